@@ -1,0 +1,27 @@
+"""oddpair finds what turns up together more, or less, than it should."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from oddpair.api import Oddpair
+    from oddpair.errors import OddpairError
+    from oddpair.output import Alert, Row
+    from oddpair.queries.snapshot import Snapshot
+
+__all__ = ["Alert", "Oddpair", "OddpairError", "Row", "Snapshot"]
+
+# Imported on first use, so that the command line starts quickly.
+_HOMES = {
+    "Alert": "output",
+    "Oddpair": "api",
+    "OddpairError": "errors",
+    "Row": "output",
+    "Snapshot": "queries.snapshot",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'oddpair' has no attribute {name!r}")
+    return getattr(import_module(f"oddpair.{_HOMES[name]}"), name)

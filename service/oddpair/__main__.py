@@ -1,0 +1,3 @@
+from oddpair.cli.main import main
+
+raise SystemExit(main())

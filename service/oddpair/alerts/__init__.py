@@ -1,0 +1,1 @@
+"""The detectors, and what turns their findings into alerts."""

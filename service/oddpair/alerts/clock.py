@@ -1,0 +1,51 @@
+"""Stream time: the records' own time, kept from going back and from following stray dates."""
+
+import msgspec
+import numpy as np
+
+from oddpair.arrays import Ints
+from oddpair.compiled import kernel
+from oddpair.items.times import NO_TIME
+
+_WEEK = 7 * 86_400_000
+_TO_JUMP, _TO_JUMP_FAR = 3, 10
+
+
+class Clock(msgspec.Struct):
+    """A record up to a window ahead advances the clock. One further ahead is counted at the
+    present time, until enough in a row agree: three, or ten for a jump of over a week.
+    """
+
+    now: int = NO_TIME
+    ahead: list[int] = []
+    """The times of the latest records in a row that were too far ahead."""
+
+    def advance(self, times: Ints, window: int) -> Ints:
+        """Return the stream's time at each record. It is `NO_TIME` until the clock is set."""
+        ahead = np.zeros(_TO_JUMP_FAR, np.int64)
+        ahead[: len(self.ahead)] = self.ahead
+        stream, count = _advance(times, self.now, ahead, len(self.ahead), window, NO_TIME)
+        self.now, self.ahead = int(stream[-1]), ahead[:count].tolist()
+        return stream
+
+
+@kernel
+def _advance(
+    times: Ints, now: int, ahead: Ints, count: int, window: int, no_time: int
+) -> tuple[Ints, int]:
+    stream = np.empty_like(times)
+    for place, time in enumerate(times):
+        if time > now + window:
+            ahead[count] = time
+            count += 1
+            if count >= _TO_JUMP:
+                # The middle of the last three, so that one stray date among them is ignored.
+                a, b, c = ahead[count - 3], ahead[count - 2], time
+                middle = max(min(a, b), min(max(a, b), c))
+                if now == no_time or middle <= now + max(_WEEK, 2 * window) or count == len(ahead):
+                    now, count = middle, 0
+                    now = time if now < time <= now + window else now
+        elif time != no_time:
+            now, count = max(now, time), 0
+        stream[place] = now
+    return stream, count

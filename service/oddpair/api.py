@@ -1,0 +1,140 @@
+"""The Python API: the service's engine, fed by hand."""
+
+import warnings
+import weakref
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, NamedTuple
+
+from oddpair.alerts.memory import AlertsMemory
+from oddpair.engine import Engine
+from oddpair.errors import StateError
+from oddpair.items.field_check import FieldCheck, field_names
+from oddpair.items.records import from_mappings
+from oddpair.output import Alert
+from oddpair.queries.base import Queries
+from oddpair.queries.view import View
+from oddpair.settings import Settings, validated
+from oddpair.store.rocks import RocksStore
+
+Record = Mapping[str, Any] | str
+_BATCH_RECORDS = 30_000
+_BATCH_CHARACTERS = 3 << 20
+
+
+class Refused(NamedTuple):
+    """A record that could not be read."""
+
+    position: int
+    """Its place among all the records fed to this object, from 1."""
+    reason: str
+    record: Any
+
+
+class Oddpair(Queries):
+    """Counts records and answers queries. Keywords are the settings, as in `text="title"`.
+
+    Without `state`, the counts are temporary. It is not safe to share between threads.
+
+    >>> with Oddpair(columns=["name", "breed"]) as dogs:
+    ...     alerts = dogs.feed([{"name": "Snoopy", "breed": "Beagle"}] * 3)
+    ...     alerts = dogs.feed([{"name": "Max", "breed": "Pug"}] * 9)
+    ...     [(row.items, row.observed, row.expected) for row in dogs.top("breed=beagle")]
+    [(['Snoopy', 'Beagle'], 3, 0.75)]
+    """
+
+    def __init__(self, **settings: Any) -> None:
+        self.settings = validated(Settings, settings)
+        self.dead_letters: list[Refused] = []
+        self._store = RocksStore.writer(self.settings.state)
+        self._release = weakref.finalize(self, self._store.close)
+        self._check = FieldCheck(self.settings, "The input")
+        self._fed = 0
+        self._current: tuple[Engine, View] | None = None
+        try:
+            self._open()
+        except BaseException:
+            self._release()
+            raise
+
+    @property
+    def records(self) -> int:
+        """How many records have been counted."""
+        return self._open()[0].counts.records
+
+    def feed(self, records: Iterable[Record] | Record) -> list[Alert]:
+        """Count mappings, strings or the rows of a data frame, and return the alerts they raise.
+
+        Records that cannot be read go to `dead_letters`, with a warning.
+        """
+        alerts, refused = [], len(self.dead_letters)
+        for batch in _batches(_rows(records), self.settings.text):
+            alerts += self._step(batch)
+        if new := self.dead_letters[refused:]:
+            message = f"{len(new)} of the records cannot be read, as in: {new[0].reason}."
+            warnings.warn(f"{message} See .dead_letters.", stacklevel=2)
+        return alerts
+
+    def close(self) -> None:
+        if self._release.alive and self._current and self.settings.state and self.records:
+            self._current[0].commit(fold=True)
+        self._release()
+
+    def _step(self, rows: list[Any]) -> list[Alert]:
+        opened = engine, _ = self._open()
+        records = from_mappings(rows, self.settings.fields)
+        if not engine.counts.records:
+            self._check.look(records, lambda: (name for row in rows for name in field_names(row)))
+        # If this is interrupted, as in a notebook, the next call starts from the last commit.
+        self._current = None
+        raised = engine.step(records)
+        engine.commit()
+        self._current = opened
+        faults = sorted(records.faults.items())
+        self.dead_letters += [Refused(self._fed + at + 1, why, rows[at]) for at, why in faults]
+        self._fed += len(rows)
+        return [alert for _, alert in raised]
+
+    def _open(self) -> tuple[Engine, View]:
+        if not self._release.alive:
+            raise StateError("This Oddpair is closed.")
+        if self._current is None:
+            engine = Engine(self._store, self.settings)
+            self._current = engine, View(engine.counts, self.settings, engine.identity.stop_words)
+        return self._current
+
+    def _view(self, *, ranking: bool) -> View:
+        opened = engine, view = self._open()
+        if ranking and not engine.is_folded:
+            self._current = None
+            engine.commit(fold=True)
+            self._current = opened
+        return view
+
+    def _memory(self) -> AlertsMemory:
+        return self._open()[0].memory
+
+
+def _rows(records: Any) -> Iterable[Any]:
+    if isinstance(records, str | Mapping):
+        return [records]
+    # Iterating over a data frame would give its column names or columns.
+    if hasattr(records, "iter_rows"):
+        return records.iter_rows(named=True)  # type: ignore[no-any-return]
+    if hasattr(records, "itertuples"):
+        names, rows = list(records.columns), records.itertuples(index=False, name=None)
+        return (dict(zip(names, row, strict=True)) for row in rows)
+    return records  # type: ignore[no-any-return]
+
+
+def _batches(rows: Iterable[Any], text_fields: tuple[str, ...]) -> Iterator[list[Any]]:
+    batch, characters = [], 0
+    for row in rows:
+        batch.append(row)
+        for name in text_fields:
+            text = row.get(name) if isinstance(row, dict) else row
+            characters += len(text) if isinstance(text, str) else 1000
+        if len(batch) >= _BATCH_RECORDS or characters >= _BATCH_CHARACTERS:
+            yield batch
+            batch, characters = [], 0
+    if batch:
+        yield batch

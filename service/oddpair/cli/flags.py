@@ -1,0 +1,97 @@
+"""Flags, variables and the TOML file, all made from the settings models."""
+
+import argparse
+import os
+import tomllib
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any, NoReturn, get_origin
+
+from pydantic.fields import FieldInfo
+
+from oddpair.errors import SettingsError, closest, suggestion
+from oddpair.settings import Options, Settings, flag, validated
+
+_PREFIX = "ODDPAIR_"
+_REPEATABLE = ("alerts",)
+
+
+class Parser(argparse.ArgumentParser):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options, allow_abbrev=False)
+        self.flags: list[str] = []
+
+    def error(self, message: str) -> NoReturn:
+        raise SettingsError(f"{message[0].upper()}{message[1:]}. See `{self.prog} --help`.")
+
+    def add_options(self, model: type[Options], only: Sequence[str] = ()) -> None:
+        group = self.add_argument_group((model.__doc__ or "").splitlines()[0].partition(".")[0])
+        for name in only or model.model_fields:
+            field = model.model_fields[name]
+            self.flags.append(flag(name))
+            group.add_argument(flag(name), dest=name, **_argument(name, field))
+
+    def refuse(self, unknown: str) -> NoReturn:
+        if not unknown.startswith("-"):
+            self.error(f"{unknown!r} is not expected here")
+        name = unknown.partition("=")[0]
+        hint = suggestion(name, self.flags) or f" See `{self.prog} --help`."
+        raise SettingsError(f"`{self.prog}` has no option {name}.{hint}")
+
+
+def _argument(name: str, field: FieldInfo) -> dict[str, Any]:
+    shown = ",".join(field.default) if isinstance(field.default, tuple) else field.default
+    is_shown = shown and isinstance(shown, str | int) and "by default" not in str(field.description)
+    common = {
+        "help": f"{field.description}{f' (default: {shown})' if is_shown else ''}",
+        "default": argparse.SUPPRESS,
+    }
+    if field.annotation is bool:
+        return {**common, "action": "store_true"}
+    repeats = get_origin(field.annotation) in (tuple, dict) or name in _REPEATABLE
+    return {**common, "metavar": field.title, "action": "append" if repeats else "store"}
+
+
+def given(arguments: argparse.Namespace, names: Iterable[str]) -> dict[str, Any]:
+    values = {name: getattr(arguments, name) for name in names if hasattr(arguments, name)}
+    return {
+        name: ",".join(value) if isinstance(value, list) else value
+        for name, value in values.items()
+    }
+
+
+def load_settings(arguments: argparse.Namespace) -> Settings:
+    """Flags win over variables, and variables over the file."""
+    config = arguments.config or os.environ.get(f"{_PREFIX}CONFIG")
+    from_file = _from_file(Path(config)) if config else {}
+    from_flags = given(arguments, Settings.model_fields)
+    return validated(Settings, from_file | _from_environment() | from_flags)
+
+
+def _from_file(path: Path) -> dict[str, Any]:
+    try:
+        values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError) as error:
+        cause = error.strerror if isinstance(error, OSError) else error
+        raise SettingsError(f"Cannot read the settings in {path}: {cause}.") from None
+    return {name.replace("-", "_"): value for name, value in values.items()}
+
+
+def _from_environment() -> dict[str, str]:
+    values = {}
+    for variable, value in os.environ.items():
+        name = variable.removeprefix(_PREFIX).lower()
+        if not variable.startswith(_PREFIX) or not value:
+            continue
+        if name in Settings.model_fields:
+            values[name] = value
+        # Others are let be: Kubernetes sets ODDPAIR_PORT for a service of that name.
+        elif meant := closest(name, Settings.model_fields, cutoff=0.8):
+            raise SettingsError(f"There is no {variable}. Did you mean {_PREFIX}{meant.upper()}?")
+    return values
+
+
+def require_topic(settings: Settings) -> str:
+    if settings.topic is None:
+        raise SettingsError("Name the topic of records with --topic.")
+    return settings.topic

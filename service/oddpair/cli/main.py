@@ -1,0 +1,97 @@
+"""The entry point. A command's module is imported only to run it, so that `--help` is quick."""
+
+import argparse
+import gc
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from pathlib import Path
+
+from oddpair import settings
+from oddpair.cli.flags import Parser
+from oddpair.cli.terminal import say
+from oddpair.errors import OddpairError, SettingsError
+from oddpair.queries.options import TopOptions
+
+_SHARED = (settings.Counting, settings.Reading, settings.Alerting, settings.Keeping)
+_COMMANDS = {
+    "demo": "show oddpair at work on a generated stream",
+    "run": "count files, and print their alerts",
+    "serve": "count a Kafka topic, and publish its alerts",
+    "send": "send files to a Kafka topic",
+    "top": "list the highest-scoring tuples of a state",
+    "explain": "show the counts, scores and reasons for one pair or triple",
+}
+
+
+def main(words: Sequence[str] | None = None) -> int:
+    # Batches make millions of short-lived objects and no cycles, so collect seldom.
+    gc.set_threshold(200_000, 20, 20)
+    try:
+        arguments = _parse(sys.argv[1:] if words is None else words)
+        status: int = import_module(f"oddpair.cli.{arguments.command}").main(arguments)
+        sys.stdout.flush()
+    except OddpairError as error:
+        say(f"oddpair: {error}")
+        return 2 if isinstance(error, SettingsError) else 1
+    except KeyboardInterrupt:
+        return 130
+    except OSError as error:
+        # Keeps Python from failing again as it flushes on exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if isinstance(error, BrokenPipeError):
+            return 141
+        say(f"oddpair: {error}")
+        return 1
+    finally:
+        gc.freeze()  # Spares the exit a walk over all of numba's objects.
+    return status
+
+
+def _parse(words: Sequence[str]) -> argparse.Namespace:
+    root = Parser(prog="oddpair", description="Finds what turns up together more than it should.")
+    root.add_argument("--version", action="store_true", help="show the version and exit")
+    choices = root.add_subparsers(dest="command", metavar="COMMAND")
+    commands = {
+        name: choices.add_parser(
+            name, help=purpose, description=f"{purpose[0].upper()}{purpose[1:]}."
+        )
+        for name, purpose in _COMMANDS.items()
+    }
+    if words and words[0] in commands:
+        command = commands[words[0]]
+        _add_arguments(words[0], command)
+        start = argparse.Namespace(command=words[0])
+        arguments, unknown = command.parse_known_intermixed_args(words[1:], start)
+        if unknown:
+            command.refuse(unknown[0])
+        return arguments
+    if root.parse_args(words).version:
+        print("oddpair", import_module("importlib.metadata").version("oddpair"))
+        root.exit()
+    root.print_help(sys.stderr)
+    raise SystemExit(2)
+
+
+def _add_arguments(name: str, parser: Parser) -> None:
+    if name in ("run", "send"):
+        described = "JSON Lines, CSV or lines of text, compressed or not; - is standard input"
+        parser.add_argument("files", nargs="+", type=Path, metavar="FILE", help=described)
+    if name == "explain":
+        described = "a word, a basket's member, or a column's value such as breed=Pug"
+        parser.add_argument("items", nargs="+", metavar="ITEM", help=described)
+    if name in ("demo", "run", "top", "explain"):
+        parser.add_argument("--json", action="store_true", help="JSON Lines, even on a terminal")
+    parser.add_argument("--config", metavar="FILE", help="a TOML file of settings")
+    parser.flags += ["--json", "--config"]
+    models: dict[str, Sequence[type[settings.Options]]] = {
+        "run": (*_SHARED, settings.Formats, settings.Files, settings.Running),
+        "serve": (settings.Connecting, settings.Serving, *_SHARED, settings.Formats),
+        "send": (settings.Connecting, settings.Formats, settings.Files),
+        "top": (TopOptions,),
+    }
+    for model in models.get(name, ()):
+        parser.add_options(model)
+    if name in ("demo", "top", "explain"):
+        parser.add_options(settings.Keeping, only=["state"])

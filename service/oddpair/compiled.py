@@ -1,0 +1,65 @@
+"""The `kernel` decorator: numba compilation that costs nothing until a kernel is called.
+
+Queries of a folded state call no kernel, so they never pay for importing numba.
+
+numba's disk cache notices changes only in a kernel's own file. A kernel may therefore call only
+kernels, and read only constants, of the same file.
+"""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, TypeVar, cast
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_listeners: list[Callable[[str], None]] = []
+
+
+class _Kernel:
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function = function
+
+    @cached_property
+    def _compiled(self) -> Any:
+        import numba
+
+        while _listeners:
+            _tell_once(_listeners.pop())
+        try:
+            return numba.njit(self._function, cache=True, nogil=True, error_model="numpy")
+        except RuntimeError:  # No folder is writable, so compile on every start.
+            return numba.njit(self._function, nogil=True, error_model="numpy")
+
+    @property
+    def _numba_type_(self) -> Any:
+        """How numba sees this object when another kernel calls it."""
+        return self._compiled._numba_type_
+
+    def __call__(self, *arguments: Any) -> Any:
+        return self._compiled(*arguments)
+
+
+def kernel(function: Function) -> Function:
+    """Compile `function` with numba when it is first called."""
+    return cast(Function, _Kernel(function))
+
+
+def on_compiling(tell: Callable[[str], None]) -> None:
+    """Have `tell` explain the wait, if kernels have to be compiled."""
+    _listeners.append(tell)
+
+
+def _tell_once(tell: Callable[[str], None]) -> None:
+    from numba.core import event
+
+    messages = ["Compiling for this machine. That takes some seconds, and only the first time."]
+
+    class Listener(event.Listener):  # type: ignore[misc]
+        def on_start(self, _: object) -> None:
+            if messages:
+                tell(messages.pop())
+
+        def on_end(self, _: object) -> None:
+            pass
+
+    event.register("numba:compile", Listener())

@@ -1,0 +1,1 @@
+"""Exact marginal and joint counts, kept in a store."""

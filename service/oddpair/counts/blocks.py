@@ -1,0 +1,137 @@
+"""Sorted runs of keys and counts, and their storage as immutable, numbered blocks.
+
+A key is two 31-bit numbers, a row and a column. Blocks are never overwritten: a change makes new
+ones, and the commit that starts referring to those deletes the old. So a crash at any moment
+leaves the last commit whole.
+"""
+
+from collections import OrderedDict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import msgspec
+import numpy as np
+
+from oddpair.arrays import NO_INTS, Flags, Ints, Packed, pack, run_starts, unpack
+from oddpair.store.base import Changes, Store, require
+
+_COLUMN = (1 << 32) - 1
+_STAGED_BYTES = 2 << 20
+
+
+def join(rows: Ints, columns: Ints) -> Ints:
+    return rows << 32 | columns
+
+
+def split(keys: Ints) -> tuple[Ints, Ints]:
+    return keys >> 32, keys & _COLUMN
+
+
+class Run(NamedTuple):
+    """Distinct keys in ascending order, with their counts."""
+
+    keys: Ints
+    counts: Ints
+
+    @property
+    def size(self) -> int:
+        return len(self.keys)
+
+    def part(self, which: slice | Ints | Flags) -> "Run":
+        return Run(self.keys[which], self.counts[which])
+
+
+EMPTY = Run(NO_INTS, NO_INTS)
+
+
+def sorted_run(keys: Ints, counts: Ints) -> Run:
+    """Put distinct keys in order."""
+    return Run(keys, counts).part(np.argsort(keys))
+
+
+def chained(runs: Sequence[Run]) -> Run:
+    """Join runs whose keys follow one another."""
+    return Run(*map(np.concatenate, zip(EMPTY, *runs, strict=True)))
+
+
+class Blocks:
+    """The blocks of all tables, behind one cache."""
+
+    def __init__(self, store: Store, next_number: int, cache_bytes: int) -> None:
+        self.next_number = next_number
+        self._store = store
+        self._committed = next_number
+        self._cache: OrderedDict[int, Run] = OrderedDict()
+        self._room = cache_bytes
+        self._unstaged: dict[bytes, bytes] = {}
+        self._unstaged_bytes = 0
+        self._retired: list[int] = []
+
+    @property
+    def changed(self) -> bool:
+        return self.next_number > self._committed
+
+    def read(self, number: int) -> Run:
+        if number in self._cache:
+            self._cache.move_to_end(number)
+            return self._cache[number]
+        run = self._cache[number] = self._load(number)
+        self._room -= _weight(run)
+        while self._room < 0:
+            self._room += _weight(self._cache.popitem(last=False)[1])
+        return run
+
+    def take(self, number: int) -> Run:
+        """Read a block that is about to be replaced."""
+        if number in self._cache:
+            self._room += _weight(self._cache[number])
+        self._retired.append(number)
+        return self._cache.pop(number, None) or self._load(number)
+
+    def write(self, run: Run) -> int:
+        value = self._unstaged[_key(self.next_number)] = _encode(run)
+        self._unstaged_bytes += len(value)
+        if self._unstaged_bytes > _STAGED_BYTES:
+            self._stage()
+        self.next_number += 1
+        return self.next_number - 1
+
+    def save(self, changes: Changes) -> None:
+        """Stage the new blocks, and have the commit delete those that they replace."""
+        self._stage()
+        self._committed = self.next_number
+        for number in self._retired:
+            changes.delete(_key(number))
+        self._retired.clear()
+
+    def _stage(self) -> None:
+        uncommitted = [_key(number) for number in self._retired if number >= self._committed]
+        self._retired = [number for number in self._retired if number < self._committed]
+        for key in uncommitted:
+            self._unstaged.pop(key, None)
+        self._store.stage(self._unstaged, uncommitted)
+        self._unstaged, self._unstaged_bytes = {}, 0
+
+    def _load(self, number: int) -> Run:
+        key = _key(number)
+        return _decode(self._unstaged.get(key) or require(self._store, [key])[0])
+
+
+def _key(number: int) -> bytes:
+    return b"block/%012d" % number
+
+
+def _weight(run: Run) -> int:
+    return 16 * run.size + 400
+
+
+def _encode(run: Run) -> bytes:
+    rows, columns = split(run.keys)
+    starts = run_starts(rows)
+    parts = rows[starts[:-1]], starts[1:] - starts[:-1], columns, run.counts
+    return msgspec.msgpack.encode([pack(part) for part in parts])
+
+
+def _decode(value: bytes) -> Run:
+    rows, sizes, columns, counts = map(unpack, msgspec.msgpack.decode(value, type=list[Packed]))
+    return Run(join(np.repeat(rows, sizes), columns), counts)

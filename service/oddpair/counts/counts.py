@@ -1,0 +1,197 @@
+"""Every count of one stream, as of the last record added.
+
+The stored tables hold the counts up to the last *fold*. The records after it, the *tail*, are in
+the journal, and their counts only in memory; opening a state counts them again.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import NamedTuple
+
+import msgspec
+import numpy as np
+
+from oddpair.arrays import Floats, Ints, rank, running_counts
+from oddpair.counts.batch import Batch
+from oddpair.counts.blocks import Blocks
+from oddpair.counts.joint import Joint, Trace
+from oddpair.counts.lexicon import Lexicon
+from oddpair.counts.table import Directory, Table
+from oddpair.counts.tuples import slot_ends
+from oddpair.counts.vocabulary import Vocabulary
+from oddpair.items.bags import Bags
+from oddpair.relations import RELATIONS, Relation, RelationName
+from oddpair.scores.surprise import expected_records, expected_together
+from oddpair.settings import Counting
+from oddpair.store.base import Changes, Store
+
+_KEY = b"folded"
+
+Watcher = Callable[[Relation, Trace, list[Ints], Floats], None]
+"""Told of tuples, with their marginals and their expected counts as of their records."""
+
+
+class _Folded(msgspec.Struct):
+    end: int = 0
+    next_block: int = 0
+    totals: dict[str, int] = {}
+    tables: dict[str, Directory] = {}
+    lexicons: dict[str, int] = {}
+
+
+class Totals(NamedTuple):
+    """What a relation's marginals are shares of: one number each, or one for each tuple."""
+
+    records: Ints | int
+    tokens: Ints | int
+    slots: Ints | int
+
+
+class Counts:
+    def __init__(self, store: Store, counting: Counting, memory: int | None) -> None:
+        """Open the counts as of the last fold. With no `memory` limit, they never write."""
+        stored = store.get_many([_KEY])[0]
+        self._folded = msgspec.msgpack.decode(stored, type=_Folded) if stored else _Folded()
+        self._store = store
+        self._memory = memory or 1 << 62
+        self._occurrences = counting.count == "occurrences"
+        self._totals = Counter(self._folded.totals)
+        self._tail_weight = 0
+        self._blocks = Blocks(store, self._folded.next_block, (memory or 2 << 30) // 16)
+        self._tables: dict[str, Table] = {}
+        self.lexicons: dict[str, Lexicon] = {}
+        self.joints = {
+            name: Joint(RELATIONS[name], partial(self.table, name), occurrences=self._occurrences)
+            for name in counting.relations
+        }
+        self.vocabularies = {
+            source: Vocabulary(partial(self.table, source), partial(self._lexicon, source))
+            for source in counting.sources
+        }
+
+    @property
+    def records(self) -> int:
+        return self._totals["records"]
+
+    @property
+    def folded_end(self) -> int:
+        """The number of the tail's first record."""
+        return self._folded.end
+
+    def table(self, owner: str, part: str) -> Table:
+        name = f"{owner}/{part}"
+        if name not in self._tables:
+            directory = self._folded.tables.get(name)
+            self._tables[name] = Table(self._blocks, directory, self._memory // 256)
+        return self._tables[name]
+
+    def marginals(self, relation: Relation) -> Table:
+        vocabulary = self.vocabularies[relation.source]
+        return vocabulary.occurrences if relation.adjacent else vocabulary.holders
+
+    def expected(
+        self, relation: Relation, marginals: list[Ints], totals: Totals | None = None
+    ) -> Floats:
+        """Return how often independent items with these marginals would form a tuple."""
+        records, tokens, slots = totals or self._totals_of(relation)
+        if not relation.adjacent:
+            return expected_together(marginals, records, records)
+        occurrences = expected_together(marginals, slots, tokens)
+        return occurrences if self._occurrences else expected_records(occurrences, records)
+
+    def add(self, batch: Batch, watchers: Mapping[RelationName, Watcher]) -> None:
+        """Count a batch, and tell each watcher how the tuples of its relation grew."""
+        for name, joint in self.joints.items():
+            bags = batch.bags[joint.relation.source]
+            if name in watchers:
+                self._trace(joint, bags, watchers[name])
+            else:
+                joint.add(bags)
+            if joint.relation.adjacent:
+                self._totals[f"{name} slots"] += len(slot_ends(bags, joint.relation.size))
+        for source, bags in batch.bags.items():
+            self.vocabularies[source].add(bags)
+            self._totals[f"{source} tokens"] += len(bags.items)
+        self._tail_weight += batch.weight
+        self._totals["records"] += batch.size
+
+    def restore(self, tail: Batch) -> None:
+        """Count records of the journal's tail again."""
+        for name, names in tail.names.items():
+            self.lexicons[name].extend(names)
+        for name, run in tail.notes:
+            self.table("notes", name).add(run)
+        self.add(tail, {})
+
+    def check_visible(self) -> None:
+        """Raise if a reader sees the last fold's commit, but not yet the blocks staged for it."""
+        if self._folded.next_block:
+            self._blocks.read(self._folded.next_block - 1)
+
+    def needs_fold(self) -> bool:
+        # A table that outgrew its share has written blocks, which only a fold can commit.
+        return (
+            self._blocks.changed
+            or self._tail_weight > self._memory // 128
+            or sum(table.pending_size for table in self._tables.values()) > self._memory // 192
+            or sum(joint.waiting_pairs for joint in self.joints.values()) > self._memory // 16
+            or self._lexicons_are_full()
+        )
+
+    def fold(self, end: int, changes: Changes) -> None:
+        """Move the tail, which ends before record `end`, into the stored tables."""
+        for lexicon in self.lexicons.values():
+            lexicon.save(changes)
+        for joint in self.joints.values():
+            joint.fold()
+        for table in self._tables.values():
+            table.flush()
+        self._blocks.save(changes)
+        self._tail_weight = 0
+        self._folded = _Folded(
+            end,
+            self._blocks.next_number,
+            dict(self._totals),
+            self._folded.tables | {name: table.directory for name, table in self._tables.items()},
+            {name: len(lexicon) for name, lexicon in self.lexicons.items()},
+        )
+        changes.put(_KEY, msgspec.msgpack.encode(self._folded))
+        if self._lexicons_are_full():
+            for lexicon in self.lexicons.values():
+                lexicon.forget()
+
+    def _trace(self, joint: Joint, bags: Bags, watcher: Watcher) -> None:
+        relation = joint.relation
+        marginals = self.running_marginals(relation, bags)
+        records, tokens, slots = self._totals_of(relation)
+        slots_so_far = np.searchsorted(slot_ends(bags, relation.size), bags.starts)
+        for trace in joint.trace(bags):
+            after = trace.records + 1
+            totals = Totals(
+                records + after, tokens + bags.starts[after], slots + slots_so_far[after]
+            )
+            own = [marginals[places] for places in trace.places]
+            watcher(relation, trace, own, self.expected(relation, own, totals))
+
+    def running_marginals(self, relation: Relation, bags: Bags) -> Ints:
+        """Return each token's marginal as of its record, in a batch that is not added yet."""
+        places = slice(None) if relation.adjacent else bags.members()[1]
+        distinct, labels = rank(bags.items[places])
+        before = self.marginals(relation).get(distinct)
+        running = np.zeros(len(bags.items), np.int64)
+        running[places] = running_counts(labels, bags.records()[places], before)
+        return running
+
+    def _totals_of(self, relation: Relation) -> Totals:
+        tokens = self._totals[f"{relation.source} tokens"]
+        return Totals(self.records, tokens, self._totals[f"{relation.name} slots"])
+
+    def _lexicon(self, owner: str, part: str) -> Lexicon:
+        name = f"{owner}/{part}"
+        stored = self._folded.lexicons.get(name, 0)
+        self.lexicons[name] = Lexicon(self._store, name, self.table(owner, part), stored)
+        return self.lexicons[name]
+
+    def _lexicons_are_full(self) -> bool:
+        return sum(lexicon.cache_bytes for lexicon in self.lexicons.values()) > self._memory // 12

@@ -1,0 +1,136 @@
+"""The joint counts of one relation."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from oddpair.arrays import Ints, first_in_record, rank, running_counts, tally
+from oddpair.counts.blocks import Run, join, sorted_run, split
+from oddpair.counts.keys import PairKeys, TripleKeys
+from oddpair.counts.pairs import count_pairs
+from oddpair.counts.table import Table
+from oddpair.counts.tuples import tuple_places
+from oddpair.items.bags import Bags, joined_starts
+from oddpair.relations import Relation
+
+INDEXED = 3
+"""Tuples seen this often are also kept under their other item."""
+
+
+class Trace(NamedTuple):
+    """Tuples in the order of the records that hold them."""
+
+    places: list[Ints]
+    """For each member, its place among the batch's tokens."""
+    records: Ints
+    keys: Ints
+    """The distinct keys, ascending."""
+    labels: Ints
+    """Each tuple's place in `keys`."""
+    observed: Ints
+    """Each tuple's count as of its record."""
+
+
+class Joint:
+    def __init__(
+        self, relation: Relation, table: Callable[[str], Table], *, occurrences: bool
+    ) -> None:
+        self.relation = relation
+        self.keys: PairKeys | TripleKeys = (
+            PairKeys(ordered=relation.adjacent)
+            if relation.size == 2
+            else TripleKeys(table("stem-numbers"), table("stems"))
+        )
+        self.waiting_pairs = 0
+        self._once_a_record = relation.adjacent and not occurrences
+        self._counts = table("counts")
+        self._counts.listener = self._index
+        self._mirror = table("mirror")
+        # Records whose pairs are counted only when needed, since that is far quicker in bulk.
+        self._waiting: list[tuple[Ints, Ints]] = []
+        self._frozen = False
+
+    def add(self, bags: Bags) -> None:
+        if self.relation.source == "columns" or self.relation.adjacent:
+            for _, _, keys in self._tuples(bags):
+                self._counts.add(Run(*tally(keys)))
+            return
+        starts, places = bags.members()
+        self._waiting.append((starts, bags.items[places].astype(np.int32)))
+        self.waiting_pairs += int(np.square(np.diff(starts)).sum()) // 2
+
+    def trace(self, bags: Bags) -> Iterator[Trace]:
+        """Like `add`, but also tell how each count grew."""
+        for places, records, keys in self._tuples(bags):
+            distinct, labels = rank(keys)
+            before = self.get(distinct)
+            after = before.copy()
+            observed = running_counts(labels, records, after)
+            self._counts.add(Run(distinct, after - before))
+            yield Trace(places, records, distinct, labels, observed)
+
+    def get(self, keys: Ints) -> Ints:
+        """Return the counts of distinct, ascending keys."""
+        self._settle(self._counts.add)
+        return self._counts.get(keys)
+
+    def fold(self) -> None:
+        self._settle(self._counts.add if self._counts.pending_size else self._counts.absorb)
+        self._counts.flush()
+
+    def freeze(self) -> None:
+        """Prepare `scan` and `holding` in a state that is not folded, and will not change."""
+        if not self._frozen:
+            self._frozen = True
+            self._settle(self._counts.add)
+            pending = self._counts.pending()
+            self._index(pending, self._counts.get(pending.keys))
+
+    def scan(self, least: int) -> Iterator[Run]:
+        """Yield every tuple seen `least` times or more. The keys are in no order."""
+        for run in (self._counts if least < INDEXED else self._mirror).scan():
+            found = run.part(run.counts >= least)
+            yield found if least < INDEXED else Run(_swapped(found.keys), found.counts)
+
+    def holding(self, item: int, least: int) -> Iterator[Run]:
+        """Like `scan`, but quick to leave out most of the tuples that lack `item`."""
+        if least < INDEXED or self.relation.size == 3:
+            yield from self.scan(least)
+            return
+        row = np.array([item])
+        own, mirrored = self._counts.rows(row), self._mirror.rows(row)
+        yield own.part(own.counts >= least)
+        others = mirrored.part((mirrored.counts >= least) & (split(mirrored.keys)[1] != item))
+        yield Run(_swapped(others.keys), others.counts)
+
+    def _tuples(self, bags: Bags) -> Iterator[tuple[list[Ints], Ints, Ints]]:
+        owners = bags.records()
+        for places in tuple_places(bags, self.relation):
+            records = owners[places[0]]
+            keys = self.keys.of([bags.items[place] for place in places], create=True)
+            if self._once_a_record:
+                first = first_in_record(keys, records)
+                places, records, keys = [at[first] for at in places], records[first], keys[first]
+            yield places, records, keys
+
+    def _settle(self, sink: Callable[[Run], None]) -> None:
+        if not self._waiting:
+            return
+        starts = joined_starts([starts for starts, _ in self._waiting])
+        items = np.concatenate([items for _, items in self._waiting])
+        self._waiting, self.waiting_pairs = [], 0
+        for run in count_pairs(starts, items):
+            sink(run)
+
+    def _index(self, added: Run, totals: Ints) -> None:
+        often = np.flatnonzero(totals >= INDEXED)
+        added, totals = added.part(often), totals[often]
+        was_indexed = totals - added.counts >= INDEXED
+        growth = np.where(was_indexed, added.counts, totals)
+        self._mirror.add(sorted_run(_swapped(added.keys), growth))
+
+
+def _swapped(keys: Ints) -> Ints:
+    rows, columns = split(keys)
+    return join(columns, rows)

@@ -1,0 +1,173 @@
+"""A sorted map from keys to counts that may be far larger than memory."""
+
+from collections.abc import Callable, Iterator
+from functools import reduce
+from itertools import pairwise
+
+import numpy as np
+
+from oddpair.arrays import Ints, Packed, groups, pack, spans, unpack
+from oddpair.compiled import kernel
+from oddpair.counts.blocks import EMPTY, Blocks, Run, chained
+
+BLOCK_ENTRIES = 8192
+_BLOCKS_AT_ONCE = 32
+
+Directory = tuple[Packed, Packed]
+Listener = Callable[[Run, Ints], None]
+"""Told of each run that reaches the blocks, and of its keys' new totals."""
+
+
+class Table:
+    """Counts in stored blocks, plus recent additions in memory until the next `flush`.
+
+    Every method but `look_up` takes its keys or rows distinct and in ascending order.
+    """
+
+    def __init__(self, blocks: Blocks, directory: Directory | None, most_pending: int) -> None:
+        self.listener: Listener | None = None
+        self._blocks = blocks
+        self._most_pending = most_pending
+        self._pending: list[Run] = []
+        # Block `_numbers[i]` holds the keys from `_firsts[i]` up to the next block's first.
+        self._firsts, self._numbers = map(unpack, directory or ((1, b""), (1, b"")))
+
+    @property
+    def directory(self) -> Directory:
+        return pack(self._firsts), pack(self._numbers)
+
+    @property
+    def pending_size(self) -> int:
+        return sum(run.size for run in self._pending)
+
+    def add(self, run: Run) -> None:
+        # Merging runs of like size keeps their number, and each key's merges, logarithmic.
+        while self._pending and self._pending[-1].size <= 2 * run.size:
+            run = _merged(self._pending.pop(), run)
+        if run.size:
+            self._pending.append(run)
+        if self.pending_size > self._most_pending:
+            self.flush()
+
+    def get(self, keys: Ints) -> Ints:
+        counts = np.zeros(len(keys), np.int64)
+        if len(self._numbers):
+            for place, part in groups(self._places(keys)):
+                counts[part] = _find(self._read(place), keys[part])
+        for run in self._pending:
+            counts += _find(run, keys)
+        return counts
+
+    def look_up(self, keys: Ints) -> Ints:
+        """Like `get`, for keys in any order."""
+        if len(keys) and (span := int(keys.max()) + 1) <= len(keys):
+            return self.get(np.arange(span))[keys]
+        distinct, places = np.unique(keys, return_inverse=True)
+        return self.get(distinct)[places]
+
+    def rows(self, rows: Ints) -> Run:
+        """Return every entry of these rows."""
+        firsts, ends = rows << 32, (rows << 32) + (1 << 31)
+        stored = []
+        if len(self._numbers):
+            which, places = spans(self._places(firsts), self._places(ends) + 1)
+            for place, part in groups(places):
+                stored.append(_between(self._read(place), firsts[which[part]], ends[which[part]]))
+        pending = (_between(run, firsts, ends) for run in self._pending)
+        return reduce(_merged, pending, chained(stored))
+
+    def scan(self) -> Iterator[Run]:
+        """Yield all entries in order, a bounded number at a time."""
+        pending = self.pending()
+        cuts = np.searchsorted(pending.keys, self._firsts[_BLOCKS_AT_ONCE::_BLOCKS_AT_ONCE])
+        for step, (first, end) in enumerate(pairwise([0, *cuts.tolist(), pending.size])):
+            places = range(len(self._numbers))[step * _BLOCKS_AT_ONCE :][:_BLOCKS_AT_ONCE]
+            stored = chained([self._read(place) for place in places])
+            yield _merged(stored, pending.part(slice(first, end)))
+
+    def pending(self) -> Run:
+        """Return all that has been added since the last flush."""
+        while len(self._pending) > 1:
+            self._pending.append(_merged(self._pending.pop(), self._pending.pop()))
+        return self._pending[0] if self._pending else EMPTY
+
+    def flush(self) -> None:
+        pending = self.pending()
+        self._pending.clear()
+        for first in range(0, pending.size, BLOCK_ENTRIES * _BLOCKS_AT_ONCE):
+            self.absorb(pending.part(slice(first, first + BLOCK_ENTRIES * _BLOCKS_AT_ONCE)))
+
+    def absorb(self, run: Run) -> None:
+        """Add a run straight to the blocks that it touches."""
+        if not run.size:
+            return
+        totals = np.empty(run.size, np.int64)
+        written, replaced = [], []
+        for place, part in groups(self._places(run.keys)):
+            old = EMPTY
+            if len(self._numbers):
+                old = self._blocks.take(int(self._numbers[place]))
+                replaced.append(place)
+            keys, counts, totals[part] = _merge(old, run.part(part))
+            written += self._write(Run(keys, counts))
+        firsts, numbers = np.array(written).T
+        self._firsts = np.delete(self._firsts, replaced)
+        places = np.searchsorted(self._firsts, firsts)
+        self._firsts = np.insert(self._firsts, places, firsts)
+        self._numbers = np.insert(np.delete(self._numbers, replaced), places, numbers)
+        if self.listener:
+            self.listener(run, totals)
+
+    def _write(self, run: Run) -> list[tuple[int, int]]:
+        """Store a run in blocks of even size. Return each one's first key and number."""
+        pieces = -(-run.size // BLOCK_ENTRIES)
+        cuts = [run.size * piece // pieces for piece in range(pieces + 1)]
+        return [
+            (int(run.keys[first]), self._blocks.write(run.part(slice(first, end))))
+            for first, end in pairwise(cuts)
+        ]
+
+    def _places(self, keys: Ints) -> Ints:
+        return np.searchsorted(self._firsts[1:], keys, "right")
+
+    def _read(self, place: int) -> Run:
+        return self._blocks.read(int(self._numbers[place]))
+
+
+def _find(run: Run, keys: Ints) -> Ints:
+    places = np.searchsorted(run.keys[:-1], keys)
+    return np.where(run.keys[places] == keys, run.counts[places], 0)
+
+
+def _between(run: Run, firsts: Ints, ends: Ints) -> Run:
+    return run.part(spans(np.searchsorted(run.keys, firsts), np.searchsorted(run.keys, ends))[1])
+
+
+def _merged(one: Run, other: Run) -> Run:
+    if not one.size or not other.size:
+        return one if one.size else other
+    keys, counts, _ = _merge(one, other)
+    return Run(keys, counts)
+
+
+@kernel
+def _merge(old: Run, new: Run) -> tuple[Ints, Ints, Ints]:
+    """Sum two runs. Return the keys, the counts, and the total of each key of `new`."""
+    keys = np.empty(len(old.keys) + len(new.keys), np.int64)
+    counts = np.empty_like(keys)
+    totals = np.empty(len(new.keys), np.int64)
+    size = i = j = 0
+    # Arithmetic in place of branches, which would be mispredicted half of the time.
+    while i < len(old.keys) and j < len(new.keys):
+        from_old, from_new = old.keys[i] <= new.keys[j], new.keys[j] <= old.keys[i]
+        keys[size] = min(old.keys[i], new.keys[j])
+        counts[size] = totals[j] = old.counts[i] * from_old + new.counts[j] * from_new
+        size, i, j = size + 1, i + from_old, j + from_new
+    for rest in range(i, len(old.keys)):
+        keys[size], counts[size] = old.keys[rest], old.counts[rest]
+        size += 1
+    for rest in range(j, len(new.keys)):
+        keys[size] = new.keys[rest]
+        counts[size] = totals[rest] = new.counts[rest]
+        size += 1
+    return keys[:size], counts[:size], totals

@@ -1,0 +1,1 @@
+"""Records to items: fields, times, words, categories and copies."""

@@ -1,0 +1,59 @@
+"""The items of many records, laid end to end."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from oddpair.arrays import Flags, Ints, owners_of, starts_of
+
+# The bits of a token's mark.
+STOP = 1
+JOINED = 2
+"""It follows the token before it directly, so the two can be a phrase."""
+MEMBER = 4
+"""It stands for its item in this record: not a stop word, a repeat, or past the cap."""
+FIELD_SHIFT = 3
+"""The bits from here up hold the number of its column."""
+
+
+class Draft(NamedTuple):
+    """Tokens as the encoder finds them, numbered within their batch by first appearance."""
+
+    starts: Ints
+    tokens: Ints
+    marks: Ints
+    spellings: list[str]
+    keys: list[str]
+    """For each spelling, the form that it is matched by."""
+    overlong: int
+    """How many items were left out for their length."""
+
+
+class Bags(NamedTuple):
+    """Tokens under the state's own numbers. Record `r` has those from `starts[r]` on."""
+
+    starts: Ints
+    items: Ints
+    spellings: Ints
+    marks: Ints
+
+    def records(self) -> Ints:
+        return owners_of(self.starts)
+
+    def marked(self, bit: int) -> Flags:
+        return (self.marks & bit).astype(np.bool_)
+
+    def members(self) -> tuple[Ints, Ints]:
+        """Return where each record's members start, and the members' places among the tokens."""
+        places = np.flatnonzero(self.marked(MEMBER))
+        return np.searchsorted(places, self.starts), places
+
+
+def joined_starts(parts: Sequence[Ints]) -> Ints:
+    return starts_of(np.concatenate([np.diff(starts) for starts in parts]))
+
+
+def joined_bags(parts: Sequence[Bags]) -> Bags:
+    starts, *arrays = zip(*parts, strict=True)
+    return Bags(joined_starts(starts), *map(np.concatenate, arrays))

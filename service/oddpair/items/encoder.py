@@ -1,0 +1,145 @@
+"""The first stage: records in, tokens out. It depends on nothing that has been counted."""
+
+from collections.abc import Collection
+from functools import partial
+from itertools import compress
+from typing import Any, NamedTuple
+
+import numpy as np
+from xxhash import xxh3_64_intdigest
+
+from oddpair.arrays import Ints
+from oddpair.items.bags import Draft
+from oddpair.items.categories import Cell, as_cell, encode_cells
+from oddpair.items.records import ABSENT, Records, UnreadableError, describe, is_nothing
+from oddpair.items.text import Tokeniser
+from oddpair.items.times import record_times
+from oddpair.relations import Source
+from oddpair.settings import Settings
+
+LONGEST_TEXT = 1_000_000
+NO_AUTHOR = 0
+
+
+class Encoded(NamedTuple):
+    """The readable records of a batch."""
+
+    times: Ints
+    authors: Ints
+    """A hash of each author, or `NO_AUTHOR`."""
+    ids: list[Any]
+    texts: list[str]
+    """Empty where no text is read."""
+    drafts: dict[Source, Draft]
+
+
+class Encoder:
+    def __init__(self, settings: Settings, stop_words: Collection[str]) -> None:
+        self._settings = settings
+        remembered = settings.memory // 2048
+        self._tokeniser = Tokeniser(stop_words, exact=settings.exact_items, remembered=remembered)
+
+    def encode(self, records: Records) -> Encoded:
+        """Encode the records that can be read, and add the others to `records.faults`."""
+        settings = self._settings
+        _note_empty(records, settings)
+        texts = _texts(records, settings.text)
+        cells: dict[Source, list[list[Cell]]] = {
+            source: [self._cells(records, name, source) for name in settings.fields_of(source)]
+            for source in settings.sources
+            if source != "text"
+        }
+        times = record_times(records, settings.time)
+        authors = _authors(records.columns.get(settings.author or "", []), records.size)
+        ids = records.columns[settings.id]
+        if records.faults:
+            readable = np.ones(records.size, np.bool_)
+            readable[list(records.faults)] = False
+            times, authors = times[readable], authors[readable]
+            ids, texts = list(compress(ids, readable)), list(compress(texts, readable))
+            for columns in cells.values():
+                columns[:] = [list(compress(column, readable)) for column in columns]
+        drafts = {
+            source: encode_cells(columns, exact=settings.exact_items)
+            for source, columns in cells.items()
+        }
+        if "text" in settings.sources:
+            drafts["text"] = self._tokeniser.encode(texts)
+        return Encoded(times, authors, ids, texts, drafts)
+
+    def _cells(self, records: Records, name: str, source: Source) -> list[Cell]:
+        cells, separator = records.columns[name], self._settings.separator
+        if source == "basket" or separator or not _all_strings(cells):
+            convert = partial(as_cell, separator=separator, is_list=source == "basket")
+            cells = records.converted(name, convert, "")
+            _note_unencodable(records, name, ["".join(cell) for cell in cells])
+        else:
+            _note_unencodable(records, name, cells)
+        return cells
+
+
+def _note_empty(records: Records, settings: Settings) -> None:
+    """A null cell is an empty one, but a record needs at least one cell or one text."""
+    empty: Collection[int] = range(records.size)
+    for name in settings.item_fields:
+        values = records.columns[name]
+        if _all_strings(values):
+            return
+        is_empty = is_nothing if name in settings.text else lambda value: value is ABSENT
+        empty = [place for place in empty if is_empty(values[place])]
+    names = " or ".join(map(repr, settings.item_fields))
+    for place in empty:
+        records.faults.setdefault(place, f"field {names} is missing or null")
+
+
+def _texts(records: Records, names: tuple[str, ...]) -> list[str]:
+    fields = []
+    for name in names:
+        texts = records.columns[name]
+        if not _all_strings(texts) or max(map(len, texts), default=0) > LONGEST_TEXT:
+            texts = records.converted(name, _as_text, "")
+        _note_unencodable(records, name, texts)
+        fields.append(texts)
+    # A blank line keeps phrases from spanning two fields.
+    return fields[0] if len(fields) == 1 else list(map("\n\n".join, zip(*fields, strict=True)))
+
+
+def _as_text(value: Any) -> str:
+    if is_nothing(value):
+        return ""
+    if not isinstance(value, str):
+        raise UnreadableError(f"holds {describe(value)}, not text")
+    if len(value) > LONGEST_TEXT:
+        raise UnreadableError(f"is longer than {LONGEST_TEXT:,} characters")
+    return str(value)
+
+
+def _authors(values: list[Any], size: int) -> Ints:
+    if values.count(ABSENT) == len(values):
+        return np.full(size, NO_AUTHOR)
+    return np.fromiter(map(author_hash, values), np.int64, size)
+
+
+def author_hash(author: Any) -> int:
+    name = "" if is_nothing(author) else str(author).strip()
+    return xxh3_64_intdigest(name.encode(errors="replace")) >> 1 | 1 if name else NO_AUTHOR
+
+
+def _all_strings(values: list[Any]) -> bool:
+    return set(map(type, values)) <= {str}
+
+
+def _note_unencodable(records: Records, name: str, texts: list[str]) -> None:
+    if _is_unicode("".join(texts)):
+        return
+    for place, text in enumerate(texts):
+        if not _is_unicode(text):
+            reason = f"field {name!r} holds half a surrogate pair, or bytes of another encoding"
+            records.faults.setdefault(place, reason)
+
+
+def _is_unicode(text: str) -> bool:
+    try:
+        return text.isascii() or bool(text.encode())
+    except UnicodeEncodeError:
+        return False

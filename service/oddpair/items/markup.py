@@ -1,0 +1,47 @@
+"""Taking HTML out of text. No pattern crosses a NUL, which separates records."""
+
+import html
+import html.entities
+import re
+
+_INLINE = "a|abbr|b|big|cite|code|del|em|font|i|ins|mark|s|small|span|strong|sub|sup|u|wbr"
+_BLOCK = (
+    "article|aside|blockquote|body|br|caption|center|dd|div|dl|dt|figcaption|figure|footer|h[1-6]"
+    "|head|header|hr|html|img|li|main|nav|ol|p|pre|section|table|tbody|td|th|thead|title|tr|ul"
+)
+_INLINE_NAMES = frozenset(_INLINE.split("|"))
+# Feeds often escape twice, as in "&amp;gt;".
+_ENTITY = re.compile(r"&(?:amp;){0,3}(#?\w{1,32});")
+# Newswires write <IBM> and <Acme Corp>, so a tag needs a known name, a slash or an attribute.
+_TAG = re.compile(
+    rf"""<(?:
+        (?:script|style)\b[^<>\0]*+>[^<\0]*+</(?:script|style)>
+      | ![^<>\0]*+>
+      | /([a-z][\w:-]*+)\s*+>
+      | ([a-z][\w:-]*+)\s[^<>=\0]*+=[^<>\0]*+>
+      | ({_INLINE}|{_BLOCK})\s*+/?>
+    )""",
+    re.IGNORECASE | re.VERBOSE,
+)
+
+
+def without_markup(text: str) -> str:
+    """Resolve entities, drop inline tags, and turn other tags into paragraph breaks."""
+    if "&" in text:
+        text = _ENTITY.sub(_character, text)
+    return _TAG.sub(_gap, text) if "<" in text else text
+
+
+def _character(entity: re.Match[str]) -> str:
+    name = entity[1]
+    # `unescape` alone would also take the "&not" of "&notes;".
+    known = name.startswith("#") or f"{name};" in html.entities.html5
+    return html.unescape(f"&{name};") if known else f"&{name};"
+
+
+def _gap(tag: re.Match[str]) -> str:
+    name = tag[1] or tag[2] or tag[3] or ""
+    if name.lower() not in _INLINE_NAMES:
+        return "\n\n"
+    # Links are often set side by side with no space between them.
+    return " " if name.lower() == "a" else ""

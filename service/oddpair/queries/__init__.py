@@ -1,0 +1,1 @@
+"""The one query API, under the command line and Python alike."""

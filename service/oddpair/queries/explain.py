@@ -1,0 +1,81 @@
+"""The counts, scores and reasons for one tuple."""
+
+from collections.abc import Iterator, Sequence
+from itertools import product
+
+import numpy as np
+
+from oddpair.alerts.memory import AlertsMemory
+from oddpair.alerts.surprising import CHANCE, announced
+from oddpair.arrays import Ints
+from oddpair.counts.joint import Joint
+from oddpair.errors import SettingsError
+from oddpair.items.words import word_keys
+from oddpair.output import Explanation, Row
+from oddpair.queries.view import View, words_of
+from oddpair.scores.surprise import tail_probability
+
+
+def explain(view: View, memory: AlertsMemory, typed: Sequence[str]) -> list[Explanation]:
+    """Return one row for each relation in which these items can form a tuple."""
+    explanations = [
+        _explained(view, memory, joint, items)
+        for joint in view.counts.joints.values()
+        for items in _tuples(view, joint, typed)
+    ]
+    if not explanations:
+        raise SettingsError(_why_none(view, typed))
+    return explanations
+
+
+def _tuples(view: View, joint: Joint, typed: Sequence[str]) -> Iterator[Ints]:
+    relation = joint.relation
+    members = [choices for text in typed for choices in view.find(relation.source, text)]
+    if len(members) != relation.size:
+        return
+    if relation.source == "text":
+        keys = word_keys(words_of(" ".join(typed)))
+        if not view.stop_words.isdisjoint(keys[:1] + keys[-1:]):
+            return
+    for choice in product(*members):
+        items = np.array(choice)
+        if relation.source == "columns":
+            columns = view.columns_of(items)
+            if len(set(columns)) == len(items):
+                yield items[np.argsort(columns)]
+        elif relation.adjacent or len(set(choice)) == len(items):
+            yield items
+
+
+def _explained(view: View, memory: AlertsMemory, joint: Joint, items: Ints) -> Explanation:
+    key = joint.keys.of(list(items[:, None]))
+    scored = view.scored(joint.relation, items[:, None], joint.get(key))
+    row = view.rows(joint.relation, scored)[0]
+    chance = float(tail_probability(scored.observed, scored.expected)[0])
+    crossed = bool(announced(view.counts, joint.relation).get(key)[0])
+    threshold = memory.thresholds.get(joint.relation.name)
+    reasons = [_surprising(row, chance, threshold, crossed=crossed)]
+    return Explanation(**dict(row), records=view.counts.records, p_value=chance, reasons=reasons)
+
+
+def _surprising(row: Row, chance: float, threshold: float | None, *, crossed: bool) -> str:
+    if crossed:
+        return "surprising: its score crossed the threshold, and has not fallen back since."
+    if threshold is None:
+        return f"surprising: this kind of alert is off for {row.relation}."
+    if row.score < threshold:
+        return f"surprising: its score, {row.score:.3g}, is under the threshold of {threshold:g}."
+    if chance > CHANCE:
+        return f"surprising: chance could explain it (p = {chance:.2g}, above {CHANCE:g})."
+    return "surprising: it passes now, and will be tested at the next record that holds it."
+
+
+def _why_none(view: View, typed: Sequence[str]) -> str:
+    sources = view.counting.sources
+    for text in typed:
+        if "text" in sources and view.stop_words.issuperset(word_keys(words_of(text)) or [""]):
+            return f"{text!r} is a stop word, so it starts and ends no tuple."
+        if not any(all(map(len, view.find(source, text))) for source in sources):
+            return f"{text!r} is not an item of any record that was counted."
+    relations = ", ".join(view.counts.joints)
+    return f"These items form no tuple in the relations that the state counts: {relations}."

@@ -1,0 +1,66 @@
+"""A state folder, opened for reading."""
+
+import time
+from contextlib import ExitStack
+from os import PathLike
+from pathlib import Path
+
+from oddpair.alerts.memory import AlertsMemory
+from oddpair.counts.counts import Counts
+from oddpair.counts.journal import Journal
+from oddpair.errors import DamagedStateError, StateError
+from oddpair.identity import read_identity
+from oddpair.queries.base import Queries
+from oddpair.queries.view import View
+from oddpair.settings import Counting
+from oddpair.store.base import Changes
+from oddpair.store.rocks import RocksStore
+
+_ATTEMPTS = 6
+
+
+class Snapshot(Queries):
+    """The state in a folder as of its last commit. It works while a writer is running."""
+
+    def __init__(self, state: str | PathLike[str]) -> None:
+        # A writer may replace files while they are being opened, which looks like damage.
+        for attempt in range(1, _ATTEMPTS + 1):
+            try:
+                self._open(Path(state))
+                break
+            except DamagedStateError:
+                if attempt == _ATTEMPTS:
+                    raise
+                time.sleep(0.02 * attempt)
+
+    @property
+    def records(self) -> int:
+        """How many records have been counted."""
+        return self._current.counts.records
+
+    def close(self) -> None:
+        self._cleanup.close()
+
+    def _open(self, folder: Path) -> None:
+        with ExitStack() as cleanup:
+            store = RocksStore.reader(folder)
+            cleanup.callback(store.close)
+            identity = read_identity(store)
+            if identity is None:
+                raise StateError(f"The state in {folder} has no records yet.")
+            counting = Counting(**identity.counting)
+            counts = Counts(store, counting, None)
+            counts.check_visible()
+            for batch in Journal(store, Changes()).read(counts.folded_end):
+                counts.restore(batch)
+            self._current = View(counts, counting, identity.stop_words)
+            self._alerts = AlertsMemory.read(store)
+            self._cleanup = cleanup.pop_all()
+
+    def _view(self, *, ranking: bool) -> View:
+        for joint in self._current.counts.joints.values() if ranking else ():
+            joint.freeze()
+        return self._current
+
+    def _memory(self) -> AlertsMemory:
+        return self._alerts

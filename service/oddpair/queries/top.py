@@ -1,0 +1,57 @@
+"""The highest-scoring tuples."""
+
+import numpy as np
+
+from oddpair.arrays import Ints
+from oddpair.counts.blocks import Run
+from oddpair.counts.joint import Joint
+from oddpair.errors import SettingsError
+from oddpair.output import Row
+from oddpair.queries.options import TopOptions
+from oddpair.queries.view import Scored, View
+
+
+def top(view: View, options: TopOptions) -> list[Row]:
+    joints = view.counts.joints
+    if options.of and options.of not in joints:
+        raise SettingsError(f"The state does not count {options.of}. It has: {', '.join(joints)}.")
+    rows = []
+    for joint in [joints[options.of]] if options.of else joints.values():
+        wanted = view.find(joint.relation.source, options.item) if options.item else []
+        if all(map(len, wanted)):
+            rows += view.rows(joint.relation, _best(view, joint, wanted, options))
+    return sorted(rows, key=lambda row: -row.score)[: options.limit]
+
+
+def _best(view: View, joint: Joint, wanted: list[Ints], options: TopOptions) -> Scored:
+    def scored(run: Run) -> Scored:
+        items, observed = np.array(joint.keys.items(run.keys)), run.counts
+        for choices in wanted:
+            holds = np.isin(items, choices).any(axis=0)
+            items, observed = items[:, holds], observed[holds]
+        return view.scored(joint.relation, items, observed, options.alpha, options.toward)
+
+    runs = (
+        joint.holding(int(wanted[0][0]), options.min_count)
+        if wanted and len(wanted[0]) == 1
+        else joint.scan(options.min_count)
+    )
+    best = None
+    for run in runs:
+        if best is not None and len(best.scores) == options.limit and options.alpha:
+            # Even with nothing expected, most counts are too low to join the best.
+            run = run.part(run.counts / options.alpha + options.toward >= best.scores[-1] * 0.999)
+        found = scored(run)
+        if best is not None:
+            found = Scored(*map(np.hstack, zip(best, found, strict=True)))  # type: ignore[arg-type]
+        best = _leading(found, options.limit)
+    assert best is not None
+    return best
+
+
+def _leading(scored: Scored, limit: int) -> Scored:
+    """Order by score, then by count, then by which items came first."""
+    if len(scored.scores) > limit:
+        least = np.partition(scored.scores, -limit)[-limit]
+        scored = scored.part(np.flatnonzero(scored.scores >= least))
+    return scored.part(np.lexsort((*scored.items[::-1], -scored.observed, -scored.scores))[:limit])

@@ -1,0 +1,38 @@
+"""Which items form a tuple, and where those items come from."""
+
+from typing import Literal, NamedTuple
+
+Source = Literal["text", "columns", "basket"]
+RelationName = Literal["words", "phrases", "trigrams", "columns", "triples", "basket"]
+AlertKind = Literal["surprising"]
+
+
+class Relation(NamedTuple):
+    name: RelationName
+    source: Source
+    size: int
+    adjacent: bool
+    """Whether a tuple is a run of words, in order, or any members of one record."""
+    threshold: float
+    """The default score for a `surprising` alert."""
+    alerts: tuple[AlertKind, ...]
+    """The kinds of alert that are on by default."""
+
+    @property
+    def label(self) -> RelationName:
+        """The name in output, where triples of column values are `columns` with three items."""
+        return "columns" if self.name == "triples" else self.name
+
+
+RELATIONS = {
+    relation.name: relation
+    for relation in (
+        Relation("words", "text", 2, False, 30, ()),
+        Relation("phrases", "text", 2, True, 25, ("surprising",)),
+        Relation("trigrams", "text", 3, True, 25, ("surprising",)),
+        Relation("columns", "columns", 2, False, 5, ("surprising",)),
+        Relation("triples", "columns", 3, False, 10, ("surprising",)),
+        Relation("basket", "basket", 2, False, 3, ("surprising",)),
+    )
+}
+DEFAULT_RELATIONS: tuple[RelationName, ...] = ("words", "phrases", "columns", "basket")

@@ -1,0 +1,1 @@
+"""The storage interface, and RocksDB behind it."""

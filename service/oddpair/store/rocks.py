@@ -1,0 +1,171 @@
+"""RocksDB as a `Store`."""
+
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import Self, cast
+
+import rocksdict
+
+from oddpair.errors import DamagedStateError, StateError
+
+_WRITE_BUFFER = 16 << 20
+_OWN_FILES = {"rocksdict-config.json", "LOCK", "LOG", "IDENTITY", "lost+found"}
+
+
+def holds_state(folder: Path) -> bool:
+    return (folder / "CURRENT").exists()
+
+
+class RocksStore:
+    """One RocksDB database. Open it with `writer` or `reader`."""
+
+    def __init__(self, folder: Path, access: rocksdict.AccessType, *, durable: bool = True) -> None:
+        self.folder = folder
+        self._durable = durable
+        self._staged = False
+        self._unused = False
+        self._cleanup = ExitStack()
+        options = _options()
+        with self._explained():
+            self._db = rocksdict.Rdict(str(folder), options, {"default": options}, access)
+
+    @classmethod
+    def writer(cls, folder: Path | None) -> Self:
+        """Open or create the state in `folder`, and lock out other writers.
+
+        With no folder, the state is temporary: it is removed on closing.
+        """
+        if folder is None:
+            return cls._temporary()
+        existed = folder.exists()
+        if existed and not holds_state(folder):
+            _refuse_unless_empty(folder)
+        store = cls(folder, rocksdict.AccessType.read_write())
+        store._unused = not existed
+        return store
+
+    @classmethod
+    def reader(cls, folder: Path) -> Self:
+        """Open the state as of its last commit, whether or not a writer is running."""
+        if not holds_state(folder):
+            raise StateError(
+                f"There is no state in {folder}. Pass the --state folder of a `run` or `serve`."
+            )
+        with ExitStack() as cleanup:
+            scratch = _scratch_folder(cleanup)
+            store = cls(folder, rocksdict.AccessType.secondary(str(scratch)))
+            store._cleanup = cleanup.pop_all()
+        return store
+
+    @classmethod
+    def _temporary(cls) -> Self:
+        with ExitStack() as cleanup:
+            store = cls(_scratch_folder(cleanup), rocksdict.AccessType.read_write(), durable=False)
+            store._cleanup = cleanup.pop_all()
+        return store
+
+    def get_many(self, keys: Sequence[bytes]) -> list[bytes | None]:
+        with self._explained():
+            return cast(list[bytes | None], self._db.get(list(keys)))
+
+    def stage(self, puts: Mapping[bytes, bytes], deletes: Iterable[bytes] = ()) -> None:
+        # Skipping the log writes bulk data once. `commit` flushes it before referring to it.
+        self._write(puts, deletes, logged=False)
+        self._staged = True
+
+    def commit(self, puts: Mapping[bytes, bytes], deletes: Iterable[bytes] = ()) -> None:
+        if self._staged and self._durable:
+            with self._explained():
+                self._db.flush()
+        self._staged = self._unused = False
+        self._write(puts, deletes, logged=self._durable)
+
+    def size(self) -> int:
+        """Return the bytes on disk."""
+        size = 0
+        for path in self.folder.iterdir():
+            with suppress(FileNotFoundError):
+                size += path.stat().st_size
+        return size
+
+    def close(self) -> None:
+        with self._cleanup, self._explained():
+            self._db.close()
+            if self._unused:  # A command that failed before its first commit leaves no trace.
+                shutil.rmtree(self.folder)
+
+    def _write(
+        self, puts: Mapping[bytes, bytes], deletes: Iterable[bytes], *, logged: bool
+    ) -> None:
+        batch = rocksdict.WriteBatch(raw_mode=True)
+        for key in deletes:
+            batch.delete(key)
+        for key, value in puts.items():
+            batch.put(key, value)
+        options = rocksdict.WriteOptions()
+        options.sync = logged
+        options.disable_wal = not logged  # type: ignore[assignment, method-assign]
+        with self._explained():
+            self._db.write(batch, options)
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:  # rocksdict raises plain `Exception`.
+            raise _explain(self.folder, str(error)) from error
+
+
+def _options() -> rocksdict.Options:
+    # Raw mode, because the default unpickles what it reads.
+    options = rocksdict.Options(raw_mode=True)
+    options.create_if_missing(True)
+    # Values are packed arrays, which the engine caches in their unpacked form.
+    options.set_compression_type(rocksdict.DBCompressionType.none())
+    tables = rocksdict.BlockBasedOptions()
+    tables.set_block_cache(rocksdict.Cache(8 << 20))
+    options.set_block_based_table_factory(tables)
+    options.set_write_buffer_size(_WRITE_BUFFER)
+    options.set_max_write_buffer_number(3)
+    options.set_level_zero_file_num_compaction_trigger(12)
+    options.set_level_zero_slowdown_writes_trigger(40)
+    options.set_level_zero_stop_writes_trigger(60)
+    # A reader keeps its view only while it holds every file open.
+    options.set_max_open_files(-1)
+    options.set_keep_log_file_num(2)
+    options.set_max_log_file_size(4 << 20)
+    return options
+
+
+def _scratch_folder(cleanup: ExitStack) -> Path:
+    folder = Path(tempfile.mkdtemp(prefix="oddpair-"))
+    cleanup.callback(shutil.rmtree, folder, ignore_errors=True)
+    return folder
+
+
+def _refuse_unless_empty(folder: Path) -> None:
+    if not folder.is_dir():
+        raise StateError(f"{folder} is a file. --state takes a folder.")
+    names = {path.name for path in folder.iterdir()} - _OWN_FILES
+    if any(name.endswith((".sst", ".log")) for name in names) and (folder / "IDENTITY").exists():
+        raise _explain(folder, "Corruption: the file CURRENT is missing")
+    # What is left of a first start that was killed is not in the way.
+    if any(not name.startswith(("MANIFEST-", "LOG.")) and ".dbtmp" not in name for name in names):
+        raise StateError(f"{folder} holds other files. Give --state a new or empty folder.")
+
+
+def _explain(folder: Path, cause: str) -> StateError:
+    if "/LOCK" in cause and "Permission denied" not in cause:
+        return StateError(
+            f"The state in {folder} is locked: another oddpair is writing to it. "
+            "Stop that one, or use another --state folder."
+        )
+    if "Corruption" in cause or "No such file" in cause:
+        return DamagedStateError(
+            f"The state in {folder} is damaged ({cause}). "
+            "Restore it from a copy, or count again into a new folder."
+        )
+    return StateError(f"The state in {folder} cannot be used: {cause}")

@@ -1,0 +1,1 @@
+"""Files and Kafka: the only code that knows a transport."""

@@ -1,0 +1,96 @@
+"""Reaching the brokers, and finding or creating topics."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any, NamedTuple
+
+from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer
+from kafka.errors import KafkaError, TopicAlreadyExistsError
+
+from oddpair.errors import BrokerError, suggestion
+from oddpair.settings import Settings
+
+CONNECT_SECONDS = 8
+LARGEST_MESSAGE = 32 << 20
+
+
+class TopicFacts(NamedTuple):
+    id: str
+    partitions: list[int]
+
+
+class Cluster:
+    def __init__(self, settings: Settings) -> None:
+        self.address = ",".join(settings.brokers)
+        self._common = {
+            "bootstrap_servers": list(settings.brokers),
+            "bootstrap_timeout_ms": CONNECT_SECONDS * 1000,
+            "client_id": "oddpair",
+            "reconnect_backoff_max_ms": 2000,
+            "retry_backoff_ms": 20,
+        }
+        try:
+            self.admin = KafkaAdminClient(**self._common)
+        except (KafkaError, OSError):
+            raise BrokerError(
+                f"Cannot reach a Kafka broker at {self.address}. "
+                "Check --brokers, and that the broker is running."
+            ) from None
+
+    def consumer(self, **options: Any) -> Any:
+        return KafkaConsumer(
+            **self._common,
+            isolation_level="read_committed",
+            enable_auto_commit=False,
+            auto_offset_reset="none",
+            allow_auto_create_topics=False,
+            metrics_enabled=False,
+            **options,
+        )
+
+    def producer(self, **options: Any) -> Any:
+        return KafkaProducer(
+            **self._common,
+            allow_auto_create_topics=False,
+            metrics_enabled=False,
+            max_request_size=LARGEST_MESSAGE,
+            batch_size=1 << 18,
+            **options,
+        )
+
+    def describe(self, topic: str) -> TopicFacts | None:
+        found = self.admin.describe_topics([topic])[0]
+        partitions = sorted(partition["partition_index"] for partition in found["partitions"])
+        return TopicFacts(str(found.get("topic_id")), partitions) if partitions else None
+
+    def require(self, topic: str) -> TopicFacts:
+        """Describe a topic, giving whoever is creating it a few seconds."""
+        deadline = time.monotonic() + CONNECT_SECONDS
+        while (facts := self.describe(topic)) is None:
+            if time.monotonic() > deadline:
+                hint = suggestion(topic, self.admin.list_topics())
+                hint = hint or " Create it, or send to it first."
+                raise BrokerError(f"There is no topic {topic!r} at {self.address}.{hint}")
+            time.sleep(0.2)
+        return facts
+
+    def ensure(self, topic: str, configs: dict[str, str] | None = None) -> None:
+        """Create a topic, with the brokers' defaults, unless it exists."""
+        if self.describe(topic):
+            return
+        with suppress(TopicAlreadyExistsError):
+            self.admin.create_topics({topic: {"configs": configs or {}}})
+        self.require(topic)
+
+    def close(self) -> None:
+        self.admin.close()
+
+
+@contextmanager
+def explained(doing: str) -> Iterator[None]:
+    """Turn kafka-python's errors into one message."""
+    try:
+        yield
+    except KafkaError as error:
+        raise BrokerError(f"Kafka failed while {doing}: {error}") from error

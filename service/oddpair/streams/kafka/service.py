@@ -1,0 +1,183 @@
+"""The loop of `serve`. Each turn:
+
+1. Take messages, and count them.
+2. Commit the counts, the input positions and the outgoing letters in one RocksDB write.
+3. Send the letters in one Kafka transaction.
+
+A crash before 2 leaves no trace, and the messages are read again. After 2 they are not, and the
+letters wait in the state until `Publisher` knows that they were sent.
+"""
+
+import logging
+import time
+from contextlib import ExitStack, closing
+from functools import partial
+from threading import Event
+from typing import Any, Literal
+
+import numpy as np
+
+from oddpair.arrays import slices_by_weight
+from oddpair.engine import Engine
+from oddpair.errors import SettingsError
+from oddpair.items.field_check import FieldCheck, refuse_if_mostly_unreadable
+from oddpair.items.records import Records
+from oddpair.settings import Settings
+from oddpair.store.rocks import RocksStore
+from oddpair.streams.kafka.cluster import Cluster, explained
+from oddpair.streams.kafka.intake import Intake
+from oddpair.streams.kafka.publisher import Publisher
+from oddpair.streams.metrics import Metrics
+from oddpair.streams.outbox import Letter, Outboxes, dead_letter
+from oddpair.streams.values import ValueReader, names_in
+
+_log = logging.getLogger(__name__)
+_STEP_BYTES = 4 << 20
+_OFFSETS_SECONDS = 2
+_IDLE_SECONDS = 3
+_IDLE_SHARE = 20
+"""An idle fold waits this many times as long as the last one took, to bound their share."""
+
+
+def serve(settings: Settings, store: RocksStore, metrics: Metrics, stop: Event) -> None:
+    """Run until `stop` is set."""
+    topic, alerts_topic, dead_letter_topic, name = _names(settings)
+    engine = Engine(store, settings)
+    outboxes = Outboxes(engine)
+    topics = {outboxes.alerts: alerts_topic, outboxes.dead_letters: dead_letter_topic}
+    with explained(f"serving {topic!r}"), ExitStack() as cleanup:
+        cluster = cleanup.enter_context(closing(Cluster(settings)))
+        intake = cleanup.enter_context(closing(Intake(cluster, engine, topic)))
+        publisher = Publisher(cluster, name, engine.identity.id, topics, stop)
+        cleanup.callback(publisher.close)
+        metrics.watch(engine, store, outboxes, lambda: intake.lags)
+        metrics.is_connected = lambda: intake.is_connected and not publisher.is_failing
+        _log.info("Reading %r, and publishing to %r, as %r.", topic, alerts_topic, name)
+        _log.info("Metrics are at %s/metrics.", metrics.url)
+        _Loop(engine, intake, outboxes, publisher, metrics).run(stop)
+
+
+class _Loop:
+    def __init__(
+        self,
+        engine: Engine,
+        intake: Intake,
+        outboxes: Outboxes,
+        publisher: Publisher,
+        metrics: Metrics,
+    ) -> None:
+        self._engine = engine
+        self._intake = intake
+        self._outboxes = outboxes
+        self._publisher = publisher
+        self._metrics = metrics
+        self._source = f"The topic {engine.settings.topic!r}"
+        self._reader = ValueReader(engine.settings.fields, _layout(engine.settings))
+        self._check = None if engine.counts.records else FieldCheck(engine.settings, self._source)
+        self._held: list[Any] = []
+        self._published: dict[Any, int] = {}
+        self._published_at = self._busy_at = time.monotonic()
+        self._fold_seconds = 0.0
+
+    def run(self, stop: Event) -> None:
+        while not stop.is_set():
+            self._metrics.beat()
+            messages = self._checked(self._intake.take())
+            if messages:
+                self._count(messages)
+            elif self._held:
+                continue
+            elif self._is_idle() and not self._engine.is_folded:
+                started = time.monotonic()
+                self._commit(fold=True)
+                self._fold_seconds = time.monotonic() - started
+            self._publish(now=False)
+        if self._is_started() and not self._held:
+            self._publish(now=True)
+            self._commit(fold=True)
+
+    def _checked(self, messages: list[Any]) -> list[Any]:
+        """Hold back a new state's first messages while a field that they lack may be misspelt."""
+        if self._check is None or not messages:
+            return messages
+        values = [message.value for message in messages]
+        self._check.look(self._reader.read(values), partial(names_in, values))
+        if self._check.doubted:
+            if not self._held:
+                _log.warning("Waiting for a record that has %r.", self._check.doubted[0])
+            self._held += messages
+            return []
+        messages, self._held = self._held + messages, []
+        return messages
+
+    def _count(self, messages: list[Any]) -> None:
+        sizes = np.array([len(message.value or b"") for message in messages])
+        with self._metrics.step_seconds.time():
+            for part in slices_by_weight(sizes, _STEP_BYTES):
+                self._step(messages[part])
+        self._commit(fold=False)
+        self._busy_at = time.monotonic()
+
+    def _step(self, messages: list[Any]) -> None:
+        values = [message.value for message in messages]
+        records = self._reader.read(values)
+        records.arrivals = [message.timestamp for message in messages]
+        raised = self._engine.step(records)
+        if self._check:
+            refuse_if_mostly_unreadable(records, self._source, partial(names_in, values))
+            self._check = None if self._engine.counts.records else self._check
+        self._outboxes.add(raised, _dead_letters(messages, records))
+        for _, alert in raised:
+            self._metrics.alerts.labels(alert.kind).inc()
+
+    def _commit(self, *, fold: bool) -> None:
+        self._intake.save()
+        with self._metrics.commit_seconds.time():
+            self._engine.commit(fold=fold)
+
+    def _publish(self, *, now: bool) -> None:
+        """Send letters at once. The group's offsets, which only monitors need, can wait."""
+        offsets = self._intake.offsets
+        has_letters = self._outboxes.alerts.unsent or self._outboxes.dead_letters.unsent
+        is_due = now or time.monotonic() - self._published_at > _OFFSETS_SECONDS
+        has_moved = offsets != self._published and self._is_started()
+        if has_letters or (has_moved and (is_due or not self._published)):
+            self._publisher.publish(offsets)
+            self._published, self._published_at = offsets, time.monotonic()
+            self._commit(fold=False)
+
+    def _is_started(self) -> bool:
+        """Until then nothing is written, to the state or to Kafka, so a mistake leaves no trace."""
+        return not self._engine.is_new
+
+    def _is_idle(self) -> bool:
+        idle = time.monotonic() - self._busy_at
+        return idle > max(_IDLE_SECONDS, _IDLE_SHARE * self._fold_seconds)
+
+
+def _names(settings: Settings) -> tuple[str, str, str, str]:
+    """Return the topics of records, alerts and dead letters, and the service's name."""
+    assert settings.topic
+    alerts = settings.alerts_topic or f"{settings.topic}.alerts"
+    dead_letters = settings.dead_letter_topic or f"{settings.topic}.dead-letters"
+    if len({settings.topic, alerts, dead_letters}) < 3:
+        raise SettingsError("--topic, --alerts-topic and --dead-letter-topic must all differ.")
+    name = settings.name or f"oddpair.{settings.topic}.{alerts}"
+    return settings.topic, alerts, dead_letters, name
+
+
+def _layout(settings: Settings) -> Literal["auto", "json", "text"]:
+    if settings.format == "csv":
+        raise SettingsError("A topic's values are json or text. `oddpair send` turns CSV to JSON.")
+    return "json" if settings.format == "auto" and settings.names_a_field else settings.format
+
+
+def _dead_letters(messages: list[Any], records: Records) -> list[Letter]:
+    letters = []
+    for place, reason in sorted(records.faults.items()):
+        message = messages[place]
+        headers = [(name, value or b"") for name, value in message.headers]
+        original = Letter(message.value, message.key, headers)
+        source = f"{message.topic}:{message.partition}"
+        letters.append(dead_letter(original, reason, source, message.offset))
+    return letters

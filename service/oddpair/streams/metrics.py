@@ -1,0 +1,95 @@
+"""The service's metrics and health. No item is ever a label."""
+
+import time
+from collections.abc import Callable, Iterator, Mapping
+from typing import get_args
+
+from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+
+from oddpair.engine import LIMITS, OUTCOMES, Engine
+from oddpair.relations import AlertKind
+from oddpair.store.rocks import RocksStore
+from oddpair.streams.outbox import Outboxes
+
+STALLED_SECONDS = 120
+_BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60)
+
+
+class Metrics:
+    def __init__(self) -> None:
+        self.registry = registry = CollectorRegistry()
+        ProcessCollector(registry=registry)
+        self.alerts = Counter("oddpair_alerts", "Alerts raised.", ["kind"], registry=registry)
+        for kind in get_args(AlertKind):
+            self.alerts.labels(kind)
+        self.step_seconds = Histogram(
+            "oddpair_step_seconds", "Time to count a batch.", buckets=_BUCKETS, registry=registry
+        )
+        self.commit_seconds = Histogram(
+            "oddpair_commit_seconds", "Time to commit.", buckets=_BUCKETS, registry=registry
+        )
+        self.is_connected: Callable[[], bool] = lambda: False
+        self.url = ""
+        self._beaten: float | None = None
+
+    def watch(
+        self,
+        engine: Engine,
+        store: RocksStore,
+        outboxes: Outboxes,
+        lags: Callable[[], Mapping[int, int]],
+    ) -> None:
+        self.registry.register(_Readings(engine, store, outboxes, lags))
+
+    def beat(self) -> None:
+        """Note that the service's loop is turning."""
+        self._beaten = time.monotonic()
+
+    def is_healthy(self) -> bool:
+        return self._beaten is None or time.monotonic() - self._beaten < STALLED_SECONDS
+
+    def is_ready(self) -> bool:
+        return self._beaten is not None and self.is_healthy() and self.is_connected()
+
+
+class _Readings(Collector):
+    """What the service keeps count of anyway, read when Prometheus asks."""
+
+    def __init__(
+        self,
+        engine: Engine,
+        store: RocksStore,
+        outboxes: Outboxes,
+        lags: Callable[[], Mapping[int, int]],
+    ) -> None:
+        self._engine, self._store, self._outboxes, self._lags = engine, store, outboxes, lags
+
+    def collect(self) -> Iterator[Metric]:
+        tally, gauge, counter = self._engine.tally, GaugeMetricFamily, CounterMetricFamily
+        outcomes = {outcome: tally[outcome] for outcome in OUTCOMES}
+        yield _family(counter, "records", "Records read.", "outcome", outcomes)
+        limits = {limit: tally[limit] for limit in LIMITS}
+        yield _family(counter, "limited", "Records or items that met a limit.", "limit", limits)
+        lags = {str(partition): lag for partition, lag in self._lags().items()}
+        yield _family(gauge, "consumer_lag", "Messages not yet counted.", "partition", lags)
+        boxes = self._outboxes.alerts, self._outboxes.dead_letters
+        unsent = {box.name: len(box.unsent) for box in boxes}
+        yield _family(gauge, "unsent", "Letters committed but not yet sent.", "outbox", unsent)
+        yield gauge("oddpair_state_records", "Records in the state.", self._engine.counts.records)
+        yield gauge("oddpair_state_bytes", "The state folder's size.", self._store.size())
+        yield gauge("oddpair_memory_limit_bytes", "--memory.", self._engine.settings.memory)
+
+
+def _family(
+    kind: type[GaugeMetricFamily] | type[CounterMetricFamily],
+    name: str,
+    description: str,
+    label: str,
+    values: Mapping[str, int],
+) -> Metric:
+    family = kind(f"oddpair_{name}", description, labels=[label])
+    for key, value in values.items():
+        family.add_metric([key], value)
+    return family

@@ -1,0 +1,91 @@
+"""Lines of a file and values of a topic, as records."""
+
+import json
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from operator import attrgetter
+from typing import Any, Literal
+
+import msgspec
+
+from oddpair.items.field_check import field_names
+from oddpair.items.records import ABSENT, Records, UnreadableError, at_path, describe
+
+Value = bytes | str | None
+_SAMPLED = 200
+_UNDECODED = (msgspec.MsgspecError, UnicodeError, RecursionError, TypeError)
+
+
+class ValueReader:
+    """Reads JSON objects, or plain text into the first field. `auto` takes either, by its look."""
+
+    def __init__(self, fields: Sequence[str], layout: Literal["auto", "json", "text"]) -> None:
+        self._fields = fields
+        self._layout = layout
+        self._keys = list(dict.fromkeys([*fields, *(name.partition(".")[0] for name in fields)]))
+        slots = [(f"field{number}", Any, ABSENT) for number in range(len(self._keys))]
+        renames = {slot[0]: key for slot, key in zip(slots, self._keys, strict=True)}
+        # Only the fields that are read become Python objects.
+        self._row = msgspec.defstruct("Row", slots, rename=renames, gc=False)
+        self._decode = msgspec.json.Decoder(self._row).decode
+
+    def read(self, values: Sequence[Any]) -> Records:
+        faults: dict[int, str] = {}
+        rows = None
+        if self._layout != "text":
+            with suppress(*_UNDECODED):
+                rows = list(map(self._decode, values))
+        if rows is None:
+            rows = [self._one(value, place, faults) for place, value in enumerate(values)]
+        return Records(len(rows), {name: self._column(rows, name) for name in self._fields}, faults)
+
+    def _column(self, rows: list[Any], name: str) -> list[Any]:
+        values = list(map(attrgetter(f"field{self._keys.index(name)}"), rows))
+        head, dot, rest = name.partition(".")
+        if not dot:
+            return values
+        nested = zip(values, self._column(rows, head), strict=True)
+        return [at_path(outer, rest) if value is ABSENT else value for value, outer in nested]
+
+    def _one(self, value: Any, place: int, faults: dict[int, str]) -> Any:
+        if self._layout != "text":
+            try:
+                return self._decode(value)
+            except _UNDECODED:
+                pass
+        try:
+            parsed = self._parsed(value)
+        except UnreadableError as error:
+            faults[place] = str(error)
+            return self._row()
+        if isinstance(parsed, str):
+            return self._row(parsed)
+        return self._row(*(parsed.get(key, ABSENT) for key in self._keys))
+
+    def _parsed(self, value: Value) -> dict[str, Any] | str:
+        if value is None:
+            raise UnreadableError("the value is null")
+        try:
+            text = value if isinstance(value, str) else value.decode("utf-8-sig")
+        except UnicodeError:
+            raise UnreadableError("the value is not UTF-8") from None
+        if self._layout == "text":
+            return text
+        try:
+            # Unlike msgspec it takes NaN, which Python writes, and says where a fault lies.
+            parsed = json.loads(text)
+        except (ValueError, RecursionError) as error:
+            if self._layout == "auto" and not text.lstrip().startswith("{"):
+                return text
+            cause = "it is nested too deeply" if isinstance(error, RecursionError) else error
+            raise UnreadableError(f"the value is not valid JSON: {cause}") from None
+        if isinstance(parsed, dict) or (isinstance(parsed, str) and self._layout == "auto"):
+            return parsed
+        raise UnreadableError(f"the value is {describe(parsed)}, not a JSON object")
+
+
+def names_in(values: Sequence[Any]) -> Iterator[str]:
+    """Yield the field names of the first values."""
+    for value in values[:_SAMPLED]:
+        with suppress(ValueError, RecursionError, TypeError):
+            yield from field_names(json.loads(value))

@@ -1,0 +1,72 @@
+"""Setting values as people type them: lists, durations, addresses and assignments."""
+
+import re
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BeforeValidator
+
+_MILLISECONDS = {"w": 604_800_000, "d": 86_400_000, "h": 3_600_000, "m": 60_000, "s": 1000}
+
+
+def _listed(value: Any) -> Any:
+    if isinstance(value, str):
+        return [part.strip() for part in value.split(",") if part.strip()]
+    return value
+
+
+def _distinct(values: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(values))
+
+
+def _assigned(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    pairs = [part.partition("=") for part in _listed(value)]
+    if not all(name and sign for name, sign, _ in pairs):
+        raise ValueError("write it as NAME=VALUE")
+    return {name.strip(): assigned.strip() for name, _, assigned in pairs}
+
+
+def milliseconds_in(duration: str) -> int:
+    match = re.fullmatch(r"(\d{1,6}(?:\.\d+)?) ?([wdhms])", duration.strip())
+    if not match or float(match[1]) * _MILLISECONDS[match[2]] < 1:
+        raise ValueError("write a duration such as 90s, 2m, 1h or 7d")
+    return round(float(match[1]) * _MILLISECONDS[match[2]])
+
+
+def _duration(value: str) -> str:
+    milliseconds_in(value)
+    return value
+
+
+def host_and_port(address: str) -> tuple[str, int]:
+    host, _, port = address.rpartition(":")
+    if not port.isdecimal() or int(port) > 65535:
+        raise ValueError("write it as HOST:PORT")
+    return host.strip("[]") or "127.0.0.1", int(port)
+
+
+def _address(value: str) -> str:
+    host_and_port(value)
+    return value
+
+
+def _unless_none(value: Any) -> Any:
+    return None if value in ("", "none") else value
+
+
+def _topic(value: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9._-]{1,200}", value) or not value.strip("."):
+        raise ValueError("a topic's name has up to 200 letters, digits, dots, dashes and _")
+    return value
+
+
+Listed = BeforeValidator(_listed)
+Distinct = AfterValidator(_distinct)
+Assigned = BeforeValidator(_assigned)
+NoneIsEmpty = BeforeValidator(lambda value: () if value in ("none", ["none"]) else value)
+Names = Annotated[tuple[str, ...], Listed, Distinct]
+OptionalName = Annotated[str | None, BeforeValidator(_unless_none)]
+Duration = Annotated[str, AfterValidator(_duration)]
+Address = Annotated[str, AfterValidator(_address)]
+Topic = Annotated[str, AfterValidator(_topic)]
