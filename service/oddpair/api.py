@@ -5,7 +5,6 @@ import weakref
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
-from oddpair.alerts.memory import AlertsMemory
 from oddpair.engine import Engine
 from oddpair.errors import StateError
 from oddpair.items.field_check import FieldCheck, field_names
@@ -15,6 +14,7 @@ from oddpair.queries.base import Queries
 from oddpair.queries.view import View
 from oddpair.settings import Settings, validated
 from oddpair.store.rocks import RocksStore
+from oddpair.streams.lists import ListFiles
 
 Record = Mapping[str, Any] | str
 _BATCH_RECORDS = 30_000
@@ -45,11 +45,12 @@ class Oddpair(Queries):
     def __init__(self, **settings: Any) -> None:
         self.settings = validated(Settings, settings)
         self.dead_letters: list[Refused] = []
+        self._lists = ListFiles(self.settings)
         self._store = RocksStore.writer(self.settings.state)
         self._release = weakref.finalize(self, self._store.close)
         self._check = FieldCheck(self.settings, "The input")
         self._fed = 0
-        self._current: tuple[Engine, View] | None = None
+        self._current: Engine | None = None
         try:
             self._open()
         except BaseException:
@@ -59,7 +60,7 @@ class Oddpair(Queries):
     @property
     def records(self) -> int:
         """How many records have been counted."""
-        return self._open()[0].counts.records
+        return self._open().counts.records
 
     def feed(self, records: Iterable[Record] | Record) -> list[Alert]:
         """Count mappings, strings or the rows of a data frame, and return the alerts they raise.
@@ -76,11 +77,13 @@ class Oddpair(Queries):
 
     def close(self) -> None:
         if self._release.alive and self._current and self.settings.state and self.records:
-            self._current[0].commit(fold=True)
+            self._current.commit(fold=True)
+        self._current = None
         self._release()
 
     def _step(self, rows: list[Any]) -> list[Alert]:
-        opened = engine, _ = self._open()
+        engine = self._open()
+        self._lists.refresh(engine)
         records = from_mappings(rows, self.settings.fields)
         if not engine.counts.records:
             self._check.look(records, lambda: (name for row in rows for name in field_names(row)))
@@ -88,30 +91,25 @@ class Oddpair(Queries):
         self._current = None
         raised = engine.step(records)
         engine.commit()
-        self._current = opened
+        self._current = engine
         faults = sorted(records.faults.items())
         self.dead_letters += [Refused(self._fed + at + 1, why, rows[at]) for at, why in faults]
         self._fed += len(rows)
         return [alert for _, alert in raised]
 
-    def _open(self) -> tuple[Engine, View]:
+    def _open(self) -> Engine:
         if not self._release.alive:
             raise StateError("This Oddpair is closed.")
-        if self._current is None:
-            engine = Engine(self._store, self.settings)
-            self._current = engine, View(engine.counts, self.settings, engine.identity.stop_words)
+        self._current = self._current or Engine(self._store, self.settings)
         return self._current
 
-    def _view(self, *, ranking: bool) -> View:
-        opened = engine, view = self._open()
+    def view(self, *, ranking: bool) -> View:
+        engine = self._open()
         if ranking and not engine.is_folded:
             self._current = None
             engine.commit(fold=True)
-            self._current = opened
-        return view
-
-    def _memory(self) -> AlertsMemory:
-        return self._open()[0].memory
+            self._current = engine
+        return View.of(engine)
 
 
 def _rows(records: Any) -> Iterable[Any]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import datetime
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -46,16 +46,44 @@ class Example(Output):
     excerpt: str | None = _unless_null("A short piece of it, unless --examples is `ids`.")
 
 
-class Alert(Row):
+class _Alert(Row):
     """A row that is worth telling someone about."""
 
     schema_version: Literal[1]
     id: str = Field(description="The same on any replay of the stream.")
-    kind: Literal["surprising"]
     time: datetime | None = Field(description="The stream's time, or null if it has none.")
     p_value: float = Field(ge=0, le=1)
     summary: str = Field(description="One sentence for a person.")
     examples: list[Example] = Field(max_length=3)
+
+
+class SurprisingAlert(_Alert):
+    """A tuple whose score has just crossed the threshold, beyond what chance explains."""
+
+    kind: Literal["surprising"]
+
+
+class Window(Output):
+    start: datetime | None
+    end: datetime | None
+
+
+class EmergingAlert(_Alert):
+    """A story: items that go together now as they did not before.
+
+    The most telling come first. The counts are those of the first two, within the window.
+    """
+
+    kind: Literal["emerging"]
+    story: str = Field(description="Later alerts of the same story share it.")
+    pairs: list[tuple[str, str]] = Field(description="The items that most of its records join.")
+    window: Window
+    baseline: float = Field(ge=0, description="What `observed` would be at its earlier rate.")
+    authors: int = Field(description="How many wrote those records. One with none counts alone.")
+    copies: int = Field(description="How many copies of those records were left out.")
+
+
+Alert = Annotated[SurprisingAlert | EmergingAlert, Field(discriminator="kind")]
 
 
 class DeadLetter(Output):
@@ -68,6 +96,13 @@ class DeadLetter(Output):
     value_base64: str | None = _unless_null("Otherwise, its bytes.")
 
 
+def figure(value: float) -> str:
+    """Write a number for a sentence: to two digits, or whole."""
+    if value < 0.001:
+        return "almost none"
+    return f"{value:.2g}" if value < 10 else f"{value:,.0f}"
+
+
 def phrase(items: Sequence[str], fields: Sequence[str] | None, relation: RelationName) -> str:
     """Name a tuple for a person."""
     if relation in ("phrases", "trigrams"):
@@ -75,11 +110,3 @@ def phrase(items: Sequence[str], fields: Sequence[str] | None, relation: Relatio
     if fields:
         items = [f"{field}={item}" for field, item in zip(fields, items, strict=True)]
     return " + ".join(items)
-
-
-SCHEMAS: dict[str, Any] = {
-    "alert": Alert,
-    "row": Row,
-    "explanation": Explanation,
-    "dead-letter": DeadLetter,
-}

@@ -20,6 +20,7 @@ from oddpair.relations import DEFAULT_RELATIONS, RELATIONS, AlertKind, RelationN
 from oddpair.units import (
     Address,
     Assigned,
+    Conditions,
     Distinct,
     Duration,
     Listed,
@@ -60,6 +61,7 @@ class Counting(Options):
     count: Literal["records", "occurrences"] = option(
         "records", "records|occurrences", "whether a phrase counts once in a record, or every time"
     )
+    where: Conditions = option((), "FIELD=VALUE", "count only the records with this value")
     exact_items: bool = option(False, "", "tell items apart by case and spacing")
     keep_duplicates: bool = option(False, "", "count copies and near-copies of a text too")
     language: Annotated[tuple[Language, ...], Listed, Distinct] = option(
@@ -91,6 +93,14 @@ class Counting(Options):
         return self.text + self.columns + self.basket
 
     @property
+    def conditions(self) -> dict[str, list[str]]:
+        """The values that `where` allows in each field."""
+        allowed: dict[str, list[str]] = {}
+        for name, _, value in (condition.partition("=") for condition in self.where):
+            allowed.setdefault(name.strip(), []).append(value)
+        return allowed
+
+    @property
     def sources(self) -> list[Source]:
         return list(dict.fromkeys(RELATIONS[name].source for name in self.relations))
 
@@ -116,6 +126,11 @@ class Alerting(Options):
     threshold: Annotated[dict[RelationName, Annotated[float, Field(gt=1)]], Assigned] = option(
         {}, "RELATION=SCORE", "the score at which a relation's tuples are `surprising`"
     )
+    alerts_per_day: float | None = option(
+        None, "N", "let about this many alerts of each kind through in a day", gt=0
+    )
+    mute: Path | None = option(None, "FILE", "items and authors that raise no alert, one to a line")
+    watch: Path | None = option(None, "FILE", "items that alert on less evidence, one to a line")
     window: Duration = option("1h", "DURATION", "how long `now` is")
     examples: Literal["none", "ids", "text"] = option(
         "text", "none|ids|text", "what alerts show, and the state keeps, of example records"
@@ -189,7 +204,11 @@ class Serving(Options):
 
 class Settings(Serving, Connecting, Running, Files, Formats, Keeping, Alerting, Reading, Counting):
     @model_validator(mode="after")
-    def _thresholds_are_for_counted_relations(self) -> Self:
+    def _alerts_are_on_counted_relations(self) -> Self:
+        for kind in self.alerts or ():
+            if not self.watched(kind):
+                needed = [name for name in RELATIONS if kind in RELATIONS[name].alerts]
+                raise ValueError(f"--alerts {kind} needs one of the relations {', '.join(needed)}")
         for name in self.threshold.keys() - set(self.relations):
             raise ValueError(f"--threshold names {name}, which is not among the --relations")
         return self
@@ -201,14 +220,14 @@ class Settings(Serving, Connecting, Running, Files, Formats, Keeping, Alerting, 
     @property
     def fields(self) -> list[str]:
         """Every field that is read."""
-        names = (*self.item_fields, self.time, self.author, self.id)
+        names = (*self.item_fields, *self.conditions, self.time, self.author, self.id)
         return [name for name in dict.fromkeys(names) if name is not None]
 
     @property
     def required_fields(self) -> list[str]:
         """The fields whose absence from the input means that they are misspelt."""
         named = [getattr(self, key) for key in Reading.model_fields if key in self.model_fields_set]
-        wanted = (*self.item_fields, *named)
+        wanted = (*self.item_fields, *self.conditions, *named)
         return [name for name in self.fields if name in wanted and name not in self.optional]
 
     @property
@@ -225,7 +244,8 @@ class Settings(Serving, Connecting, Running, Files, Formats, Keeping, Alerting, 
             return []
         asked = self.threshold if kind == "surprising" else {}
         usual = [name for name in self.relations if kind in RELATIONS[name].alerts or name in asked]
-        return usual or list(self.relations if self.alerts else ())
+        # Any relation can be `surprising`, so asking for that by name is never in vain.
+        return usual or list(self.relations if self.alerts and kind == "surprising" else ())
 
 
 def flag(name: str) -> str:

@@ -27,6 +27,15 @@ def _assigned(value: Any) -> Any:
     return {name.strip(): assigned.strip() for name, _, assigned in pairs}
 
 
+def _conditions(value: Any) -> Any:
+    conditions = [value] if isinstance(value, str) else value
+    if isinstance(conditions, dict):
+        return sorted(f"{name}={wanted}" for name, wanted in conditions.items())
+    if not all(str(condition).find("=") > 0 for condition in conditions):
+        raise ValueError("write it as FIELD=VALUE")
+    return sorted(conditions)
+
+
 def milliseconds_in(duration: str) -> int:
     match = re.fullmatch(r"(\d{1,6}(?:\.\d+)?) ?([wdhms])", duration.strip())
     if not match or float(match[1]) * _MILLISECONDS[match[2]] < 1:
@@ -66,6 +75,7 @@ Distinct = AfterValidator(_distinct)
 Assigned = BeforeValidator(_assigned)
 NoneIsEmpty = BeforeValidator(lambda value: () if value in ("none", ["none"]) else value)
 Names = Annotated[tuple[str, ...], Listed, Distinct]
+Conditions = Annotated[tuple[str, ...], BeforeValidator(_conditions)]
 OptionalName = Annotated[str | None, BeforeValidator(_unless_none)]
 Duration = Annotated[str, AfterValidator(_duration)]
 Address = Annotated[str, AfterValidator(_address)]

@@ -1,65 +1,84 @@
-"""The last stage: findings in, alerts out."""
+"""The last stage: which findings become alerts. It alone knows the stories and budgets."""
 
-from typing import NamedTuple
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import combinations
 
 import numpy as np
-from xxhash import xxh3_128_hexdigest
 
-from oddpair.alerts.examples import Examples, records_holding
-from oddpair.alerts.recent import Recent
+from oddpair.alerts.budget import Budget
+from oddpair.alerts.emerging import Candidate
+from oddpair.alerts.memory import AlertsMemory
+from oddpair.alerts.notes import Notes
 from oddpair.alerts.surprising import Crossing
+from oddpair.alerts.writing import Raised, Writer
+from oddpair.arrays import tally
 from oddpair.counts.batch import Batch
-from oddpair.counts.counts import Counts
-from oddpair.items.bags import FIELD_SHIFT
-from oddpair.items.times import as_datetime
-from oddpair.output import Alert, phrase
-from oddpair.scores.surprise import score, tail_probability
-from oddpair.settings import Settings
+from oddpair.counts.blocks import Run
+from oddpair.counts.keys import PairKeys
+from oddpair.relations import Relation, Source
 
-
-class Raised(NamedTuple):
-    key: str
-    """What the alert is about, as a Kafka key."""
-    alert: Alert
+OVER_BUDGET = "over-budget"
+"""The note of how often a tuple's crossing was suppressed."""
 
 
 class Announcer:
-    def __init__(self, counts: Counts, examples: Examples, settings: Settings) -> None:
-        self._counts = counts
-        self._examples = examples
-        self._settings = settings
+    def __init__(self, memory: AlertsMemory, notes: Notes, suppressed: Counter[str]) -> None:
+        self._memory = memory
+        self._notes = notes
+        self._suppressed = suppressed
+        self._outcomes: dict[tuple[Relation, str], list[int]] = defaultdict(list)
 
-    def surprising(self, crossing: Crossing, batch: Batch, recent: Recent) -> Raised:
-        relation, places = crossing.relation, crossing.places
-        bags, vocabulary = batch.bags[relation.source], self._counts.vocabularies[relation.source]
-        words = vocabulary.spellings.names(bags.spellings[places])
-        keys = vocabulary.keys.names(bags.items[places])
-        key = f"{relation.name}:{'|'.join(keys if relation.adjacent else sorted(keys))}"
-        fields = None
-        if relation.source == "columns":
-            fields = [self._settings.columns[at] for at in bags.marks[places] >> FIELD_SHIFT]
-        number = batch.first + crossing.record
-        items = bags.items[places].tolist()
-        shown = records_holding(recent, number - recent.first, items, adjacent=relation.adjacent)
-        observed, expected = np.array([crossing.observed]), np.array([crossing.expected])
-        alert = Alert(
-            schema_version=1,
-            id=xxh3_128_hexdigest(f"surprising {number} {key}".encode()),
-            kind="surprising",
-            time=as_datetime(int(batch.times[crossing.record])),
-            items=words,
-            fields=fields,
-            relation=relation.label,
-            observed=crossing.observed,
-            expected=crossing.expected,
-            lift=crossing.observed / crossing.expected,
-            score=score(observed, expected)[0],
-            marginals=crossing.marginals,
-            p_value=tail_probability(observed, expected)[0],
-            summary=(
-                f"“{phrase(words, fields, relation.name)}” has been seen {crossing.observed} "
-                f"times, where chance would give {crossing.expected:.2g}."
-            ),
-            examples=self._examples.show(recent, shown, words),
-        )
-        return Raised(key, alert)
+    def announce(
+        self,
+        batch: Batch,
+        crossings: Iterable[Crossing],
+        candidates: Iterable[Candidate],
+        writers: Mapping[Source, Writer],
+    ) -> list[Raised]:
+        """Return a batch's alerts, in the order of their records."""
+        crossings = sorted(crossings, key=lambda crossing: crossing.record)
+        candidates = sorted(candidates, key=lambda found: (found.record, -found.strength))
+        raised = [*self._surprising(batch, crossings, writers)]
+        raised += self._emerging(batch, candidates, writers)
+        for (relation, subject), keys in self._outcomes.items():
+            self._notes.add(relation, subject, Run(*tally(np.array(keys))))
+        self._outcomes.clear()
+        return [alert for _, alert in sorted(raised, key=lambda numbered: numbered[0])]
+
+    def _surprising(
+        self, batch: Batch, crossings: list[Crossing], writers: Mapping[Source, Writer]
+    ) -> Iterator[tuple[int, Raised]]:
+        budget = self._memory.budgets.setdefault("surprising", Budget())
+        for crossing in crossings:
+            observed, expected = crossing.observed, crossing.expected
+            strength = observed * math.log(observed / expected) - observed + expected
+            time = int(batch.times[crossing.record])
+            if crossing.is_watched or budget.allows(strength, time, self._memory.rules.per_day):
+                yield crossing.record, writers[crossing.relation.source].surprising(crossing, batch)
+            else:
+                self._suppressed["surprising"] += 1
+                self._outcomes[crossing.relation, OVER_BUDGET].append(crossing.key)
+
+    def _emerging(
+        self, batch: Batch, candidates: list[Candidate], writers: Mapping[Source, Writer]
+    ) -> Iterator[tuple[int, Raised]]:
+        memory, scope = self._memory, self._memory.scope
+        for candidate in candidates:
+            writer, record = writers[candidate.relation.source], candidate.record - batch.first
+            time = int(batch.times[record])
+            offered = memory.stories.offer(
+                candidate, time, scope, memory.rules.per_day, writer.telling
+            )
+            if offered is None:
+                continue
+            outcome, story, items = offered
+            pairs = np.array(list(combinations(items or candidate.items, 2))).T
+            keys = PairKeys(ordered=False).of(list(pairs))
+            self._outcomes[candidate.relation, outcome] += keys.tolist()
+            if outcome == "told":
+                yield record, writer.emerging(candidate, story, items)
+            elif outcome == "suppressed" and not story.was_suppressed:
+                story.was_suppressed = True
+                self._suppressed["emerging"] += 1

@@ -17,6 +17,7 @@ class Clock(msgspec.Struct):
     """
 
     now: int = NO_TIME
+    began: int = NO_TIME
     ahead: list[int] = []
     """The times of the latest records in a row that were too far ahead."""
 
@@ -26,6 +27,8 @@ class Clock(msgspec.Struct):
         ahead[: len(self.ahead)] = self.ahead
         stream, count = _advance(times, self.now, ahead, len(self.ahead), window, NO_TIME)
         self.now, self.ahead = int(stream[-1]), ahead[:count].tolist()
+        if self.began == NO_TIME:
+            self.began = int(stream[np.argmax(stream != NO_TIME)])
         return stream
 
 

@@ -8,14 +8,16 @@ from typing import Any
 import numpy as np
 
 from oddpair.alerts.recent import Recent
+from oddpair.arrays import Ints
+from oddpair.counts.batch import Batch
 from oddpair.counts.counts import Counts
 from oddpair.counts.journal import Excerpts, Journal
-from oddpair.items.bags import FIELD_SHIFT, JOINED
 from oddpair.items.encoder import Encoded
 from oddpair.items.markup import without_markup
 from oddpair.items.records import is_nothing
 from oddpair.items.times import as_datetime
 from oddpair.output import Example
+from oddpair.relations import Relation
 from oddpair.settings import Settings
 
 MOST_EXAMPLES = 3
@@ -24,13 +26,15 @@ KEPT_TEXT = 10_000
 _MOST_SEARCHED = 200
 
 
-def excerpts_of(encoded: Encoded, first: int, settings: Settings) -> Excerpts:
+def excerpts_of(encoded: Encoded, batch: Batch, settings: Settings) -> Excerpts:
     """Return what is kept of a batch's records to show them later."""
     if settings.examples == "none" or settings.alerts == ():
         return Excerpts([], [], [])
-    ids = [_usable_id(value, number) for number, value in enumerate(encoded.ids, first + 1)]
-    texts = [text[:KEPT_TEXT] for text in encoded.texts] if settings.examples == "text" else []
-    return Excerpts(ids, encoded.times.tolist(), texts)
+    places = batch.places.tolist()
+    ids = [_usable_id(encoded.ids[place], batch.start + place + 1) for place in places]
+    has_texts = settings.examples == "text" and encoded.texts
+    texts = [encoded.texts[place][:KEPT_TEXT] for place in places] if has_texts else []
+    return Excerpts(ids, encoded.times[batch.places].tolist(), texts)
 
 
 def _usable_id(value: Any, number: int) -> str | int:
@@ -41,28 +45,28 @@ def _usable_id(value: Any, number: int) -> str | int:
     return str(value)[:EXCERPT].encode(errors="replace").decode()
 
 
-def records_holding(recent: Recent, record: int, items: list[int], *, adjacent: bool) -> list[int]:
-    """Return the latest few records, up to this one, that hold a tuple."""
-    searched = islice(recent.holders(record, items[0]), _MOST_SEARCHED)
-    found = (other for other in searched if _holds(recent, other, items, adjacent=adjacent))
-    return sorted(islice(found, MOST_EXAMPLES))
-
-
-def _holds(recent: Recent, record: int, items: list[int], *, adjacent: bool) -> bool:
-    span = recent.span(record)
-    own = recent.tokens.items[span].tolist()
-    if not set(own).issuperset(items):
-        return False
-    joined = (recent.tokens.marks[span] & JOINED).tolist()
-    return not adjacent or any(
-        own[start : start + len(items)] == items and all(joined[start + 1 : start + len(items)])
-        for start, item in enumerate(own)
-        if item == items[0]
-    )
+def records_holding(
+    recent: Recent, record: int, items: list[int], relation: Relation, muted_authors: Ints
+) -> list[int]:
+    """Return this record, which holds a tuple, after the latest few before it that do."""
+    past, details, found = recent.past, recent.details, [record]
+    for member in islice(recent.holders(record, items[0]), 1, _MOST_SEARCHED):
+        other = int(past.records[member])
+        if relation.adjacent:
+            holds = [details.second[member], details.third[member]][: len(items) - 1] == items[1:]
+        else:
+            holds = set(past.items[recent.members(other)].tolist()).issuperset(items)
+        if holds and past.authors[other] not in muted_authors:
+            found.insert(0, other)
+            if len(found) == MOST_EXAMPLES:
+                break
+    return found
 
 
 class Examples:
     def __init__(self, counts: Counts, journal: Journal, settings: Settings) -> None:
+        self.latest = 0, Excerpts([], [], [])
+        """The first record and the excerpts of the batch that is not in the journal yet."""
         self._counts = counts
         self._journal = journal
         self._settings = settings
@@ -71,7 +75,9 @@ class Examples:
         """Show recent records, each cut to the place where `words` are."""
         examples = []
         for record in records if self._settings.examples != "none" else ():
-            kept, place = self._journal.excerpts(recent.first + record)
+            number = recent.first + record
+            first, kept = self._journal.excerpts(number) if number < self.latest[0] else self.latest
+            place = number - first
             if not kept.ids:
                 continue
             excerpt = None
@@ -83,11 +89,11 @@ class Examples:
         return examples
 
     def _values(self, recent: Recent, record: int) -> str:
-        span = recent.span(record)
-        spellings = recent.tokens.spellings[span][:EXCERPT].astype(np.int64)
+        members = recent.members(record)
+        spellings = recent.details.spellings[members][:EXCERPT].astype(np.int64)
         values = self._counts.vocabularies[recent.source].spellings.names(spellings)
         if recent.source == "columns":
-            fields = (self._settings.columns[at] for at in recent.tokens.marks[span] >> FIELD_SHIFT)
+            fields = (self._settings.columns[at] for at in recent.details.fields[members])
             values = [f"{field}={value}" for field, value in zip(fields, values, strict=False)]
         return (" " if recent.source == "text" else ", ").join(values)
 

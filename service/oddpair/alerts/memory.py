@@ -4,22 +4,49 @@ from typing import Self
 
 import msgspec
 
+from oddpair.alerts.budget import Budget
 from oddpair.alerts.clock import Clock
-from oddpair.relations import RelationName
+from oddpair.alerts.emerging import Scope
+from oddpair.alerts.stories import Stories
+from oddpair.relations import RELATIONS, RelationName
+from oddpair.settings import Settings
 from oddpair.store.base import Changes, Store
 
 _KEY = b"alerts"
 
 
-class AlertsMemory(msgspec.Struct):
-    clock: Clock = msgspec.field(default_factory=Clock)
+class Rules(msgspec.Struct):
+    """The writer's settings for alerts, so that `explain` can give reasons."""
+
     thresholds: dict[RelationName, float] = {}
-    """The writer's thresholds for `surprising`, so that `explain` can give reasons."""
+    emerging: list[RelationName] = []
+    window: int = 1
+    per_day: float | None = None
+
+    @classmethod
+    def of(cls, settings: Settings) -> Self:
+        thresholds = {
+            name: settings.threshold.get(name, RELATIONS[name].threshold)
+            for name in settings.watched("surprising")
+        }
+        emerging = settings.watched("emerging")
+        return cls(thresholds, emerging, settings.window_ms, settings.alerts_per_day)
+
+
+class AlertsMemory(msgspec.Struct):
+    rules: Rules = msgspec.field(default_factory=Rules)
+    clock: Clock = msgspec.field(default_factory=Clock)
+    stories: Stories = msgspec.field(default_factory=Stories)
+    budgets: dict[str, Budget] = {}
 
     @classmethod
     def read(cls, store: Store) -> Self:
         stored = store.get_many([_KEY])[0]
         return msgspec.msgpack.decode(stored, type=cls) if stored else cls()
+
+    @property
+    def scope(self) -> Scope:
+        return Scope(self.rules.window, self.clock.began)
 
     def save(self, changes: Changes) -> None:
         changes.put(_KEY, msgspec.msgpack.encode(self))

@@ -1,122 +1,150 @@
 """The recent past of one source, with each item's records linked from newest to oldest.
 
 How far back a record sees depends on the records alone, never on batches or the memory limit.
+It is all rebuilt from the journal on a restart.
 """
 
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from oddpair.arrays import Ints
-from oddpair.compiled import kernel
-from oddpair.counts.batch import RECORD_WEIGHT, Batch
-from oddpair.items.bags import MEMBER
+from oddpair.alerts.past import MEMBER_ARRAYS, RECORD_ARRAYS, Arrivals, Past, Small, admit, link
+from oddpair.arrays import NO_INTS, Ints, rank
+from oddpair.counts.batch import Batch
+from oddpair.counts.table import Table
+from oddpair.items.bags import FIELD_SHIFT, JOINED, Bags
 from oddpair.relations import Source
 
-HORIZON = 1 << 21
-"""How far back a record sees, in the weight of the records between."""
 
-Small = NDArray[np.int32]
+class Details(NamedTuple):
+    """For each member, what only alerts need."""
 
-
-class PastRecords(NamedTuple):
-    times: Ints
-    authors: Ints
-    weights: Ints
-    """The weight of all records before this one."""
-    oldest: Ints
-    """The first record that this one sees."""
-    starts: Ints
-    """Its first token. The element after the last record's is valid too."""
-
-
-class PastTokens(NamedTuple):
-    items: Small
     spellings: Small
-    marks: Small
-    records: Small
-    earlier: Small
-    """For a member, the same item's member in the last record before that has it, or -1."""
+    fields: Small
+    second: Small
+    """The item of the next word, if that makes a phrase with it, or -1."""
+    third: Small
 
 
 class Recent:
-    """Records and tokens are known by their places in its arrays, valid until the next `add`."""
+    """Records and members are known by their places in its arrays, until the next `add`."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: Source, holders: Table) -> None:
         self.source = source
         self.first = 0
         """The number, in the stream, of the record at place 0."""
         self.size = 0
-        self.records = PastRecords(*(np.zeros(1, np.int64) for _ in PastRecords._fields))
-        self.tokens = PastTokens(*(np.zeros(0, np.int32) for _ in PastTokens._fields))
-        self._latest = np.zeros(1, np.int32)
+        wide = {*RECORD_ARRAYS, "counts", "stamps"}
+        self.past = Past(*(np.zeros(1, "i8" if name in wide else "i4") for name in Past._fields))
+        self.details = Details(*(np.zeros(0, np.int32) for _ in Details._fields))
+        self._holders = holders
+        self._copies: Ints = np.zeros(1, np.int64)
+        # For each copy in the latest batch: its original, and how many records came before it.
+        self._latest_copies = NO_INTS, NO_INTS
 
-    def add(self, batch: Batch) -> None:
-        bags = batch.bags[self.source]
-        self._make_room(batch.size, len(bags.items))
-        self.first = batch.first - self.size
-        past, tokens, start = self.records, self.tokens, int(self.records.starts[self.size])
-        new = slice(self.size, self.size + batch.size)
-        with_end, new_tokens = slice(new.start, new.stop + 1), slice(start, start + len(bags.items))
-        weights = sum(other.starts for other in batch.bags.values())
-        weights += RECORD_WEIGHT * np.arange(batch.size + 1) + past.weights[self.size]
-        past.times[new], past.authors[new] = batch.times, batch.authors
-        past.weights[with_end], past.starts[with_end] = weights, start + bags.starts
-        past.oldest[new] = np.searchsorted(past.weights[: new.stop], past.weights[new] - HORIZON)
-        tokens.items[new_tokens], tokens.spellings[new_tokens] = bags.items, bags.spellings
-        tokens.marks[new_tokens] = bags.marks
-        tokens.records[new_tokens] = self.size + bags.records()
-        self.size = new.stop
-        _link(tokens, self._latest, new_tokens.start, new_tokens.stop, MEMBER)
+    def resume(self, batches: Iterable[Batch]) -> Self:
+        """Take in the journal's last entries, which the counts already include."""
+        for batch in batches:
+            self._admit(batch, np.zeros_like, drops_copies=False)
+            in_sight = batch.copies.part(batch.copies.keys >= self.first)
+            self._copies[in_sight.keys - self.first] += in_sight.counts
+        end = self.past.starts[self.size]
+        items, places = rank(self.past.items[:end].astype(np.int64))
+        counted = np.zeros(len(items), np.int64)
+        counted[places] = self.past.counts[:end]
+        self.past.counts[:end] += (self._holders.get(items) - counted)[places]
+        return self
 
-    def span(self, record: int) -> slice:
-        """Return the places of a record's tokens."""
-        return slice(int(self.records.starts[record]), int(self.records.starts[record + 1]))
+    def add(self, batch: Batch, *, drops_copies: bool) -> Ints:
+        """Take in a batch that is not counted yet.
+
+        Return, for each record, the number in the stream of the record that it copies, or -1.
+        """
+        np.add.at(self._copies, self._latest_copies[0], 1)
+        originals = self._admit(batch, self._holders.get, drops_copies=drops_copies)
+        is_copy = originals >= 0
+        before = batch.first - self.first + np.cumsum(~is_copy)
+        self._latest_copies = originals[is_copy], before[is_copy]
+        return np.where(is_copy, originals + self.first, -1)
+
+    def members(self, first: int, end: int | None = None) -> slice:
+        """Return the places of the members of one record, or of those up to `end`."""
+        starts = self.past.starts
+        return slice(int(starts[first]), int(starts[first + 1 if end is None else end]))
 
     def holders(self, record: int, item: int) -> Iterator[int]:
-        """Yield this record, which holds `item`, and then those before it that do."""
-        span = self.span(record)
-        token = span.start + int(np.argmax(self.tokens.items[span] == item))
-        while token >= 0 and self.tokens.records[token] >= self.records.oldest[record]:
-            yield int(self.tokens.records[token])
-            token = self.tokens.earlier[token]
+        """Yield the members with `item`, from this record's back to the oldest in its sight."""
+        past, members = self.past, self.members(record)
+        own = np.flatnonzero(past.items[members] == item)
+        member = members.start + int(own[0]) if len(own) else -1
+        while member >= 0 and past.records[member] >= past.oldest[record]:
+            yield member
+            member = int(past.earlier[member])
 
-    def _make_room(self, records: int, tokens: int) -> None:
+    def copies_of(self, records: Ints, until: int) -> int:
+        """Return how many copies of these records were dropped before the record `until`."""
+        originals, before = self._latest_copies
+        latest = np.count_nonzero(np.isin(originals[before <= until], records))
+        return int(self._copies[records].sum() + latest)
+
+    def _admit(
+        self, batch: Batch, counts_of: Callable[[Ints], Ints], *, drops_copies: bool
+    ) -> Ints:
+        bags = batch.bags[self.source]
+        starts, places = bags.members()
+        self._make_room(batch.size, len(places))
+        self.first = batch.first - self.size
+        items = bags.items[places]
+        distinct, labels = rank(items)
+        counts = counts_of(distinct)[labels]
+        new = Arrivals(batch.times, batch.authors, batch.weights(), starts, items, counts)
+        originals = np.empty(batch.size, np.int64)
+        admit(self.past, self.size, new, drops_copies, originals)
+        kept = self.members(self.size, self.size + int(np.count_nonzero(originals < 0)))
+        places = places[np.repeat(originals < 0, np.diff(starts))]
+        for array, values in zip(self.details, _details(bags, places), strict=True):
+            array[kept] = values
+        self.size += int(np.count_nonzero(originals < 0))
+        return originals
+
+    def _make_room(self, records: int, members: int) -> None:
         """If the arrays are full, move what is still in sight to the front of new ones."""
-        past, end = self.records, int(self.records.starts[self.size])
-        if self.size + records < len(past.starts) and end + tokens <= len(self.tokens.items):
+        past, end = self.past, int(self.past.starts[self.size])
+        if self.size + records < len(past.starts) and end + members < len(past.items):
             return
         gone = int(past.oldest[self.size - 1]) if self.size else 0
-        start, size = int(past.starts[gone]), self.size - gone
-        room = size + records + HORIZON // 8
-        self.records = PastRecords(*(_moved(part[gone : self.size + 1], room) for part in past))
-        room = end - start + tokens + HORIZON // 2
-        self.tokens = PastTokens(*(_moved(part[start:end], room) for part in self.tokens))
-        self.records.starts[: size + 1] -= start
-        self.records.oldest[:size] = np.maximum(self.records.oldest[:size] - gone, 0)
-        self.tokens.records[: end - start] -= gone
+        in_sight, size = self.members(gone, self.size), self.size - gone
+        record_room = (size + records) * 3 // 2 + 64
+        member_room = (end - in_sight.start + members) * 3 // 2 + 512
+        slots = 1 << member_room.bit_length()
+        self.past = past = Past(
+            **{
+                n: _moved(getattr(past, n)[gone : self.size + 1], record_room)
+                for n in RECORD_ARRAYS
+            },
+            **{n: _moved(getattr(past, n)[in_sight], member_room) for n in MEMBER_ARRAYS},
+            latest=np.zeros(slots, np.int32),
+            stamps=np.zeros(slots + 1, np.int64),
+        )
+        self.details = Details(*(_moved(part[in_sight], member_room) for part in self.details))
+        self._copies = _moved(self._copies[gone : self.size], record_room)
+        past.starts[: size + 1] -= in_sight.start
+        past.oldest[:size] = np.maximum(past.oldest[:size] - gone, 0)
+        past.records[: past.starts[size]] -= gone
         self.size = size
-        self._latest = np.zeros(1 << room.bit_length(), np.int32)
-        _link(self.tokens, self._latest, 0, end - start, MEMBER)
+        link(past, 0, past.starts[size])
 
 
-def _moved(values: NDArray[Any], room: int) -> NDArray[Any]:
+def _details(bags: Bags, places: Ints) -> tuple[Ints, ...]:
+    items = np.append(np.where(bags.marked(JOINED), bags.items, -1), [-1, -1])
+    second = items[places + 1]
+    third = np.where(second < 0, -1, items[places + 2])
+    return bags.spellings[places], bags.marks[places] >> FIELD_SHIFT, second, third
+
+
+def _moved(values: NDArray[Any], room: int) -> Any:
     moved = np.zeros(room, values.dtype)
     moved[: len(values)] = values
     return moved
-
-
-@kernel
-def _link(tokens: PastTokens, latest: Small, first: int, end: int, member: int) -> None:
-    """Fill in `earlier`. `latest` is a hash table of each item's last member, plus one."""
-    mask = len(latest) - 1
-    for token in range(first, end):
-        tokens.earlier[token] = -1
-        if tokens.marks[token] & member:
-            item = np.int64(tokens.items[token])
-            slot, step = item & mask, item * 40503 >> 4 | 1
-            while latest[slot] and tokens.items[latest[slot] - 1] != item:
-                slot = (slot + step) & mask
-            tokens.earlier[token], latest[slot] = latest[slot] - 1, token + 1

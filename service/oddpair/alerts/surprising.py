@@ -1,25 +1,27 @@
 """`surprising` alerts: a tuple's score has just crossed the threshold, beyond what chance explains.
 
-Every tuple is tested at every record that holds it. Once announced it stays quiet, until it is
-seen with less than half of the threshold's excess over 1, and then crosses again.
+Every tuple is tested at every record that holds it. Once it has crossed it stays quiet, until it
+is seen below halfway between 1 and the threshold, and then crosses again.
 """
 
-from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 import numpy as np
 
-from oddpair.arrays import Floats, Ints, rank
+from oddpair.alerts.lists import Interest
+from oddpair.alerts.notes import Notes
+from oddpair.arrays import Flags, Floats, Ints, rank
 from oddpair.compiled import kernel
 from oddpair.counts.blocks import Run
-from oddpair.counts.counts import Counts
 from oddpair.counts.joint import Trace
-from oddpair.counts.table import Table
-from oddpair.relations import Relation, RelationName
+from oddpair.relations import Relation
 from oddpair.scores.surprise import score, tail_probability
 
 CHANCE = 1e-9
 """The greatest tail probability. Millions of tuples are tested, so it has to be this small."""
+WATCHED_CHANCE = 1e-5
+CROSSED = "surprising"
+"""The note that is 1 for each tuple that has crossed and not fallen back."""
 
 
 class Crossing(NamedTuple):
@@ -28,61 +30,71 @@ class Crossing(NamedTuple):
     """Its place in the batch."""
     places: list[int]
     """The places of the tuple's tokens in the batch."""
+    key: int
     observed: int
     expected: float
     marginals: list[int]
+    is_watched: bool
 
 
-def announced(counts: Counts, relation: Relation) -> Table:
-    """Return the table that holds 1 for each tuple that has crossed and not fallen back."""
-    return counts.table("notes", _note(relation))
+def watched_threshold(threshold: float) -> float:
+    return float(threshold**0.5)
 
 
-def _note(relation: Relation) -> str:
-    return f"{relation.name}/surprising"
+class Crossings:
+    """Watches one relation's tuples grow through one batch."""
 
+    def __init__(self, threshold: float, interest: Interest, notes: Notes) -> None:
+        self.found: list[Crossing] = []
+        self._threshold = threshold
+        self._interest = interest
+        self._notes = notes
 
-class Surprising:
-    def __init__(
-        self,
-        counts: Counts,
-        thresholds: Mapping[RelationName, float],
-        note: Callable[[str, Run], None],
-    ) -> None:
-        self.crossings: list[Crossing] = []
-        self._counts = counts
-        self._thresholds = thresholds
-        self._note = note
-
-    def watch(
+    def __call__(
         self, relation: Relation, trace: Trace, marginals: list[Ints], expected: Floats
     ) -> None:
-        threshold = self._thresholds[relation.name]
-        # No score is above observed + 1, which rules out most tuples before any arithmetic.
-        tested = np.flatnonzero(trace.observed >= threshold - 1)
+        tested, is_up, is_watched = self._decided(trace, expected)
         if not len(tested):
             return
-        observed, scores = trace.observed[tested], score(trace.observed[tested], expected[tested])
-        is_up = scores >= threshold
-        is_up[is_up] = tail_probability(observed[is_up], expected[tested][is_up]) <= CHANCE
-        decided = is_up | (scores < (threshold + 1) / 2)
-        tested, is_up = tested[decided], is_up[decided]
         keys, labels = rank(trace.keys[trace.labels[tested]])
-        before = announced(self._counts, relation).get(keys)
+        before = self._notes.get(relation, CROSSED, keys)
         after = before.copy()
-        for place in tested[_rises(labels, is_up.astype(np.int64), after) > 0].tolist():
-            self.crossings.append(
-                Crossing(
-                    relation,
-                    int(trace.records[place]),
-                    [int(places[place]) for places in trace.places],
-                    int(trace.observed[place]),
-                    float(expected[place]),
-                    [int(marginal[place]) for marginal in marginals],
-                )
+        for at in np.flatnonzero(_rises(labels, is_up.astype(np.int64), after) > 0).tolist():
+            place = tested[at]
+            crossing = Crossing(
+                relation,
+                int(trace.records[place]),
+                [int(places[place]) for places in trace.places],
+                int(keys[labels[at]]),
+                int(trace.observed[place]),
+                float(expected[place]),
+                [int(marginal[place]) for marginal in marginals],
+                bool(is_watched[at]),
             )
+            self.found.append(crossing)
         if (changed := after != before).any():
-            self._note(_note(relation), Run(keys, after - before).part(changed))
+            self._notes.add(relation, CROSSED, Run(keys, after - before).part(changed))
+
+    def _decided(self, trace: Trace, expected: Floats) -> tuple[Ints, Flags, Flags]:
+        """Return the tuples that are clearly up or down, which are up, and which are watched."""
+        interest, lowered = self._interest, watched_threshold(self._threshold)
+        # No score is above observed + 1, which rules out most tuples before any arithmetic.
+        least = lowered if interest.tokens.any() else self._threshold
+        tested = np.flatnonzero(trace.observed >= least - 1)
+        levels = np.array([interest.tokens[places[tested]] for places in trace.places])
+        is_watched = levels.max(axis=0) > 0
+        is_heard = (levels >= 0).all(axis=0) & ~interest.is_muted_record[trace.records[tested]]
+        observed, expected = trace.observed[tested], expected[tested]
+        scores, threshold = (
+            score(observed, expected),
+            np.where(is_watched, lowered, self._threshold),
+        )
+        is_up = scores >= threshold
+        chance = np.where(is_watched[is_up], WATCHED_CHANCE, CHANCE)
+        is_up[is_up] = tail_probability(observed[is_up], expected[is_up]) <= chance
+        is_down = (scores < (threshold + 1) / 2) & (observed >= threshold - 1)
+        decided = is_heard & (is_up | is_down)
+        return tested[decided], is_up[decided], is_watched[decided]
 
 
 @kernel

@@ -55,7 +55,8 @@ def _argument(name: str, field: FieldInfo) -> dict[str, Any]:
 def given(arguments: argparse.Namespace, names: Iterable[str]) -> dict[str, Any]:
     values = {name: getattr(arguments, name) for name in names if hasattr(arguments, name)}
     return {
-        name: ",".join(value) if isinstance(value, list) else value
+        # A value of --where may itself hold commas.
+        name: ",".join(value) if isinstance(value, list) and name != "where" else value
         for name, value in values.items()
     }
 

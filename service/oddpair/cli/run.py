@@ -42,8 +42,7 @@ def run(paths: Sequence[Path], settings: Settings, printer: Printer) -> int:
             files.finish()
         if shows_top:
             print()
-            view = View(engine.counts, settings, engine.identity.stop_words)
-            printer.rows(top(view, TopOptions()))
+            printer.rows(top(View.of(engine), TopOptions()))
     _summarise(engine, files, time.monotonic() - started)
     if engine.tally["unreadable"] == engine.records_read > 0 and not files.resumed:
         raise InputError("No record could be read. Check --format, --encoding and the fields.")
@@ -57,8 +56,15 @@ def _summarise(engine: Engine, files: FileRun, seconds: float) -> None:
     kinds = ", ".join(f"{count:,} {kind}" for kind, count in sorted(files.alerts.items()))
     alerts = counted(files.alerts.total(), "alert") + (f" ({kinds})" if kinds else "")
     say(f"Counted {counted(tally['counted'], 'record')} in {seconds:.1f} s, and raised {alerts}.")
+    left_out = {
+        "Copies and near-copies left out (see --keep-duplicates)": tally["copy"],
+        "Records left out by --where": tally["filtered"],
+        "Alerts suppressed": engine.alerting.suppressed.total(),
+    }
+    for description, count in (left_out | {LIMITS[name]: tally[name] for name in LIMITS}).items():
+        if count:
+            say(f"{description}: {count:,}.")
+    if tally["late"] > engine.records_read // 10 and engine.memory.rules.emerging:
+        say("The input is not in time order, so its `emerging` alerts mean little. Sort it first.")
     if tally["unreadable"]:
         say(f"{counted(tally['unreadable'], 'record')} could not be read: see {files.dead_letters}")
-    for limit, description in LIMITS.items():
-        if tally[limit]:
-            say(f"{description}: {tally[limit]:,}.")

@@ -1,26 +1,34 @@
 """Records under the state's own numbers, and their stored form."""
 
 from collections.abc import Sequence
+from functools import reduce
 from typing import NamedTuple
 
 import msgspec
 import numpy as np
 
-from oddpair.arrays import Ints, Packed, label, pack, starts_of, unpack
+from oddpair.arrays import Ints, Packed, label, pack, starts_of, tally, unpack
 from oddpair.counts.blocks import Run
+from oddpair.counts.table import merged
 from oddpair.items.bags import Bags, joined_bags
 from oddpair.relations import Source
 
-RECORD_WEIGHT = 4
+_RECORD_WEIGHT = 4
 
 
 class Batch(NamedTuple):
+    start: int
+    """How many records came before it, copies included. That is its place in the journal."""
     first: int
-    """The number of its first record in the whole stream, from 0."""
+    """How many were counted before it. That is the number of its first record."""
+    places: Ints
+    """Each record's place among the batch's records and copies."""
     times: Ints
     """The stream's time at each record."""
     authors: Ints
     bags: dict[Source, Bags]
+    copies: Run
+    """The numbers of records whose copies it had, with how many."""
     names: dict[str, list[str]]
     """What it adds to each lexicon."""
     notes: list[tuple[str, Run]]
@@ -32,22 +40,40 @@ class Batch(NamedTuple):
 
     @property
     def end(self) -> int:
-        return self.first + self.size
+        return self.start + self.size + int(self.copies.counts.sum())
 
     @property
     def weight(self) -> int:
-        """About how much memory it takes, in tokens."""
-        return sum(len(bags.items) for bags in self.bags.values()) + RECORD_WEIGHT * self.size
+        return sum(len(bags.items) for bags in self.bags.values()) + _RECORD_WEIGHT * self.size
+
+    def weights(self) -> Ints:
+        """Return about how much memory each record takes, in tokens."""
+        return np.diff(sum(bags.starts for bags in self.bags.values())) + _RECORD_WEIGHT
+
+
+def without_copies(batch: Batch, originals: Ints) -> Batch:
+    """Drop the records whose originals are not -1."""
+    is_kept = originals < 0
+    if is_kept.all():
+        return batch
+    return batch._replace(
+        places=batch.places[is_kept],
+        times=batch.times[is_kept],
+        authors=batch.authors[is_kept],
+        bags={source: bags.of_records(is_kept) for source, bags in batch.bags.items()},
+        copies=Run(*tally(originals[~is_kept])),
+    )
 
 
 def joined_batches(parts: Sequence[Batch]) -> Batch:
-    if len(parts) == 1:
-        return parts[0]
     return Batch(
+        parts[0].start,
         parts[0].first,
+        np.concatenate([part.places + part.start - parts[0].start for part in parts]),
         np.concatenate([part.times for part in parts]),
         np.concatenate([part.authors for part in parts]),
         {source: joined_bags([part.bags[source] for part in parts]) for source in parts[0].bags},
+        reduce(merged, (part.copies for part in parts)),
         {key: [name for part in parts for name in part.names[key]] for key in parts[0].names},
         [note for part in parts for note in part.notes],
     )
@@ -63,23 +89,29 @@ class _StoredBags(msgspec.Struct, array_like=True):
 
 
 class _StoredBatch(msgspec.Struct):
+    start: int
     first: int
+    place_steps: Packed
     earliest: int
     time_steps: Packed
     authors: Packed
     bags: dict[Source, _StoredBags]
+    copies: tuple[Packed, Packed]
     names: dict[str, list[str]]
     notes: list[tuple[str, Packed, list[int]]]
 
 
 def encode_batch(batch: Batch) -> bytes:
-    earliest = int(batch.times[0])
+    earliest = int(batch.times[0]) if batch.size else 0
     stored = _StoredBatch(
+        batch.start,
         batch.first,
+        pack(_steps(batch.places, 0)),
         earliest,
-        pack(np.diff(batch.times, prepend=earliest)),
+        pack(_steps(batch.times, earliest)),
         pack(batch.authors),
         {source: _stored_bags(bags) for source, bags in batch.bags.items()},
+        (pack(batch.copies.keys), pack(batch.copies.counts)),
         batch.names,
         [(name, pack(run.keys), run.counts.tolist()) for name, run in batch.notes],
     )
@@ -89,13 +121,20 @@ def encode_batch(batch: Batch) -> bytes:
 def decode_batch(value: bytes) -> Batch:
     stored = msgspec.msgpack.decode(value, type=_StoredBatch)
     return Batch(
+        stored.start,
         stored.first,
+        np.cumsum(unpack(stored.place_steps)),
         stored.earliest + np.cumsum(unpack(stored.time_steps)),
         unpack(stored.authors),
         {source: _bags(bags) for source, bags in stored.bags.items()},
+        Run(*map(unpack, stored.copies)),
         stored.names,
         [(name, Run(unpack(keys), np.array(by, np.int64))) for name, keys, by in stored.notes],
     )
+
+
+def _steps(ascending: Ints, start: int) -> Ints:
+    return np.diff(np.concatenate([[start], ascending]))
 
 
 def _stored_bags(bags: Bags) -> _StoredBags:

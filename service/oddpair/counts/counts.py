@@ -76,7 +76,7 @@ class Counts:
 
     @property
     def folded_end(self) -> int:
-        """The number of the tail's first record."""
+        """Where the tail starts in the journal."""
         return self._folded.end
 
     def table(self, owner: str, part: str) -> Table:
@@ -113,7 +113,7 @@ class Counts:
         for source, bags in batch.bags.items():
             self.vocabularies[source].add(bags)
             self._totals[f"{source} tokens"] += len(bags.items)
-        self._tail_weight += batch.weight
+        self._tail_weight += batch.weight + 1
         self._totals["records"] += batch.size
 
     def restore(self, tail: Batch) -> None:
@@ -140,7 +140,7 @@ class Counts:
         )
 
     def fold(self, end: int, changes: Changes) -> None:
-        """Move the tail, which ends before record `end`, into the stored tables."""
+        """Move the tail, which ends at `end` in the journal, into the stored tables."""
         for lexicon in self.lexicons.values():
             lexicon.save(changes)
         for joint in self.joints.values():

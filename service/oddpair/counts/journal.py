@@ -1,6 +1,6 @@
 """Every record counted, as item numbers. It is linear in tokens, where counts are quadratic.
 
-An entry is stored under the number of its first record. Recent entries have excerpts beside them.
+An entry is a batch, stored under its start. Recent entries have excerpts beside them.
 """
 
 from bisect import bisect_right
@@ -15,7 +15,7 @@ from oddpair.store.base import Changes, Store, require
 
 _HEAD = b"journal"
 # A live stream commits a few records at a time. Those entries are joined, for quick reading.
-_JOINED_ENTRIES = 256
+_JOINED_ENTRIES = 128
 _JOINED_WEIGHT = 1 << 15
 
 
@@ -27,15 +27,18 @@ class Excerpts(msgspec.Struct, array_like=True):
     texts: list[str]
 
 
-class _Head(msgspec.Struct):
-    end: int = 0
-    recent: int = 0
-    """The first entry that may hold records of the recent past."""
-
-
 class _Entry(NamedTuple):
+    start: int
     first: int
     weight: int
+
+
+class _Head(msgspec.Struct):
+    end: int = 0
+    recent: list[_Entry] = []
+    """The entries that may hold records of the recent past."""
+    small: int = 0
+    """How many of the last of those are waiting to be joined."""
 
 
 class Journal:
@@ -44,84 +47,87 @@ class Journal:
         self._head = msgspec.msgpack.decode(stored, type=_Head) if stored else _Head()
         self._store = store
         self._changes = changes
-        self._recent: list[_Entry] = []
-        self._recent_weight = 0
-        self._small: list[tuple[Batch, Excerpts]] = []
         self._excerpts = lru_cache(maxsize=4)(self._read_excerpts)
 
     @property
     def end(self) -> int:
         return self._head.end
 
-    def read(self, first: int) -> Iterator[Batch]:
-        """Yield the committed entries from the one that starts at record `first`."""
-        while first < self.end:
-            yield (batch := decode_batch(require(self._store, [_batch_key(first)])[0]))
-            first = batch.end
-
-    def resume(self) -> Iterator[Batch]:
-        """Yield the entries of the recent past. A writer must exhaust this before appending."""
-        for batch in self.read(self._head.recent):
-            self._remember(batch)
+    def read(self, start: int) -> Iterator[Batch]:
+        """Yield the entries from the one at `start` on."""
+        while start < self.end:
+            key = _batch_key(start)
+            batch = decode_batch(self._changes.puts.get(key) or require(self._store, [key])[0])
             yield batch
+            start = batch.end
+
+    def recent(self) -> Iterator[Batch]:
+        return self.read(self._head.recent[0].start if self._head.recent else self.end)
 
     def append(self, batch: Batch, excerpts: Excerpts) -> None:
-        self._head.end = batch.end
-        self._small.append((batch, excerpts))
+        head = self._head
         if batch.weight >= _JOINED_WEIGHT:
-            self._small.clear()
+            self.seal()
+        head.end, head.small = batch.end, head.small + 1
         self._write(batch, excerpts)
-        joined_weight = sum(entry.weight for entry in self._recent[-len(self._small) :])
-        if len(self._small) >= _JOINED_ENTRIES or joined_weight >= _JOINED_WEIGHT:
+        joined_weight = sum(entry.weight for entry in head.recent[-head.small :])
+        if head.small >= _JOINED_ENTRIES or joined_weight >= _JOINED_WEIGHT:
             self.seal()
 
     def seal(self) -> None:
         """Join the latest small entries, and start a new one after them."""
-        small, self._small = self._small, []
+        head = self._head
+        small, head.small = head.recent[len(head.recent) - head.small :], 0
         if len(small) < 2:
             return
-        for batch, _ in small:
-            self._recent_weight -= self._recent.pop().weight
-            self._changes.delete(_batch_key(batch.first))
-            self._changes.delete(_excerpts_key(batch.first))
-        columns = zip(*(msgspec.structs.astuple(excerpts) for _, excerpts in small), strict=True)
-        excerpts = Excerpts(*([value for part in parts for value in part] for parts in columns))
-        self._write(joined_batches([batch for batch, _ in small]), excerpts)
+        batch = joined_batches(list(self.read(small[0].start)))
+        excerpts = _joined_excerpts(
+            [self._read_excerpts(entry.start) for entry in small], batch.size
+        )
+        del head.recent[-len(small) :]
+        for entry in small:
+            self._changes.delete(_batch_key(entry.start))
+            self._changes.delete(_excerpts_key(entry.start))
+        self._write(batch, excerpts)
         self._excerpts.cache_clear()
 
     def save(self, horizon: int) -> None:
         """Drop the excerpts of entries that lie more than `horizon` in the past, by weight."""
-        while self._recent and self._recent_weight - self._recent[0].weight > horizon:
-            self._recent_weight -= (expired := self._recent.pop(0)).weight
-            self._changes.delete(_excerpts_key(expired.first))
-            self._head.recent = self._recent[0].first
+        recent = self._head.recent
+        weight = sum(entry.weight for entry in recent)
+        while len(recent) > max(1, self._head.small) and weight - recent[0].weight > horizon:
+            weight -= recent[0].weight
+            self._changes.delete(_excerpts_key(recent.pop(0).start))
         self._changes.put(_HEAD, msgspec.msgpack.encode(self._head))
 
-    def excerpts(self, record: int) -> tuple[Excerpts, int]:
-        """Return the excerpts around a recent record, and its place among them."""
-        place = bisect_right(self._recent, record, key=lambda entry: entry.first) - 1
-        first = self._recent[place].first
-        return self._excerpts(first), record - first
+    def excerpts(self, record: int) -> tuple[int, Excerpts]:
+        """Return the number of the first record of a recent record's entry, and its excerpts."""
+        recent = self._head.recent
+        entry = recent[bisect_right(recent, record, key=lambda entry: entry.first) - 1]
+        return entry.first, self._excerpts(entry.start)
 
     def _write(self, batch: Batch, excerpts: Excerpts) -> None:
-        self._remember(batch)
-        self._changes.put(_batch_key(batch.first), encode_batch(batch))
+        self._head.recent.append(_Entry(batch.start, batch.first, batch.weight))
+        self._changes.put(_batch_key(batch.start), encode_batch(batch))
         if excerpts.ids:
-            self._changes.put(_excerpts_key(batch.first), msgspec.msgpack.encode(excerpts))
+            self._changes.put(_excerpts_key(batch.start), msgspec.msgpack.encode(excerpts))
 
-    def _remember(self, batch: Batch) -> None:
-        self._recent.append(_Entry(batch.first, batch.weight))
-        self._recent_weight += batch.weight
-
-    def _read_excerpts(self, first: int) -> Excerpts:
-        key = _excerpts_key(first)
+    def _read_excerpts(self, start: int) -> Excerpts:
+        key = _excerpts_key(start)
         value = self._changes.puts.get(key) or self._store.get_many([key])[0]
         return msgspec.msgpack.decode(value, type=Excerpts) if value else Excerpts([], [], [])
 
 
-def _batch_key(first: int) -> bytes:
-    return b"journal/%016d" % first
+def _joined_excerpts(parts: list[Excerpts], size: int) -> Excerpts:
+    columns = zip(*map(msgspec.structs.astuple, parts), strict=True)
+    joined = [[value for values in column for value in values] for column in columns]
+    # Where --examples changed between the parts, what only some of them have is dropped.
+    return Excerpts(*(values if len(values) == size else [] for values in joined))
 
 
-def _excerpts_key(first: int) -> bytes:
-    return b"excerpts/%016d" % first
+def _batch_key(start: int) -> bytes:
+    return b"journal/%016d" % start
+
+
+def _excerpts_key(start: int) -> bytes:
+    return b"excerpts/%016d" % start

@@ -43,7 +43,7 @@ class Table:
     def add(self, run: Run) -> None:
         # Merging runs of like size keeps their number, and each key's merges, logarithmic.
         while self._pending and self._pending[-1].size <= 2 * run.size:
-            run = _merged(self._pending.pop(), run)
+            run = merged(self._pending.pop(), run)
         if run.size:
             self._pending.append(run)
         if self.pending_size > self._most_pending:
@@ -74,7 +74,7 @@ class Table:
             for place, part in groups(places):
                 stored.append(_between(self._read(place), firsts[which[part]], ends[which[part]]))
         pending = (_between(run, firsts, ends) for run in self._pending)
-        return reduce(_merged, pending, chained(stored))
+        return reduce(merged, pending, chained(stored))
 
     def scan(self) -> Iterator[Run]:
         """Yield all entries in order, a bounded number at a time."""
@@ -83,12 +83,12 @@ class Table:
         for step, (first, end) in enumerate(pairwise([0, *cuts.tolist(), pending.size])):
             places = range(len(self._numbers))[step * _BLOCKS_AT_ONCE :][:_BLOCKS_AT_ONCE]
             stored = chained([self._read(place) for place in places])
-            yield _merged(stored, pending.part(slice(first, end)))
+            yield merged(stored, pending.part(slice(first, end)))
 
     def pending(self) -> Run:
         """Return all that has been added since the last flush."""
         while len(self._pending) > 1:
-            self._pending.append(_merged(self._pending.pop(), self._pending.pop()))
+            self._pending.append(merged(self._pending.pop(), self._pending.pop()))
         return self._pending[0] if self._pending else EMPTY
 
     def flush(self) -> None:
@@ -143,7 +143,7 @@ def _between(run: Run, firsts: Ints, ends: Ints) -> Run:
     return run.part(spans(np.searchsorted(run.keys, firsts), np.searchsorted(run.keys, ends))[1])
 
 
-def _merged(one: Run, other: Run) -> Run:
+def merged(one: Run, other: Run) -> Run:
     if not one.size or not other.size:
         return one if one.size else other
     keys, counts, _ = _merge(one, other)

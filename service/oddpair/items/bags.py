@@ -49,6 +49,11 @@ class Bags(NamedTuple):
         places = np.flatnonzero(self.marked(MEMBER))
         return np.searchsorted(places, self.starts), places
 
+    def of_records(self, is_kept: Flags) -> "Bags":
+        sizes = np.diff(self.starts)
+        places = np.flatnonzero(np.repeat(is_kept, sizes))
+        return Bags(starts_of(sizes[is_kept]), *(values[places] for values in self[1:]))
+
 
 def joined_starts(parts: Sequence[Ints]) -> Ints:
     return starts_of(np.concatenate([np.diff(starts) for starts in parts]))

@@ -1,16 +1,16 @@
 """The first stage: records in, tokens out. It depends on nothing that has been counted."""
 
 from collections.abc import Collection
-from functools import partial
+from functools import lru_cache, partial
 from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
 from xxhash import xxh3_64_intdigest
 
-from oddpair.arrays import Ints
+from oddpair.arrays import Flags, Ints
 from oddpair.items.bags import Draft
-from oddpair.items.categories import Cell, as_cell, encode_cells
+from oddpair.items.categories import Cell, as_cell, encode_cells, value_key
 from oddpair.items.records import ABSENT, Records, UnreadableError, describe, is_nothing
 from oddpair.items.text import Tokeniser
 from oddpair.items.times import record_times
@@ -22,7 +22,7 @@ NO_AUTHOR = 0
 
 
 class Encoded(NamedTuple):
-    """The readable records of a batch."""
+    """The records of a batch that are readable and wanted."""
 
     times: Ints
     authors: Ints
@@ -42,6 +42,7 @@ class Encoder:
     def encode(self, records: Records) -> Encoded:
         """Encode the records that can be read, and add the others to `records.faults`."""
         settings = self._settings
+        is_kept = _is_wanted(records, settings)
         _note_empty(records, settings)
         texts = _texts(records, settings.text)
         cells: dict[Source, list[list[Cell]]] = {
@@ -52,13 +53,14 @@ class Encoder:
         times = record_times(records, settings.time)
         authors = _authors(records.columns.get(settings.author or "", []), records.size)
         ids = records.columns[settings.id]
-        if records.faults:
-            readable = np.ones(records.size, np.bool_)
-            readable[list(records.faults)] = False
-            times, authors = times[readable], authors[readable]
-            ids, texts = list(compress(ids, readable)), list(compress(texts, readable))
+        for place in [place for place in records.faults if not is_kept[place]]:
+            del records.faults[place]
+        is_kept[list(records.faults)] = False
+        if not is_kept.all():
+            times, authors = times[is_kept], authors[is_kept]
+            ids, texts = list(compress(ids, is_kept)), list(compress(texts, is_kept))
             for columns in cells.values():
-                columns[:] = [list(compress(column, readable)) for column in columns]
+                columns[:] = [list(compress(column, is_kept)) for column in columns]
         drafts = {
             source: encode_cells(columns, exact=settings.exact_items)
             for source, columns in cells.items()
@@ -76,6 +78,25 @@ class Encoder:
         else:
             _note_unencodable(records, name, cells)
         return cells
+
+
+def _is_wanted(records: Records, settings: Settings) -> Flags:
+    """Flag the records that `--where` lets through, and those too broken to tell."""
+    is_wanted = np.ones(records.size, np.bool_)
+    for name, allowed in settings.conditions.items():
+        key = lru_cache(partial(value_key, 0, exact=settings.exact_items))
+        keys = set(map(key, allowed))
+        convert = partial(as_cell, separator=None, is_list=False)
+        cells: list[Cell] = records.converted(name, convert, "")
+        is_wanted &= np.array(
+            [
+                not keys.isdisjoint(map(key, [cell] if isinstance(cell, str) else cell))
+                for cell in cells
+            ],
+            np.bool_,
+        )
+    is_wanted[list(records.faults)] = True
+    return is_wanted
 
 
 def _note_empty(records: Records, settings: Settings) -> None:

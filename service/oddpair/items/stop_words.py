@@ -43,4 +43,4 @@ def _whole_contractions(words: set[str]) -> set[str]:
     """The list expects "won't" to be cut in two. Here it is whole, and "won" is news."""
     words = {word for word in words if f"{word}'t" not in words} - {"ain", "ma"}
     contracted = {word + ending for word in words if word.isalpha() for ending in _CONTRACTIONS}
-    return words | contracted | {"can't", "cannot", "ain't", "could", "would"}
+    return words | contracted | {"can't", "cannot", "ain't", "could", "would", "rt"}

@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from typing import Self
 
-from oddpair.alerts.memory import AlertsMemory
 from oddpair.output import Explanation, Row
 from oddpair.queries.explain import explain
 from oddpair.queries.options import TopOptions
@@ -27,11 +26,11 @@ class Queries(ABC):
         """Return the highest-scoring tuples, or those that hold `item`, such as "breed=Pug"."""
         asked = {"alpha": alpha, "toward": toward, "min_count": min_count, "limit": limit}
         options = validated(TopOptions, {"item": item, "of": of, **asked})
-        return top(self._view(ranking=True), options)
+        return top(self.view(ranking=True), options)
 
     def explain(self, *items: str) -> list[Explanation]:
         """Return the counts and reasons for two or three items, in each relation that has them."""
-        return explain(self._view(ranking=False), self._memory(), items)
+        return explain(self.view(ranking=False), items)
 
     @abstractmethod
     def close(self) -> None:
@@ -44,8 +43,5 @@ class Queries(ABC):
         self.close()
 
     @abstractmethod
-    def _view(self, *, ranking: bool) -> View:
+    def view(self, *, ranking: bool) -> View:
         """Return the counts. For a `ranking`, their index must cover every record."""
-
-    @abstractmethod
-    def _memory(self) -> AlertsMemory: ...

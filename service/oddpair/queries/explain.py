@@ -5,21 +5,21 @@ from itertools import product
 
 import numpy as np
 
-from oddpair.alerts.memory import AlertsMemory
-from oddpair.alerts.surprising import CHANCE, announced
 from oddpair.arrays import Ints
 from oddpair.counts.joint import Joint
 from oddpair.errors import SettingsError
+from oddpair.items.typed import words_of
 from oddpair.items.words import word_keys
-from oddpair.output import Explanation, Row
-from oddpair.queries.view import View, words_of
+from oddpair.output import Explanation
+from oddpair.queries.reasons import reasons
+from oddpair.queries.view import View
 from oddpair.scores.surprise import tail_probability
 
 
-def explain(view: View, memory: AlertsMemory, typed: Sequence[str]) -> list[Explanation]:
+def explain(view: View, typed: Sequence[str]) -> list[Explanation]:
     """Return one row for each relation in which these items can form a tuple."""
     explanations = [
-        _explained(view, memory, joint, items)
+        _explained(view, joint, items)
         for joint in view.counts.joints.values()
         for items in _tuples(view, joint, typed)
     ]
@@ -47,27 +47,13 @@ def _tuples(view: View, joint: Joint, typed: Sequence[str]) -> Iterator[Ints]:
             yield items
 
 
-def _explained(view: View, memory: AlertsMemory, joint: Joint, items: Ints) -> Explanation:
+def _explained(view: View, joint: Joint, items: Ints) -> Explanation:
     key = joint.keys.of(list(items[:, None]))
     scored = view.scored(joint.relation, items[:, None], joint.get(key))
     row = view.rows(joint.relation, scored)[0]
     chance = float(tail_probability(scored.observed, scored.expected)[0])
-    crossed = bool(announced(view.counts, joint.relation).get(key)[0])
-    threshold = memory.thresholds.get(joint.relation.name)
-    reasons = [_surprising(row, chance, threshold, crossed=crossed)]
-    return Explanation(**dict(row), records=view.counts.records, p_value=chance, reasons=reasons)
-
-
-def _surprising(row: Row, chance: float, threshold: float | None, *, crossed: bool) -> str:
-    if crossed:
-        return "surprising: its score crossed the threshold, and has not fallen back since."
-    if threshold is None:
-        return f"surprising: this kind of alert is off for {row.relation}."
-    if row.score < threshold:
-        return f"surprising: its score, {row.score:.3g}, is under the threshold of {threshold:g}."
-    if chance > CHANCE:
-        return f"surprising: chance could explain it (p = {chance:.2g}, above {CHANCE:g})."
-    return "surprising: it passes now, and will be tested at the next record that holds it."
+    why = reasons(view, joint, items.tolist(), row, chance)
+    return Explanation(**dict(row), records=view.counts.records, p_value=chance, reasons=why)
 
 
 def _why_none(view: View, typed: Sequence[str]) -> str:

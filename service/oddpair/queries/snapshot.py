@@ -5,6 +5,7 @@ from contextlib import ExitStack
 from os import PathLike
 from pathlib import Path
 
+from oddpair.alerts.lists import Lists
 from oddpair.alerts.memory import AlertsMemory
 from oddpair.counts.counts import Counts
 from oddpair.counts.journal import Journal
@@ -51,16 +52,14 @@ class Snapshot(Queries):
             counting = Counting(**identity.counting)
             counts = Counts(store, counting, None)
             counts.check_visible()
-            for batch in Journal(store, Changes()).read(counts.folded_end):
+            journal = Journal(store, Changes())
+            for batch in journal.read(counts.folded_end):
                 counts.restore(batch)
-            self._current = View(counts, counting, identity.stop_words)
-            self._alerts = AlertsMemory.read(store)
+            memory, lists = AlertsMemory.read(store), Lists.read(store)
+            self._current = View(identity, counts, journal, memory, lists)
             self._cleanup = cleanup.pop_all()
 
-    def _view(self, *, ranking: bool) -> View:
+    def view(self, *, ranking: bool) -> View:
         for joint in self._current.counts.joints.values() if ranking else ():
             joint.freeze()
         return self._current
-
-    def _memory(self) -> AlertsMemory:
-        return self._alerts

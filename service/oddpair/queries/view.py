@@ -1,18 +1,25 @@
 """A state as queries see it: items found by what people type, and tuples turned into rows."""
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
 
+from oddpair.alerts.lists import Lists
+from oddpair.alerts.memory import AlertsMemory
 from oddpair.arrays import Floats, Ints
 from oddpair.counts.counts import Counts
+from oddpair.counts.journal import Journal
 from oddpair.errors import SettingsError, closest
-from oddpair.items.categories import field_of, value_key
-from oddpair.items.words import BREAK, END, pieces, word_keys
+from oddpair.identity import Identity
+from oddpair.items.categories import field_of
+from oddpair.items.typed import column_named, keys_named
 from oddpair.output import Row
 from oddpair.relations import Relation, Source
 from oddpair.scores.surprise import lift, score
 from oddpair.settings import Counting
+
+if TYPE_CHECKING:
+    from oddpair.engine import Engine
 
 
 class Scored(NamedTuple):
@@ -29,29 +36,33 @@ class Scored(NamedTuple):
 
 
 class View:
-    def __init__(self, counts: Counts, counting: Counting, stop_words: list[str]) -> None:
+    def __init__(
+        self,
+        identity: Identity,
+        counts: Counts,
+        journal: Journal,
+        memory: AlertsMemory,
+        lists: Lists,
+    ) -> None:
+        self.counting = Counting(**identity.counting)
+        self.stop_words = frozenset(identity.stop_words)
         self.counts = counts
-        self.counting = counting
-        self.stop_words = frozenset(stop_words)
+        self.journal = journal
+        self.memory = memory
+        self.lists = lists
+
+    @classmethod
+    def of(cls, engine: "Engine") -> Self:
+        return cls(engine.identity, engine.counts, engine.journal, engine.memory, engine.lists)
 
     def find(self, source: Source, typed: str) -> list[Ints]:
-        """Return, for each thing that `typed` names, the items that it may mean.
-
-        Text may name several words. A value without its column may be in any column.
-        """
-        lexicon, exact = self.counts.vocabularies[source].keys, self.counting.exact_items
-        if source == "text":
-            words = words_of(typed)
-            numbers = lexicon.find(words if exact else word_keys(words)) if words else [-1]
-            return [np.array([number] if number >= 0 else [], np.int64) for number in numbers]
-        fields = range(len(self.counting.fields_of(source)) if source == "columns" else 1)
-        name, sign, value = typed.partition("=")
-        if source == "columns" and sign and (field := self._column(name.strip())) is not None:
-            fields, typed = range(field, field + 1), value
-        numbers = lexicon.find([value_key(field, typed, exact=exact) for field in fields])
-        if source == "columns" and sign and len(fields) > 1 and numbers.max() < 0:
-            self._refuse_column(name)
-        return [numbers[numbers >= 0]]
+        """Return, for each thing that `typed` names, the items that it may mean."""
+        lexicon = self.counts.vocabularies[source].keys
+        numbers = map(lexicon.find, keys_named(source, typed, self.counting))
+        found = [choices[choices >= 0] for choices in numbers]
+        if source == "columns" and "=" in typed and not len(found[0]):
+            self._check_column(typed)
+        return found
 
     def scored(
         self, relation: Relation, items: Ints, observed: Ints, alpha: float = 1, toward: float = 1
@@ -88,17 +99,10 @@ class View:
         keys = self.counts.vocabularies["columns"].keys.names(items.ravel())
         return np.array(list(map(field_of, keys)), np.int64).reshape(items.shape)
 
-    def _column(self, name: str) -> int | None:
-        columns = self.counting.columns
-        match = name if name in columns else closest(name, columns, cutoff=1)
-        return columns.index(match) if match else None
-
-    def _refuse_column(self, name: str) -> None:
-        if self.counting.sources == ["columns"] or closest(name, self.counting.columns):
-            known = ", ".join(self.counting.columns)
-            raise SettingsError(f"There is no column {name!r}. The state has: {known}.")
-
-
-def words_of(typed: str) -> list[str]:
-    chunks = "".join(chunk + END for chunk in typed.split())
-    return [piece for piece in pieces(chunks) if piece not in (BREAK, END)]
+    def _check_column(self, typed: str) -> None:
+        name, columns = typed.partition("=")[0], self.counting.columns
+        is_meant = self.counting.sources == ["columns"] or closest(name, columns)
+        if is_meant and column_named(typed, self.counting) is None:
+            raise SettingsError(
+                f"There is no column {name!r}. The state has: {', '.join(columns)}."
+            )

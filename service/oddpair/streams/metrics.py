@@ -72,6 +72,8 @@ class _Readings(Collector):
         yield _family(counter, "records", "Records read.", "outcome", outcomes)
         limits = {limit: tally[limit] for limit in LIMITS}
         yield _family(counter, "limited", "Records or items that met a limit.", "limit", limits)
+        held = {kind: self._engine.alerting.suppressed[kind] for kind in get_args(AlertKind)}
+        yield _family(counter, "alerts_suppressed", "Alerts held back.", "kind", held)
         lags = {str(partition): lag for partition, lag in self._lags().items()}
         yield _family(gauge, "consumer_lag", "Messages not yet counted.", "partition", lags)
         boxes = self._outboxes.alerts, self._outboxes.dead_letters

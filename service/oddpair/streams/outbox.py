@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import msgspec
 
-from oddpair.alerts.announcer import Raised
+from oddpair.alerts.writing import Raised
 from oddpair.engine import Engine
 from oddpair.store.base import require
 

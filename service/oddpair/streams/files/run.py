@@ -18,6 +18,7 @@ from oddpair.settings import Settings
 from oddpair.streams.files.blocks import TextFile
 from oddpair.streams.files.progress import Progress
 from oddpair.streams.files.reader import Chunk, chunks
+from oddpair.streams.lists import ListFiles
 from oddpair.streams.outbox import Letter, Outboxes, dead_letter
 
 _PREVIEW = 1 << 20
@@ -48,6 +49,7 @@ class FileRun:
         self._emit = emit
         self._stop = stop
         self._outboxes = Outboxes(engine)
+        self._lists = ListFiles(settings)
         self.dead_letters = settings.dead_letters or (
             settings.state / "dead-letters.jsonl"
             if settings.state
@@ -87,6 +89,7 @@ class FileRun:
         self._engine.commit(fold=True)
 
     def _step(self, chunk: Chunk, source: str) -> None:
+        self._lists.refresh(self._engine)
         raised = self._engine.step(chunk.parsed.records)
         self.alerts.update(alert.kind for _, alert in raised)
         faults, dead = chunk.parsed.records.faults, []

@@ -27,6 +27,7 @@ from oddpair.store.rocks import RocksStore
 from oddpair.streams.kafka.cluster import Cluster, explained
 from oddpair.streams.kafka.intake import Intake
 from oddpair.streams.kafka.publisher import Publisher
+from oddpair.streams.lists import ListFiles
 from oddpair.streams.metrics import Metrics
 from oddpair.streams.outbox import Letter, Outboxes, dead_letter
 from oddpair.streams.values import ValueReader, names_in
@@ -74,6 +75,7 @@ class _Loop:
         self._source = f"The topic {engine.settings.topic!r}"
         self._reader = ValueReader(engine.settings.fields, _layout(engine.settings))
         self._check = None if engine.counts.records else FieldCheck(engine.settings, self._source)
+        self._lists = ListFiles(engine.settings)
         self._held: list[Any] = []
         self._published: dict[Any, int] = {}
         self._published_at = self._busy_at = time.monotonic()
@@ -111,6 +113,7 @@ class _Loop:
         return messages
 
     def _count(self, messages: list[Any]) -> None:
+        self._lists.refresh(self._engine)
         sizes = np.array([len(message.value or b"") for message in messages])
         with self._metrics.step_seconds.time():
             for part in slices_by_weight(sizes, _STEP_BYTES):

@@ -1,0 +1,86 @@
+"""The detectors, and the recent past that they share."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+
+from oddpair.alerts.announcer import Announcer
+from oddpair.alerts.emerging import Candidate, Look
+from oddpair.alerts.examples import Examples
+from oddpair.alerts.lists import Interest, Lists, SourceLists
+from oddpair.alerts.memory import AlertsMemory, Rules
+from oddpair.alerts.notes import Notes
+from oddpair.alerts.recent import Recent
+from oddpair.alerts.stories import LEAST_STRENGTH, STRENGTH
+from oddpair.alerts.surprising import Crossings
+from oddpair.alerts.writing import Raised, Writer
+from oddpair.counts.batch import Batch, without_copies
+from oddpair.counts.counts import Counts
+from oddpair.relations import RELATIONS, Source
+from oddpair.settings import Settings
+
+
+class Alerting:
+    def __init__(
+        self,
+        settings: Settings,
+        counts: Counts,
+        memory: AlertsMemory,
+        examples: Examples,
+        recent_batches: Callable[[], Iterable[Batch]],
+    ) -> None:
+        memory.rules = rules = Rules.of(settings)
+        self.notes = Notes(counts)
+        self.suppressed: Counter[str] = Counter()
+        """How many alerts of each kind a budget, or a crowd of other stories, has held back."""
+        self._settings = settings
+        self._counts = counts
+        self._memory = memory
+        self._examples = examples
+        self._announcer = Announcer(memory, self.notes, self.suppressed)
+        self._drops_copies = "text" in settings.sources and not settings.keep_duplicates
+        self._sources = {RELATIONS[name].source for name in (*rules.thresholds, *rules.emerging)}
+        self._recent = {
+            source: Recent(source, counts.vocabularies[source].holders).resume(recent_batches())
+            for source in settings.sources
+            if source in self._sources or (source == "text" and self._drops_copies)
+        }
+        self.use(Lists())
+
+    def use(self, lists: Lists) -> None:
+        self._lists: dict[Source, SourceLists] = {}
+        self._writers: dict[Source, Writer] = {}
+        for source in self._sources:
+            vocabulary = self._counts.vocabularies[source]
+            own = self._lists[source] = SourceLists(lists, source, self._settings, vocabulary.keys)
+            recent = self._recent[source]
+            self._writers[source] = Writer(recent, vocabulary, own, self._examples, self._settings)
+
+    def admit(self, batch: Batch) -> Batch:
+        """Add a batch to the recent past, and return it without the records that are copies."""
+        # Text comes first, and decides for the other sources.
+        for source, recent in self._recent.items():
+            originals = recent.add(batch, drops_copies=self._drops_copies and source == "text")
+            batch = without_copies(batch, originals)
+        return batch
+
+    def count(self, batch: Batch) -> list[Raised]:
+        """Add an admitted batch to the counts, and return its alerts."""
+        interest = {source: lists.interest(batch) for source, lists in self._lists.items()}
+        candidates = self._candidates(batch, interest)
+        watchers = {
+            name: Crossings(threshold, interest[RELATIONS[name].source], self.notes)
+            for name, threshold in self._memory.rules.thresholds.items()
+        }
+        self._counts.add(batch, watchers)
+        crossings = [crossing for watcher in watchers.values() for crossing in watcher.found]
+        return self._announcer.announce(batch, crossings, candidates, self._writers)
+
+    def _candidates(self, batch: Batch, interest: dict[Source, Interest]) -> list[Candidate]:
+        rules, candidates = self._memory.rules, []
+        for name in rules.emerging if batch.size else ():
+            joint, source = self._counts.joints[name], RELATIONS[name].source
+            look = Look(
+                joint, self._recent[source], batch.size, self._memory.scope, interest[source]
+            )
+            candidates += look.candidates(LEAST_STRENGTH if rules.per_day else STRENGTH)
+        return candidates

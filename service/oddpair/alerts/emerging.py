@@ -1,0 +1,144 @@
+"""Finding `emerging` pairs: items that go together now as they did not before."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from oddpair.alerts.evidence import PADDING, WALK, Pairs, Trial, most_before, weigh
+from oddpair.alerts.lists import Interest
+from oddpair.alerts.recent import Recent
+from oddpair.alerts.shortlist import Search, Shortlist, counts_in_batch, shortlist
+from oddpair.arrays import Flags, Ints, rank, run_starts
+from oddpair.counts.joint import Joint
+from oddpair.items.times import NO_TIME
+from oddpair.relations import Relation
+
+REACH = 4
+"""The longest span, in windows."""
+WARM_UP = 2
+"""For so many windows there is no past to compare with."""
+WATCHED_STRENGTH = 6.0
+_HISTORY_SHARE = 0.25
+_PAIRS_OF_A_RECORD = 8
+_AT_ONCE = 1 << 17
+
+
+class Candidate(NamedTuple):
+    relation: Relation
+    record: int
+    """Its number in the stream, like those of the witnesses."""
+    items: tuple[int, int]
+    """The rarer one first."""
+    witnesses: list[int]
+    """Newest first."""
+    total: int
+    strength: float
+    evidence: float
+    is_watched: bool
+
+
+class Scope(NamedTuple):
+    window: int
+    began: int
+    """When the stream's clock was set."""
+
+
+def earliest_witnesses(recent: Recent, records: Ints, scope: Scope) -> Ints:
+    """Return the oldest record that may witness each of these, or -1 during the warm-up."""
+    times = recent.past.times[: recent.size]
+    earliest = np.searchsorted(times, times[records] - REACH * scope.window)
+    # Most of the stream has to be left as the past.
+    earliest = np.maximum(
+        earliest, records - ((recent.first + records) * _HISTORY_SHARE).astype(int)
+    )
+    earliest = np.maximum(earliest, recent.past.oldest[records])
+    is_warm = (times[records] != NO_TIME) & (times[records] >= scope.began + WARM_UP * scope.window)
+    return np.where(is_warm, earliest, -1)
+
+
+def by_rarity(recent: Recent, ones: Ints, others: Ints) -> tuple[Ints, Ints]:
+    swaps = recent.past.counts[ones] > recent.past.counts[others]
+    return np.where(swaps, others, ones), np.where(swaps, ones, others)
+
+
+def trial_of(recent: Recent, scope: Scope, muted_authors: Ints) -> Trial:
+    return Trial(scope.window, recent.first, recent.source == "text", muted_authors)
+
+
+class Look:
+    """One look at a batch that is in `recent`, and not yet in `joint`."""
+
+    def __init__(
+        self, joint: Joint, recent: Recent, size: int, scope: Scope, interest: Interest
+    ) -> None:
+        self._joint = joint
+        self._recent = recent
+        self._first = recent.size - size
+        self._trial = trial_of(recent, scope, interest.muted_authors)
+        earliest = earliest_witnesses(recent, np.arange(self._first, recent.size), scope)
+        earliest[interest.is_muted_record] = -1
+        self._search = Search(self._first, earliest, interest.members, recent.first, WALK, PADDING)
+
+    def candidates(self, floor: float) -> list[Candidate]:
+        """Return the pairs stronger than `floor`, by record, and each record's strongest first."""
+        found: list[Candidate] = []
+        record = self._first if self._search.earliest.max() >= 0 else self._recent.size
+        while record < self._recent.size:
+            listed, record = shortlist(self._recent.past, self._search, record, _AT_ONCE)
+            if len(listed.ones):
+                found += self._strongest(self._with_totals(listed, floor))
+        return found
+
+    def _with_totals(self, listed: Shortlist, floor: float) -> Pairs:
+        """Look up the pairs' counts, and leave out those that are too usual to reach `floor`."""
+        recent, past = self._recent, self._recent.past
+        rarer, commoner = by_rarity(recent, listed.ones, listed.others)
+        records = past.records[rarer].astype(np.int64)
+        floors = np.where(self._is_watched(rarer, commoner), min(floor, WATCHED_STRENGTH), floor)
+        numbers = recent.first + records + 1
+        limits = most_before(listed.repeats, listed.room, floors, numbers, self._trial.is_text)
+        limits += listed.repeats
+        if recent.source == "columns":
+            limits[recent.details.fields[rarer] == recent.details.fields[commoner]] = -1
+        items = [past.items[members].astype(np.int64) for members in (rarer, commoner)]
+        keys, labels = rank(self._joint.keys.of(items))
+        totals = self._joint.get(keys)[labels]
+        kept = np.flatnonzero(totals < limits)
+        totals[kept] += self._in_batch(rarer[kept], commoner[kept])
+        kept = kept[totals[kept] <= limits[kept]]
+        earliest = self._search.earliest[records - self._first]
+        return Pairs(rarer[kept], commoner[kept], totals[kept], earliest[kept], floors[kept])
+
+    def _in_batch(self, rarer: Ints, commoner: Ints) -> Ints:
+        past = self._recent.past
+        order = np.argsort((past.items[rarer].astype(np.int64) << 32) - rarer)
+        is_last = np.zeros(len(order), np.bool_)
+        is_last[run_starts(past.items[rarer[order]])[1:] - 1] = True
+        counts = np.empty_like(order)
+        counts[order] = counts_in_batch(past, rarer[order], commoner[order], is_last, self._first)
+        return counts
+
+    def _strongest(self, pairs: Pairs) -> Iterator[Candidate]:
+        past, first = self._recent.past, self._recent.first
+        verdicts = weigh(past, self._trial, pairs)
+        records = past.records[pairs.rarer]
+        passed = np.flatnonzero(verdicts.sizes)
+        is_watched = self._is_watched(pairs.rarer, pairs.commoner)
+        passed = passed[np.lexsort((-verdicts.strength[passed], records[passed]))]
+        places = np.arange(len(passed)) - np.searchsorted(records[passed], records[passed])
+        for pair in passed[(places < _PAIRS_OF_A_RECORD) | is_watched[passed]].tolist():
+            yield Candidate(
+                self._joint.relation,
+                first + int(records[pair]),
+                (int(past.items[pairs.rarer[pair]]), int(past.items[pairs.commoner[pair]])),
+                (first + verdicts.witnesses[pair, : verdicts.sizes[pair]]).tolist(),
+                int(pairs.totals[pair]),
+                float(verdicts.strength[pair]),
+                float(verdicts.evidence[pair]),
+                bool(is_watched[pair]),
+            )
+
+    def _is_watched(self, ones: Ints, others: Ints) -> Flags:
+        interest, start = self._search.interest, self._recent.past.starts[self._first]
+        return np.asarray((interest[ones - start] > 0) | (interest[others - start] > 0))

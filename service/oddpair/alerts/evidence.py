@@ -1,0 +1,285 @@
+"""How strongly a pair is emerging at a record. docs/methods.md gives the reasons for each part.
+
+A *witness* is a recent record that holds the pair, one for each author. Every span of records
+that starts at a witness is tried, and the strongest counts. Strength is in nats.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from oddpair.alerts.past import Past
+from oddpair.arrays import Flags, Floats, Ints
+from oddpair.compiled import kernel
+
+WALK = 64
+"""How many of an item's latest records are looked at."""
+FEWEST, MOST = 3, 32
+"""How many witnesses a span has."""
+PADDING = 50
+"""Records added to every span, so that three in a row are not infinitely unlikely."""
+CATEGORY_SHAPE = 10.0
+_HABIT_WALK = 256
+_FRESH = 0.75
+_APART, _AT_ONCE = 0.05, 1 / 3
+_PASSAGE = 5
+_UNSEEN = 0.1
+_SLOWNESS = 3.0
+_USUAL_RECORDS = 10_000
+
+
+class Trial(NamedTuple):
+    window: int
+    before: int
+    """How many records of the stream are before place 0."""
+    is_text: bool
+    muted_authors: Ints
+    """Ascending."""
+
+
+class Pairs(NamedTuple):
+    rarer: Ints
+    commoner: Ints
+    """The two members of each pair, which are in one record."""
+    totals: Ints
+    """How many records of the whole stream hold the pair, up to that one."""
+    earliest: Ints
+    floors: Floats
+    """A pair's strength is of no interest up to this."""
+
+
+class Verdicts(NamedTuple):
+    strength: Floats
+    evidence: Floats
+    sizes: Ints
+    """How many witnesses its strongest span has, or 0 if none is above its floor."""
+    witnesses: Ints
+    """Each pair's line has their records, newest first."""
+
+
+class _Scratch(NamedTuple):
+    of_rarer: Ints
+    of_commoner: Ints
+    """The latest members of each item. The last element is how many there are."""
+    members: Ints
+    """For each witness: the rarer item's member."""
+    seen: Ints
+    """How many records from it on hold the pair, whoever wrote them."""
+    is_first: Flags
+    """Whether neither item was ever seen before it."""
+    times: Ints
+
+
+def weigh(past: Past, trial: Trial, pairs: Pairs) -> Verdicts:
+    size = len(pairs.rarer)
+    witnesses = np.empty((size, MOST), np.int64)
+    verdicts = Verdicts(pairs.floors.copy(), np.zeros(size), np.zeros(size, np.int64), witnesses)
+    chains = np.empty(WALK + 1, np.int64), np.empty(WALK + 1, np.int64)
+    members, seen = np.empty(MOST, np.int64), np.empty(MOST, np.int64)
+    is_first, times = np.empty(MOST, np.bool_), np.empty(_HABIT_WALK, np.int64)
+    _weigh(past, trial, pairs, _Scratch(*chains, members, seen, is_first, times), verdicts)
+    return verdicts
+
+
+@kernel
+def most_before(repeats: Ints, room: Ints, needed: Floats, records: Ints, is_text: bool) -> Floats:
+    """Bound the earlier count at which so many repeats could still reach a strength."""
+    bounds = np.empty(len(repeats))
+    for pair in range(len(repeats)):
+        nats = max(needed[pair] + _trials(records[pair]), 1e-6)
+        count = min(repeats[pair], MOST) - 1
+        # A category's count is surprising only above its expectation, or if that is geometric.
+        geometric = 1 / math.expm1(nats / count)
+        bounds[pair] = (geometric if is_text else max(geometric, count)) * room[pair]
+    return bounds
+
+
+@kernel
+def _weigh(past: Past, trial: Trial, pairs: Pairs, scratch: _Scratch, out: Verdicts) -> None:
+    for pair in range(len(pairs.rarer)):
+        rarer, commoner = pairs.rarer[pair], pairs.commoner[pair]
+        since = max(pairs.earliest[pair] - PADDING, past.oldest[past.records[rarer]])
+        _walk(past, rarer, since, scratch.of_rarer)
+        _walk(past, commoner, since, scratch.of_commoner)
+        found = _find_witnesses(past, trial, pairs.earliest[pair], scratch)
+        if found >= FEWEST:
+            _try_spans(past, trial, pairs.totals[pair], found, scratch, out, pair)
+        for witness in range(out.sizes[pair]):
+            out.witnesses[pair, witness] = past.records[scratch.members[witness]]
+
+
+@kernel
+def _walk(past: Past, member: int, since: int, chain: Ints) -> None:
+    size = 0
+    while member >= 0 and size < WALK and past.records[member] >= since:
+        chain[size], member, size = member, past.earlier[member], size + 1
+    chain[WALK] = size
+
+
+@kernel
+def _find_witnesses(past: Past, trial: Trial, earliest: int, scratch: _Scratch) -> int:
+    of_rarer, of_commoner = scratch.of_rarer, scratch.of_commoner
+    x = y = seen = found = 0
+    while x < of_rarer[WALK] and y < of_commoner[WALK] and found < MOST:
+        member, record, other = of_rarer[x], past.records[of_rarer[x]], past.records[of_commoner[y]]
+        x, y = x + (record >= other), y + (other >= record)
+        if record != other or record < earliest:
+            continue
+        seen += 1
+        author, is_heard = past.authors[record], True
+        for newer in range(found if author else 0):
+            is_heard &= past.authors[past.records[scratch.members[newer]]] != author
+        if is_heard and not _holds(trial.muted_authors, author):
+            scratch.members[found], scratch.seen[found] = member, seen
+            is_first = past.counts[of_rarer[0]] == x and past.counts[of_commoner[0]] == y
+            scratch.is_first[found] = is_first
+            found += 1
+    return found
+
+
+@kernel
+def _holds(ascending: Ints, value: int) -> bool:
+    low, high = 0, len(ascending)
+    while low < high:
+        middle = (low + high) // 2
+        low, high = (middle + 1, high) if ascending[middle] < value else (low, middle)
+    return bool(low < len(ascending) and ascending[low] == value)
+
+
+@kernel
+def _try_spans(
+    past: Past, trial: Trial, total: int, found: int, scratch: _Scratch, out: Verdicts, pair: int
+) -> None:
+    record = past.records[scratch.of_rarer[0]]
+    past.stamps[-1] += 1
+    past.stamps[past.slots[scratch.of_rarer[0]]] = past.stamps[-1]
+    past.stamps[past.slots[scratch.of_commoner[0]]] = past.stamps[-1]
+    voices, known_times = 0.0, -1
+    for witness in range(found):
+        voices += _voice(past, trial.window, scratch.members, witness) if trial.is_text else 1.0
+        if witness + 1 < FEWEST:
+            continue
+        start, earlier = past.records[scratch.members[witness]], total - scratch.seen[witness]
+        rate = (earlier + (_UNSEEN if scratch.is_first[witness] else 1)) / (trial.before + start)
+        expected = rate * (record - start + 1 + PADDING)
+        shape = 1.0 if trial.is_text else min(earlier + 1.0, CATEGORY_SHAPE)
+        length = past.times[record] - past.times[start]
+        charge = _trials(trial.before + record + 1) + _SLOWNESS * math.log1p(length / trial.window)
+        if _surprise(voices - 1, expected, shape) - charge <= out.strength[pair]:
+            continue
+        together = _association(past, scratch, max(past.oldest[record], start - PADDING))
+        if together <= out.strength[pair]:
+            continue
+        habit = 0
+        if earlier > 2:
+            known_times = _joint_times(past, scratch, total) if known_times < 0 else known_times
+            within = min(trial.window, 2 * length + _APART * trial.window)
+            habit = _peak(scratch.times, scratch.seen[witness], known_times, within)
+        evidence = _surprise(voices - max(1, habit - 1), expected, shape)
+        if min(evidence - charge, together) > out.strength[pair]:
+            out.strength[pair] = min(evidence - charge, together)
+            out.evidence[pair], out.sizes[pair] = evidence, witness + 1
+
+
+@kernel
+def _voice(past: Past, window: int, members: Ints, witness: int) -> float:
+    """How far a text is a separate voice beside the newer witnesses, whose items are stamped."""
+    record = past.records[members[witness]]
+    size, fresh, voice = past.starts[record + 1] - past.starts[record], 0, 1.0
+    for member in range(past.starts[record], past.starts[record + 1]):
+        fresh += past.stamps[past.slots[member]] != past.stamps[-1]
+        past.stamps[past.slots[member]] = past.stamps[-1]
+    if size > past.longest_cry[record]:
+        voice = min(1.0, fresh / (size - 2) / _FRESH)
+    if witness and not past.authors[record]:
+        gap = past.times[past.records[members[witness - 1]]] - past.times[record]
+        voice *= min(1.0, _AT_ONCE + (1 - _AT_ONCE) * gap / (_APART * window))
+    for newer in range(witness):
+        if _share_passage(past, members[witness], members[newer]):
+            return 0.0
+    return voice
+
+
+@kernel
+def _share_passage(past: Past, x: int, y: int) -> bool:
+    """Whether two members of one item lie in equal runs of items, as in a footer or a quotation."""
+    one, other = past.records[x], past.records[y]
+    left = min(x - past.starts[one], y - past.starts[other], _PASSAGE)
+    right = min(past.starts[one + 1] - x, past.starts[other + 1] - y, _PASSAGE)
+    back, on = 0, 1
+    while back < left and past.items[x - back - 1] == past.items[y - back - 1]:
+        back += 1
+    while on < right and past.items[x + on] == past.items[y + on]:
+        on += 1
+    return back + on >= _PASSAGE
+
+
+@kernel
+def _trials(records: int) -> float:
+    """The charge for the number of pairs that so many records have put on trial."""
+    return math.log(records / _USUAL_RECORDS)
+
+
+@kernel
+def _surprise(count: float, expected: float, shape: float) -> float:
+    """About -log P(count or more) under a negative binomial. It is exact for shape 1."""
+    nats = count * math.log1p(shape / expected)
+    if shape == 1 or count <= 0:
+        return nats
+    if count <= expected:
+        return 0.0
+    ways = math.lgamma(count + shape) - math.lgamma(count + 1) - math.lgamma(shape)
+    return nats + (shape - 1) * math.log1p(expected / shape) - ways
+
+
+@kernel
+def _association(past: Past, scratch: _Scratch, since: int) -> float:
+    """The log likelihood ratio of the two items meeting as often as they have since a record."""
+    of_a, of_b, records = scratch.of_rarer, scratch.of_commoner, past.records
+    # Beyond a walk that was cut short, nothing is known.
+    since = max(since, records[of_a[WALK - 1]]) if of_a[WALK] == WALK else since
+    since = max(since, records[of_b[WALK - 1]]) if of_b[WALK] == WALK else since
+    n, a, b, both = records[of_a[0]] - since + 1, 0, 0, 0
+    while True:
+        x = records[of_a[a]] if a < of_a[WALK] else -1
+        y = records[of_b[b]] if b < of_b[WALK] else -1
+        if max(x, y) < since:
+            break
+        a, b, both = a + (x >= y), b + (y >= x), both + (x == y)
+    if both * n <= a * b:
+        return 0.0
+    cells = _xlogx(both) + _xlogx(a - both) + _xlogx(b - both) + _xlogx(n - a - b + both)
+    return cells + _xlogx(n) - _xlogx(a) - _xlogx(n - a) - _xlogx(b) - _xlogx(n - b)
+
+
+@kernel
+def _xlogx(x: int) -> float:
+    return x * math.log(x) if x > 0 else 0.0
+
+
+@kernel
+def _joint_times(past: Past, scratch: _Scratch, total: int) -> int:
+    """Fill in the times of the latest records that hold the pair, and return how many."""
+    member, other, size = scratch.of_rarer[0], past.items[scratch.of_commoner[0]], 0
+    oldest = past.oldest[past.records[member]]
+    for _ in range(_HABIT_WALK):
+        if member < 0 or past.records[member] < oldest or size == total:
+            break
+        record, member = past.records[member], past.earlier[member]
+        for partner in range(past.starts[record], past.starts[record + 1]):
+            if past.items[partner] == other:
+                scratch.times[size], size = past.times[record], size + 1
+                break
+    return size
+
+
+@kernel
+def _peak(times: Ints, first: int, end: int, within: float) -> int:
+    """The most of these descending times that lie within one stretch of that length."""
+    most, newest = 0, first
+    for place in range(first, end):
+        while times[newest] - times[place] > within:
+            newest += 1
+        most = max(most, place - newest + 1)
+    return most
