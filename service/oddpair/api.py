@@ -12,7 +12,8 @@ from oddpair.items.records import from_mappings
 from oddpair.output import Alert
 from oddpair.queries.base import Queries
 from oddpair.queries.view import View
-from oddpair.settings import Settings, validated
+from oddpair.settings import Settings
+from oddpair.settings.base import validated
 from oddpair.store.rocks import RocksStore
 from oddpair.streams.lists import ListFiles
 
@@ -70,6 +71,7 @@ class Oddpair(Queries):
         alerts, refused = [], len(self.dead_letters)
         for batch in _batches(_rows(records), self.settings.text):
             alerts += self._step(batch)
+        alerts += self._collect()
         if new := self.dead_letters[refused:]:
             message = f"{len(new)} of the records cannot be read, as in: {new[0].reason}."
             warnings.warn(f"{message} See .dead_letters.", stacklevel=2)
@@ -78,6 +80,8 @@ class Oddpair(Queries):
     def close(self) -> None:
         if self._release.alive and self._current and self.settings.state and self.records:
             self._current.commit(fold=True)
+        if self._current:
+            self._current.close()
         self._current = None
         self._release()
 
@@ -95,6 +99,13 @@ class Oddpair(Queries):
         faults = sorted(records.faults.items())
         self.dead_letters += [Refused(self._fed + at + 1, why, rows[at]) for at, why in faults]
         self._fed += len(rows)
+        return [alert for _, alert in raised]
+
+    def _collect(self) -> list[Alert]:
+        engine, self._current = self._open(), None
+        if raised := engine.collect(wait=True):
+            engine.commit()
+        self._current = engine
         return [alert for _, alert in raised]
 
     def _open(self) -> Engine:

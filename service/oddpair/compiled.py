@@ -25,10 +25,14 @@ class _Kernel:
 
         while _listeners:
             _tell_once(_listeners.pop())
+        # Reference counting costs more than the work of a small kernel that takes many arrays,
+        # and only a kernel that calls numpy can make new ones.
+        allocates = "np" in self._function.__code__.co_names
+        options = {"nogil": True, "error_model": "numpy", "forceinline": True, "_nrt": allocates}
         try:
-            return numba.njit(self._function, cache=True, nogil=True, error_model="numpy")
+            return numba.njit(self._function, cache=True, **options)
         except RuntimeError:  # No folder is writable, so compile on every start.
-            return numba.njit(self._function, nogil=True, error_model="numpy")
+            return numba.njit(self._function, **options)
 
     @property
     def _numba_type_(self) -> Any:

@@ -91,6 +91,13 @@ class Engine:
         self.journal.append(batch._replace(notes=self.alerting.notes.take()), excerpts)
         return raised
 
+    def collect(self, *, wait: bool) -> list[Raised]:
+        """Return the alerts of work that runs beside the steps. `wait` blocks until it is done."""
+        return []
+
+    def close(self) -> None:
+        """Stop the work that runs beside the steps. What is not committed is done again."""
+
     def commit(self, *, fold: bool = False) -> None:
         """Make every step so far durable, in one write. Folding changes no result."""
         if self.counts.needs_fold() or (fold and not self.is_folded):

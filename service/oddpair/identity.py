@@ -6,7 +6,8 @@ from typing import Any
 import msgspec
 
 from oddpair.errors import SettingsError, StateError
-from oddpair.settings import Counting, flag
+from oddpair.settings.base import flag
+from oddpair.settings.counting import Counting
 from oddpair.store.base import Changes, Store
 
 FORMAT = 1

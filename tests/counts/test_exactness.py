@@ -110,7 +110,7 @@ def test_alerts_equal_a_plain_replay(stream, occurrences):
             observed, mean = plain.joint[key], plain.expected(*key)
             score = (observed + 1) / (mean + 1)
             if score >= threshold and poisson.sf(observed - 1, mean) <= chance:
-                expected += [] if key in announced else [(key, observed, round(mean, 9))]
+                expected += [] if key in announced else [(key, observed, mean)]
                 announced.add(key)
             elif score < (threshold + 1) / 2:
                 announced.discard(key)
@@ -122,6 +122,6 @@ def test_alerts_equal_a_plain_replay(stream, occurrences):
         for pairs, _ in outcomes:
             pairs.close()
     (_, alerts), (_, in_one_batch) = outcomes
-    found = [(tuple_of(alert), alert.observed, round(alert.expected, 9)) for alert in alerts]
-    assert sorted(found) == sorted(expected)
+    found = sorted((tuple_of(alert), alert.observed, alert.expected) for alert in alerts)
+    assert found == [(key, count, pytest.approx(mean)) for key, count, mean in sorted(expected)]
     assert alerts == in_one_batch

@@ -18,7 +18,15 @@ from oddpair.items.markup import without_markup
 from oddpair.items.stop_words import stop_words
 from oddpair.items.words import BREAK, END, pieces, word_keys
 from tests.support.broker import free_port
-from tests.support.commands import assert_valid, oddpair, refusal, rows, wait_for, write_lines
+from tests.support.commands import (
+    assert_valid,
+    by_kind,
+    oddpair,
+    refusal,
+    rows,
+    wait_for,
+    write_lines,
+)
 from tests.support.kafka import Service, Topic
 from tests.support.plain import chatter, read_records, stored_pairs
 
@@ -131,7 +139,7 @@ def small_stream(tmp_path_factory):
     records = chatter(1500, phrases=5)
     alerts = rows("run", write_lines(tmp_path_factory.mktemp("small") / "in.jsonl", records))
     assert len(alerts) >= 5
-    return records, alerts
+    return records, by_kind(alerts)
 
 
 @pytest.mark.parametrize(

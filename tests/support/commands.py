@@ -35,6 +35,11 @@ def rows(*words, **options):
     return json_lines(oddpair(*words, **options).stdout)
 
 
+def by_kind(alerts):
+    """Only the order within each kind of alert is promised."""
+    return sorted(alerts, key=lambda alert: alert["kind"])
+
+
 def refusal(*words, status=1, **options):
     """Return the one message of a command that has to fail."""
     result = oddpair(*words, status=status, **options)

@@ -11,7 +11,7 @@ from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests.support.broker import free_port
-from tests.support.commands import ODDPAIR, wait_for
+from tests.support.commands import ODDPAIR, by_kind, wait_for
 
 
 class Topic:
@@ -48,7 +48,7 @@ class Topic:
         return messages
 
     def alerts(self, suffix=".alerts"):
-        return [json.loads(message.value) for message in self.committed(suffix)]
+        return by_kind(json.loads(message.value) for message in self.committed(suffix))
 
 
 def encoded(value):
@@ -96,7 +96,7 @@ class Service:
 
         def is_done():
             metrics = self.metrics()
-            waiting = ("oddpair_consumer_lag", "oddpair_unsent")
+            waiting = ("oddpair_consumer_lag", "oddpair_unsent", "oddpair_refits_pending")
             is_idle = not any(count for name, count in metrics.items() if name.startswith(waiting))
             return metrics.get("oddpair_state_records", -1) >= records and is_idle
 

@@ -12,7 +12,7 @@ from oddpair.items.bags import Bags
 from oddpair.items.encoder import author_hash
 from oddpair.items.typed import keys_named
 from oddpair.relations import Source
-from oddpair.settings import Counting
+from oddpair.settings.counting import Counting
 from oddpair.store.base import Changes, Store
 
 AUTHOR = "author:"

@@ -9,7 +9,8 @@ from oddpair.cli.flags import given
 from oddpair.cli.printing import Printer
 from oddpair.cli.run import run
 from oddpair.cli.terminal import say
-from oddpair.settings import Settings, validated
+from oddpair.settings import Settings
+from oddpair.settings.base import validated
 from oddpair.streams.generated import PHRASES, STORIES, comments
 
 

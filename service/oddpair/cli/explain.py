@@ -6,7 +6,7 @@ from oddpair.cli.flags import load_settings
 from oddpair.cli.printing import Printer
 from oddpair.cli.terminal import printable
 from oddpair.queries.snapshot import Snapshot
-from oddpair.settings import DEFAULT_STATE
+from oddpair.settings.operating import DEFAULT_STATE
 
 
 def main(arguments: argparse.Namespace) -> int:

@@ -10,7 +10,8 @@ from typing import Any, NoReturn, get_origin
 from pydantic.fields import FieldInfo
 
 from oddpair.errors import SettingsError, closest, suggestion
-from oddpair.settings import Options, Settings, flag, validated
+from oddpair.settings import Settings
+from oddpair.settings.base import Options, flag, validated
 
 _PREFIX = "ODDPAIR_"
 _REPEATABLE = ("alerts",)

@@ -8,13 +8,17 @@ from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
 
-from oddpair import settings
 from oddpair.cli.flags import Parser
 from oddpair.cli.terminal import say
 from oddpair.errors import OddpairError, SettingsError
 from oddpair.queries.options import TopOptions
+from oddpair.settings.alerting import Alerting
+from oddpair.settings.base import Options
+from oddpair.settings.counting import Counting
+from oddpair.settings.operating import Connecting, Keeping, Serving
+from oddpair.settings.reading import Files, Formats, Reading, Running
 
-_SHARED = (settings.Counting, settings.Reading, settings.Alerting, settings.Keeping)
+_SHARED = (Counting, Reading, Alerting, Keeping)
 _COMMANDS = {
     "demo": "show oddpair at work on a generated stream",
     "run": "count files, and print their alerts",
@@ -76,8 +80,8 @@ def _parse(words: Sequence[str]) -> argparse.Namespace:
 
 def _add_arguments(name: str, parser: Parser) -> None:
     if name in ("run", "send"):
-        described = "JSON Lines, CSV or lines of text, compressed or not; - is standard input"
-        parser.add_argument("files", nargs="+", type=Path, metavar="FILE", help=described)
+        described = "a table, JSON or lines of text, compressed or not; - is standard input"
+        parser.add_argument("files", nargs="*", type=Path, metavar="FILE", help=described)
     if name == "explain":
         described = "a word, a basket's member, or a column's value such as breed=Pug"
         parser.add_argument("items", nargs="+", metavar="ITEM", help=described)
@@ -85,13 +89,13 @@ def _add_arguments(name: str, parser: Parser) -> None:
         parser.add_argument("--json", action="store_true", help="JSON Lines, even on a terminal")
     parser.add_argument("--config", metavar="FILE", help="a TOML file of settings")
     parser.flags += ["--json", "--config"]
-    models: dict[str, Sequence[type[settings.Options]]] = {
-        "run": (*_SHARED, settings.Formats, settings.Files, settings.Running),
-        "serve": (settings.Connecting, settings.Serving, *_SHARED, settings.Formats),
-        "send": (settings.Connecting, settings.Formats, settings.Files),
+    models: dict[str, Sequence[type[Options]]] = {
+        "run": (*_SHARED, Formats, Files, Running),
+        "serve": (Connecting, Serving, *_SHARED, Formats),
+        "send": (Connecting, Formats, Files),
         "top": (TopOptions,),
     }
     for model in models.get(name, ()):
         parser.add_options(model)
     if name in ("demo", "top", "explain"):
-        parser.add_options(settings.Keeping, only=["state"])
+        parser.add_options(Keeping, only=["state"])

@@ -30,16 +30,17 @@ def run(paths: Sequence[Path], settings: Settings, printer: Printer) -> int:
     on_compiling(say)
     with suppress(StoppedError):
         check_files(paths, settings, stop)
-    with closing(RocksStore.writer(settings.state)) as store:
-        engine = Engine(store, settings)
+    with (
+        closing(RocksStore.writer(settings.state)) as store,
+        closing(Engine(store, settings)) as engine,
+    ):
         files = FileRun(engine, printer.alerts, stop)
         with suppress(StoppedError), progress_bar(paths) as advance:
             for path in paths:
                 for size in files.read(path):
                     advance(path, size, engine.records_read)
         shows_top = printer.for_people and not settings.state and not stop.is_set()
-        if settings.state or shows_top:
-            files.finish()
+        files.finish(fold=bool(settings.state or shows_top))
         if shows_top:
             print()
             printer.rows(top(View.of(engine), TopOptions()))

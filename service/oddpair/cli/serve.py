@@ -7,7 +7,7 @@ from contextlib import closing
 from oddpair.cli.flags import load_settings, require_topic
 from oddpair.cli.terminal import stop_on_signals
 from oddpair.compiled import on_compiling
-from oddpair.settings import DEFAULT_STATE
+from oddpair.settings.operating import DEFAULT_STATE
 from oddpair.store.rocks import RocksStore
 from oddpair.streams.kafka.service import serve
 from oddpair.streams.metrics import Metrics

@@ -7,7 +7,8 @@ from oddpair.cli.printing import Printer
 from oddpair.cli.terminal import say
 from oddpair.queries.options import TopOptions
 from oddpair.queries.snapshot import Snapshot
-from oddpair.settings import DEFAULT_STATE, validated
+from oddpair.settings.base import validated
+from oddpair.settings.operating import DEFAULT_STATE
 
 
 def main(arguments: argparse.Namespace) -> int:

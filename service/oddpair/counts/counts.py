@@ -23,7 +23,7 @@ from oddpair.counts.vocabulary import Vocabulary
 from oddpair.items.bags import Bags
 from oddpair.relations import RELATIONS, Relation, RelationName
 from oddpair.scores.surprise import expected_records, expected_together
-from oddpair.settings import Counting
+from oddpair.settings.counting import Counting
 from oddpair.store.base import Changes, Store
 
 _KEY = b"folded"

@@ -4,7 +4,7 @@ from oddpair.errors import closest
 from oddpair.items.categories import value_key
 from oddpair.items.words import BREAK, END, pieces, word_keys
 from oddpair.relations import Source
-from oddpair.settings import Counting
+from oddpair.settings.counting import Counting
 
 
 def words_of(typed: str) -> list[str]:

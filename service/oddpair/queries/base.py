@@ -9,7 +9,7 @@ from oddpair.queries.options import TopOptions
 from oddpair.queries.top import top
 from oddpair.queries.view import View
 from oddpair.relations import RelationName
-from oddpair.settings import validated
+from oddpair.settings.base import validated
 
 
 class Queries(ABC):

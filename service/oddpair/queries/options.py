@@ -1,7 +1,7 @@
 """What queries can be asked. It is apart from them so that `--help` imports no numpy."""
 
 from oddpair.relations import RelationName
-from oddpair.settings import Options, option
+from oddpair.settings.base import Options, option
 
 
 class TopOptions(Options):

@@ -13,7 +13,7 @@ from oddpair.errors import DamagedStateError, StateError
 from oddpair.identity import read_identity
 from oddpair.queries.base import Queries
 from oddpair.queries.view import View
-from oddpair.settings import Counting
+from oddpair.settings.counting import Counting
 from oddpair.store.base import Changes
 from oddpair.store.rocks import RocksStore
 

@@ -16,7 +16,7 @@ from oddpair.items.typed import column_named, keys_named
 from oddpair.output import Row
 from oddpair.relations import Relation, Source
 from oddpair.scores.surprise import lift, score
-from oddpair.settings import Counting
+from oddpair.settings.counting import Counting
 
 if TYPE_CHECKING:
     from oddpair.engine import Engine

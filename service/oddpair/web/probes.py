@@ -11,8 +11,8 @@ from typing import Any
 from prometheus_client.exposition import choose_encoder
 
 from oddpair.errors import SettingsError
+from oddpair.settings.units import host_and_port
 from oddpair.streams.metrics import Metrics
-from oddpair.units import host_and_port
 
 
 class _Server(ThreadingHTTPServer):

@@ -10,6 +10,7 @@ from itertools import islice
 from pathlib import Path
 from threading import Event
 
+from oddpair.alerts.writing import Raised
 from oddpair.engine import Engine
 from oddpair.errors import InputError
 from oddpair.items.field_check import FieldCheck, refuse_if_mostly_unreadable
@@ -84,21 +85,27 @@ class FileRun:
                 self._deliver()
                 yield file.bytes_read
 
-    def finish(self) -> None:
-        """Fold, so that queries and the next start have no tail to count."""
-        self._engine.commit(fold=True)
+    def finish(self, *, fold: bool) -> None:
+        """Wait for the last alerts, and fold so that queries have no tail to count."""
+        self._add(self._engine.collect(wait=not self._stop.is_set()), [])
+        self._engine.commit()
+        self._deliver()
+        self._engine.commit(fold=fold)
 
     def _step(self, chunk: Chunk, source: str) -> None:
         self._lists.refresh(self._engine)
-        raised = self._engine.step(chunk.parsed.records)
-        self.alerts.update(alert.kind for _, alert in raised)
+        raised = self._engine.step(chunk.parsed.records) + self._engine.collect(wait=False)
         faults, dead = chunk.parsed.records.faults, []
         originals = chunk.parsed.originals() if faults else []
         for place, reason in sorted(faults.items()):
             line, text = originals[place]
             original = Letter(text.encode(errors="surrogateescape"))
             dead.append(dead_letter(original, reason, source, chunk.line + line))
-        self._outboxes.add(raised, dead)
+        self._add(raised, dead)
+
+    def _add(self, raised: list[Raised], dead_letters: list[Letter]) -> None:
+        self.alerts.update(alert.kind for _, alert in raised)
+        self._outboxes.add(raised, dead_letters)
 
     def _deliver(self) -> None:
         alerts, dead = self._outboxes.alerts, self._outboxes.dead_letters

@@ -17,6 +17,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from oddpair.alerts.writing import Raised
 from oddpair.arrays import slices_by_weight
 from oddpair.engine import Engine
 from oddpair.errors import SettingsError
@@ -47,6 +48,7 @@ def serve(settings: Settings, store: RocksStore, metrics: Metrics, stop: Event) 
     outboxes = Outboxes(engine)
     topics = {outboxes.alerts: alerts_topic, outboxes.dead_letters: dead_letter_topic}
     with explained(f"serving {topic!r}"), ExitStack() as cleanup:
+        cleanup.callback(engine.close)
         cluster = cleanup.enter_context(closing(Cluster(settings)))
         intake = cleanup.enter_context(closing(Intake(cluster, engine, topic)))
         publisher = Publisher(cluster, name, engine.identity.id, topics, stop)
@@ -93,6 +95,9 @@ class _Loop:
                 started = time.monotonic()
                 self._commit(fold=True)
                 self._fold_seconds = time.monotonic() - started
+            if raised := self._engine.collect(wait=False):
+                self._add(raised, [])
+                self._commit(fold=False)
             self._publish(now=False)
         if self._is_started() and not self._held:
             self._publish(now=True)
@@ -129,7 +134,10 @@ class _Loop:
         if self._check:
             refuse_if_mostly_unreadable(records, self._source, partial(names_in, values))
             self._check = None if self._engine.counts.records else self._check
-        self._outboxes.add(raised, _dead_letters(messages, records))
+        self._add(raised, _dead_letters(messages, records))
+
+    def _add(self, raised: list[Raised], dead_letters: list[Letter]) -> None:
+        self._outboxes.add(raised, dead_letters)
         for _, alert in raised:
             self._metrics.alerts.labels(alert.kind).inc()
 

@@ -1,0 +1,58 @@
+"""The one settings model behind flags, `ODDPAIR_*` variables, TOML files and the Python API."""
+
+from typing import Self
+
+from pydantic import model_validator
+
+from oddpair.relations import RELATIONS, AlertKind, RelationName
+from oddpair.settings.alerting import Alerting
+from oddpair.settings.counting import Counting
+from oddpair.settings.operating import Connecting, Keeping, Serving
+from oddpair.settings.reading import Files, Formats, Reading, Running
+from oddpair.settings.units import milliseconds_in
+
+
+class Settings(Serving, Connecting, Running, Files, Formats, Keeping, Alerting, Reading, Counting):
+    @model_validator(mode="after")
+    def _alerts_are_on_counted_relations(self) -> Self:
+        for kind in self.alerts or ():
+            if not self.watched(kind):
+                needed = [name for name in RELATIONS if kind in RELATIONS[name].alerts]
+                raise ValueError(f"--alerts {kind} needs one of the relations {', '.join(needed)}")
+        for name in self.threshold.keys() - set(self.relations):
+            raise ValueError(f"--threshold names {name}, which is not among the --relations")
+        return self
+
+    @property
+    def counting(self) -> Counting:
+        return Counting(**{name: getattr(self, name) for name in Counting.model_fields})
+
+    @property
+    def fields(self) -> list[str]:
+        """Every field that is read."""
+        names = (*self.item_fields, *self.conditions, self.time, self.author, self.id)
+        return [name for name in dict.fromkeys(names) if name is not None]
+
+    @property
+    def required_fields(self) -> list[str]:
+        """The fields whose absence from the input means that they are misspelt."""
+        named = [getattr(self, key) for key in Reading.model_fields if key in self.model_fields_set]
+        wanted = (*self.item_fields, *self.conditions, *named)
+        return [name for name in self.fields if name in wanted and name not in self.optional]
+
+    @property
+    def names_a_field(self) -> bool:
+        return not self.model_fields_set.isdisjoint(("text", "columns", "basket"))
+
+    @property
+    def window_ms(self) -> int:
+        return milliseconds_in(self.window)
+
+    def watched(self, kind: AlertKind) -> list[RelationName]:
+        """Return the relations on which a kind of alert is raised."""
+        if self.alerts is not None and kind not in self.alerts:
+            return []
+        asked = self.threshold if kind == "surprising" else {}
+        usual = [name for name in self.relations if kind in RELATIONS[name].alerts or name in asked]
+        # Any relation can be `surprising`, so asking for that by name is never in vain.
+        return usual or list(self.relations if self.alerts and kind == "surprising" else ())

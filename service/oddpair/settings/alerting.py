@@ -1,0 +1,37 @@
+"""The settings for alerts."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import (
+    Field,
+)
+
+from oddpair.relations import AlertKind, RelationName
+from oddpair.settings.base import Options, option
+from oddpair.settings.units import (
+    Assigned,
+    Duration,
+    Listed,
+    NoneIsEmpty,
+)
+
+
+class Alerting(Options):
+    """What raises an alert."""
+
+    alerts: Annotated[tuple[AlertKind, ...] | None, Listed, NoneIsEmpty] = option(
+        None, "KIND,...|none", "the kinds of alert to raise; all by default"
+    )
+    threshold: Annotated[dict[RelationName, Annotated[float, Field(gt=1)]], Assigned] = option(
+        {}, "RELATION=SCORE", "the score at which a relation's tuples are `surprising`"
+    )
+    alerts_per_day: float | None = option(
+        None, "N", "let about this many alerts of each kind through in a day", gt=0
+    )
+    mute: Path | None = option(None, "FILE", "items and authors that raise no alert, one to a line")
+    watch: Path | None = option(None, "FILE", "items that alert on less evidence, one to a line")
+    window: Duration = option("1h", "DURATION", "how long `now` is")
+    examples: Literal["none", "ids", "text"] = option(
+        "text", "none|ids|text", "what alerts show, and the state keeps, of example records"
+    )

@@ -1,0 +1,79 @@
+"""The settings that decide what a count means."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import (
+    model_validator,
+)
+
+from oddpair.relations import DEFAULT_RELATIONS, RELATIONS, RelationName, Source
+from oddpair.settings.base import Options, option
+from oddpair.settings.units import (
+    Conditions,
+    Distinct,
+    Listed,
+    Names,
+)
+
+Language = Literal[
+    "da", "de", "en", "es", "fr", "it", "ko", "nl", "no", "pt", "ru", "sv", "tr", "zh", "none"
+]
+
+
+class Counting(Options):
+    """What is counted. A state keeps these for life."""
+
+    text: Names = option((), "FIELD", "a field of text; `text` where no field is named at all")
+    columns: Names = option((), "A,B", "two or more categorical fields")
+    basket: Names = option((), "FIELD", "a field that lists tags, entities or products")
+    relations: Annotated[tuple[RelationName, ...], Listed] = option(
+        (), "NAME,...", "words, phrases, trigrams, columns, triples or basket"
+    )
+    count: Literal["records", "occurrences"] = option(
+        "records", "records|occurrences", "whether a phrase counts once in a record, or every time"
+    )
+    where: Conditions = option((), "FIELD=VALUE", "count only the records with this value")
+    exact_items: bool = option(False, "", "tell items apart by case and spacing")
+    keep_duplicates: bool = option(False, "", "count copies and near-copies of a text too")
+    language: Annotated[tuple[Language, ...], Listed, Distinct] = option(
+        ("en",), "CODE,...", "the languages whose stop words are left out, or `none`"
+    )
+    stop_words: Names = option((), "WORD,...", "further words to leave out")
+    separator: str | None = option(
+        None, "TEXT", "what stands between several values in one cell", min_length=1
+    )
+
+    @model_validator(mode="after")
+    def _choose_relations(self) -> Self:
+        if not self.item_fields:
+            object.__setattr__(self, "text", ("text",))
+        named = [name for name in DEFAULT_RELATIONS if self.fields_of(RELATIONS[name].source)]
+        chosen = self.relations or named
+        object.__setattr__(self, "relations", tuple(name for name in RELATIONS if name in chosen))
+        for relation in map(RELATIONS.__getitem__, self.relations):
+            least = relation.size if relation.source == "columns" else 1
+            if len(self.fields_of(relation.source)) < least:
+                fields = "a field" if least == 1 else f"at least {least} fields"
+                raise ValueError(f"Counting {relation.name} needs {fields} in --{relation.source}")
+        for source in {RELATIONS[name].source for name in named} - set(self.sources):
+            raise ValueError(f"--{source} is given, but none of the --relations uses it")
+        return self
+
+    @property
+    def item_fields(self) -> tuple[str, ...]:
+        return self.text + self.columns + self.basket
+
+    @property
+    def conditions(self) -> dict[str, list[str]]:
+        """The values that `where` allows in each field."""
+        allowed: dict[str, list[str]] = {}
+        for name, _, value in (condition.partition("=") for condition in self.where):
+            allowed.setdefault(name.strip(), []).append(value)
+        return allowed
+
+    @property
+    def sources(self) -> list[Source]:
+        return list(dict.fromkeys(RELATIONS[name].source for name in self.relations))
+
+    def fields_of(self, source: Source) -> tuple[str, ...]:
+        return {"text": self.text, "columns": self.columns, "basket": self.basket}[source]
