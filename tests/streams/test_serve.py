@@ -14,9 +14,8 @@ from scipy.sparse import triu
 from sklearn.feature_extraction.text import CountVectorizer
 
 from oddpair import Snapshot
-from oddpair.items.markup import without_markup
 from oddpair.items.stop_words import stop_words
-from oddpair.items.words import BREAK, END, pieces, word_keys
+from oddpair.items.words import BREAK, word_keys
 from tests.support.broker import free_port
 from tests.support.commands import (
     assert_valid,
@@ -28,17 +27,7 @@ from tests.support.commands import (
     write_lines,
 )
 from tests.support.kafka import Service, Topic
-from tests.support.plain import chatter, read_records, stored_pairs
-
-
-def plain_tokens(text):
-    """The word rules, with none of the engine's caching, interning or counting."""
-    tokens = []
-    for paragraph in "\n".join(map(str.strip, without_markup(text).split("\n"))).split("\n\n"):
-        spaced = "".join(character if character > " " else " " for character in paragraph)
-        found = pieces("".join(chunk + END for chunk in spaced.split()))
-        tokens += [*(piece for piece in found if piece != END), BREAK]
-    return word_keys(tokens)
+from tests.support.plain import chatter, plain_tokens, read_records, stored_pairs
 
 
 def test_reuters_gives_independent_counts_and_known_phrases(broker, data, tmp_path):

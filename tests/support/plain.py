@@ -10,6 +10,9 @@ from itertools import combinations, product
 
 import numpy as np
 
+from oddpair.items.markup import without_markup
+from oddpair.items.words import BREAK, END, pieces, word_keys
+
 
 class PlainCount:
     """Texts are lower-case words and full stops, with single spaces between them."""
@@ -53,6 +56,16 @@ class PlainCount:
             return self.records * math.prod(count / self.records for count in marginals)
         mean = self.slots[relation] * math.prod(count / self.tokens for count in marginals)
         return mean if self.occurrences else self.records * (1 - math.exp(-mean / self.records))
+
+
+def plain_tokens(text):
+    """The word rules, with none of the engine's caching, interning or counting."""
+    tokens = []
+    for paragraph in "\n".join(map(str.strip, without_markup(text).split("\n"))).split("\n\n"):
+        spaced = "".join(character if character > " " else " " for character in paragraph)
+        found = pieces("".join(chunk + END for chunk in spaced.split()))
+        tokens += [*(piece for piece in found if piece != END), BREAK]
+    return word_keys(tokens)
 
 
 def tuple_of(row):
