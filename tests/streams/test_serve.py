@@ -28,6 +28,7 @@ from tests.support.commands import (
 )
 from tests.support.kafka import Service, Topic
 from tests.support.plain import chatter, plain_tokens, read_records, stored_pairs
+from tests.support.stories import STORY, background, burst, records_of
 
 
 def test_reuters_gives_independent_counts_and_known_phrases(broker, data, tmp_path):
@@ -77,11 +78,10 @@ def test_kills_at_random_moments_change_nothing(broker, tmp_path, partitions):
         service.stop()
 
     seen = []
-    for _ in range(8):
+    for progress in sorted(rng.sample(range(1, 50_000), 7)):
         with Service(topic, tmp_path / "killed") as service:
-            wait_for(lambda: service.metrics().get("oddpair_step_seconds_count") or 60_000 in seen)
-            seen.append(service.metrics().get("oddpair_state_records"))
-            time.sleep(rng.random() * 0.15)
+            seen.append(service.wait_for_records(progress))
+            time.sleep(rng.random() * 0.1)
     with Service(topic, tmp_path / "killed") as service:
         service.catch_up(60_000)
         service.stop()
@@ -323,3 +323,30 @@ def test_an_unreachable_broker_is_named(tmp_path):
     message = refusal("serve", "--brokers", address, "--topic", "t", "--listen", ":0")
     assert f"Cannot reach a Kafka broker at {address}" in message
     assert not list(tmp_path.iterdir())
+
+
+def test_a_backlog_on_uneven_partitions_still_gives_its_stories(broker, tmp_path):
+    stories = [burst(hour, text=f"s{hour}a {{}} s{hour}b") for hour in range(10, 200, 20)]
+    records = records_of(background(200), *stories)
+    records[5000] |= {"time": "2099-01-01T00:00:00Z"}
+    topic = Topic(broker, partitions=3)
+    # One partition has nearly all, and the others run days ahead of it in a single fetch.
+    topic.produce(records, lambda number: max(0, number % 12 - 9))
+    mute = tmp_path / "mute"
+    mute.write_text("")
+    with Service(topic, tmp_path / "state", "--alerts", "emerging", "--mute", mute) as service:
+        service.catch_up(len(records) - 50)
+        mute.write_text("otter\n")
+        later = records_of(
+            background(202)[len(background(200)) :],
+            burst(200.2, text="otter {} fountain"),
+            burst(201),
+        )
+        topic.produce(later)
+        service.catch_up(len(records) + len(later) - 50)
+        service.stop()
+    expected = [{f"s{hour}a", f"s{hour}b"} for hour in range(10, 200, 20)]
+    assert [set(alert["items"][:2]) for alert in topic.alerts()] == [*expected, STORY]
+    assert [m.key.decode() for m in topic.committed(".alerts")] == [
+        a["story"] for a in topic.alerts()
+    ]

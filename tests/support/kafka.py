@@ -91,6 +91,11 @@ class Service:
     def wait_until_ready(self):
         wait_for(lambda: self.get("/readyz")[0] == 200)
 
+    def wait_for_records(self, least):
+        counts = iter(lambda: self.metrics().get("oddpair_state_records", 0), None)
+        wait_for(lambda: next(counts) >= least)
+        return next(counts)
+
     def catch_up(self, records=0):
         """Wait until at least so many records are counted, with none to read and none to send."""
 

@@ -1,9 +1,9 @@
 """Reaching the brokers, and finding or creating topics."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer
 from kafka.errors import KafkaError, TopicAlreadyExistsError
@@ -13,6 +13,8 @@ from oddpair.settings import Settings
 
 CONNECT_SECONDS = 8
 LARGEST_MESSAGE = 32 << 20
+
+Result = TypeVar("Result")
 
 
 class TopicFacts(NamedTuple):
@@ -85,6 +87,30 @@ class Cluster:
 
     def close(self) -> None:
         self.admin.close()
+
+
+def patiently(call: Callable[[], Result]) -> Result:
+    """Call again for a few seconds while a broker says that it is not ready, as a new one does."""
+    deadline = time.monotonic() + 3 * CONNECT_SECONDS
+    while True:
+        try:
+            return call()
+        except KafkaError as error:
+            if not error.retriable or time.monotonic() > deadline:
+                raise
+        time.sleep(0.1)
+
+
+def first_refused(producer: Any, futures: Sequence[Any]) -> int | None:
+    """Wait for the fate of sent messages, and return the place of the first that failed."""
+    producer.flush()
+    for place, future in enumerate(futures):
+        # `flush` and `get` return early if the broker has had a large batch split.
+        while not future.is_done:
+            time.sleep(0.005)
+        if future.failed():
+            return place
+    return None
 
 
 @contextmanager

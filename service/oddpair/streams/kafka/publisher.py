@@ -15,7 +15,7 @@ from concurrent.futures import Future
 from contextlib import closing, suppress
 from functools import partial
 from threading import Event, Thread
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 from kafka import OffsetAndMetadata, TopicPartition
@@ -29,7 +29,7 @@ from kafka.errors import (
 )
 
 from oddpair.errors import BrokerError
-from oddpair.streams.kafka.cluster import LARGEST_MESSAGE, Cluster
+from oddpair.streams.kafka.cluster import LARGEST_MESSAGE, Cluster, Result, first_refused, patiently
 from oddpair.streams.outbox import Outbox
 
 _log = logging.getLogger(__name__)
@@ -39,8 +39,6 @@ _STOPPING_SECONDS = 5
 _MOST_LETTERS = 2000
 _HEADER = "oddpair-letter"
 _FINAL = (AuthorizationError, InvalidRecordError, MessageSizeTooLargeError)
-
-Result = TypeVar("Result")
 
 
 class _Marker(msgspec.Struct):
@@ -59,7 +57,7 @@ class Publisher:
         self._topics = topics
         self._stop = stop
         self._producer: Any = None
-        self._read_marker(cluster.admin.list_group_offsets(name)[name].values())
+        self._read_marker(patiently(lambda: cluster.admin.list_group_offsets(name))[name].values())
 
     def publish(self, offsets: Mapping[Any, int]) -> None:
         """Send every unsent letter, and commit `offsets` for the group.
@@ -111,9 +109,8 @@ class Publisher:
                 )
             known = self._marker.sent.get(outbox.name, 0)
             marker.sent[outbox.name] = max(known, outbox.sent + len(letters))
-        producer.flush()
-        for future in futures:
-            future.get()
+        if (refused := first_refused(producer, futures)) is not None:
+            raise futures[refused].exception
         note = msgspec.json.encode(marker).decode()
         marked = {name: OffsetAndMetadata(offset, note) for name, offset in offsets.items()}
         producer.send_offsets_to_transaction(marked, self._name)

@@ -9,7 +9,7 @@ from oddpair.errors import BrokerError
 from oddpair.settings import Settings
 from oddpair.streams.files.blocks import TextFile
 from oddpair.streams.files.reader import chunks
-from oddpair.streams.kafka.cluster import Cluster, explained
+from oddpair.streams.kafka.cluster import Cluster, explained, first_refused
 
 
 def send(
@@ -30,14 +30,13 @@ def send(
                             producer.send(topic, message.encode(errors="surrogateescape"))
                             for message in chunk.parsed.messages()
                         ]
-                        producer.flush()  # It has no backpressure of its own.
-                        for place, future in enumerate(futures):
-                            if future.failed():
-                                line = chunk.line + chunk.parsed.originals()[place][0]
-                                raise BrokerError(
-                                    f"{topic!r} refused the record at line {line} of {file.name} "
-                                    f"({future.exception}). All before it were sent."
-                                )
+                        # Waiting for each chunk is the producer's only backpressure.
+                        if (place := first_refused(producer, futures)) is not None:
+                            line = chunk.line + chunk.parsed.originals()[place][0]
+                            raise BrokerError(
+                                f"{topic!r} refused the record at line {line} of {file.name} "
+                                f"({futures[place].exception}). All before it were sent."
+                            )
                         yield path, file.bytes_read, len(futures)
         finally:
             producer.close(timeout=5)

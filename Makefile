@@ -1,0 +1,45 @@
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/.ready
+
+.PHONY: demo test check kafka bench quality soak schemas
+
+demo: $(READY)
+	$(BIN)/oddpair demo
+
+test: $(READY).dev
+	$(BIN)/pytest
+
+check: $(READY).dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+kafka: $(READY)
+	$(BIN)/python -m tests.support.broker
+
+bench: $(READY).dev
+	$(BIN)/python -m compileall -q service
+	$(BIN)/python -m benchmarks.counting
+	$(BIN)/python -m benchmarks.serving
+
+quality: $(READY).dev
+	$(BIN)/python -m benchmarks.emerging
+
+soak: $(READY).dev
+	$(BIN)/python -m benchmarks.memory
+
+schemas: $(READY)
+	$(BIN)/python -m oddpair.schemas schemas
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "oddpair needs Python 3.11 or later: make PYTHON=...")'
+	$(PYTHON) -m venv .venv
+
+$(READY): pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
+
+$(READY).dev: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	touch $(READY) $@
