@@ -133,4 +133,4 @@ def test_a_budget_thins_surprising_alerts_too():
             alerts = pairs.feed(records)
         counts[budget] = sum(alert.time > at(24 * days / 2) for alert in alerts) / (days / 2)
     assert counts[None] > 10
-    assert 2 < counts[3] < 6
+    assert 2.4 < counts[3] < 3.6

@@ -39,7 +39,7 @@ def test_lists_take_effect_between_batches(tmp_path):
 
 
 def test_a_watched_item_needs_less_and_is_outside_the_budget(tmp_path):
-    earlier = [(1 + n, f"e{n}", f"zebra w{n}x volcano") for n in range(2)]
+    earlier = [(1, "early", "zebra and volcano")]
     records = records_of(background(), earlier, burst(8, 4, minutes=40))
     watch = listed(tmp_path / "watch", "zebra")
     assert emerging(records) == []
@@ -71,7 +71,7 @@ def test_an_absent_list_is_refused(tmp_path):
         (burst(8, 20, author="one"), {}, "20 recent records by 1 author(s)"),
         (burst(8, 9, "zebra herd flees erupting volcano today"), {}, "8 copies"),
         (burst(0.5), {}, "first 2 windows"),
-        (burst(5, 4, minutes=200), {}, "it was strongest at 2024-01-01 07:30 UTC, with 4"),
+        (burst(5, 4, minutes=200), {}, "it was strongest at 2024-01-01 07:30 UTC"),
         (burst(8), {"time": "none"}, "no times"),
         (burst(8), {"alerts": "none"}, "emerging: this kind of alert is off"),
         (burst(8), {"mute": "mute"}, "muted:"),

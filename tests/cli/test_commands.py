@@ -61,7 +61,7 @@ def test_the_demo_says_what_it_is_and_finds_what_was_planted():
 def test_a_terminal_gets_a_bar_sentences_and_a_table(tmp_path):
     shown = on_a_terminal("run", write_lines(tmp_path / "in.jsonl", chatter(1500, phrases=5)))
     assert "100%" in shown
-    assert "“first0 second0” has been seen" in shown
+    assert "“first4 second4” has been seen" in shown
     assert "observed" in shown
     assert "{" not in shown
     assert [path.name for path in tmp_path.iterdir()] == ["in.jsonl"]

@@ -1,0 +1,108 @@
+"""Two published scores for bursts, as baselines for `emerging` on the headlines.
+
+JLH is Elasticsearch's default for significant terms. The other is a z-score against a moving mean
+and variance, after SigniTrend (Schubert, Weiler and Kriegel, 2014). Both get oddpair's words, its
+dropping of copies and its joining of stories, a 3-hour window, and a threshold set in hindsight.
+"""
+
+import math
+from collections import Counter
+
+import numpy as np
+from numba import njit
+
+from oddpair import Snapshot
+from oddpair.alerts.emerging import Candidate, Scope
+from oddpair.alerts.stories import STRENGTH, Bar, Stories
+from oddpair.counts.batch import joined_batches
+from oddpair.counts.tuples import tuple_places
+from oddpair.items.times import as_datetime
+from oddpair.relations import RELATIONS
+
+HOUR = 3_600_000
+WINDOW = 3 * HOUR
+HALF_LIFE = 56  # windows, which is a week
+NOISE = 0.002  # SigniTrend's beta
+
+
+@njit
+def scores(pairs, records, times):
+    """For occurrences sorted by pair and record: both scores, and the window's first occurrence."""
+    jlh, z, since = np.zeros(len(pairs)), np.zeros(len(pairs)), np.zeros(len(pairs), np.int64)
+    epochs = (times - times[0]) // WINDOW
+    sizes, rate = np.bincount(epochs), 1 - 0.5 ** (1 / HALF_LIFE)
+    in_window = np.arange(1, len(times) + 1) - np.searchsorted(times, times - WINDOW)
+    began = oldest = epoch = in_epoch = 0
+    mean = variance = 0.0
+    for at, record in enumerate(records):
+        if at == 0 or pairs[at] != pairs[at - 1]:
+            began, oldest, epoch, in_epoch, mean, variance = at, at, epochs[record], 0, 0.0, 0.0
+        if epoch < epochs[record]:
+            change = in_epoch / sizes[epoch] - mean
+            mean, variance = mean + rate * change, (1 - rate) * (variance + rate * change**2)
+            left = (1 - rate) ** (epochs[record] - epoch - 1)  # The epochs without the pair.
+            mean, variance = mean * left, left * (variance + (1 - left) * mean**2)
+            epoch, in_epoch = epochs[record], 0
+        in_epoch += 1
+        while times[record] - times[records[oldest]] > WINDOW:
+            oldest += 1
+        since[at] = oldest
+        if at - oldest >= 2 and times[record] - times[0] > 24 * HOUR:
+            now, ever = (at - oldest + 1) / in_window[record], (at - began + 1) / (record + 1)
+            jlh[at] = (now - ever) * now / ever
+            z[at] = (now - max(mean, NOISE)) / (math.sqrt(variance) + NOISE)
+    return jlh, z, since
+
+
+class FixedBar(Bar):
+    def spend(self, scope, per_day):
+        pass
+
+
+class Baselines:
+    def __init__(self, state):
+        with Snapshot(state) as snapshot:
+            view = snapshot.view(ranking=False)
+            batch = joined_batches(list(view.journal.read(0)))
+            lexicon = view.counts.vocabularies["text"].keys
+            self.names = lexicon.names(np.arange(len(lexicon)))
+        bags, self.times = batch.bags["text"], batch.times.clip(batch.times[2])
+        self.starts, members = bags.members()
+        self.items = bags.items[members]
+        self.counts = np.bincount(self.items)
+        ones, others = np.hstack(list(map(np.array, tuple_places(bags, RELATIONS["words"]))))
+        pairs = view.counts.joints["words"].keys.of([bags.items[ones], bags.items[others]])
+        order = np.argsort(pairs, kind="stable")
+        self.pairs, self.records = pairs[order], bags.records()[ones[order]]
+        jlh, z, self.since = scores(self.pairs, self.records, self.times)
+        self.scores = {"JLH": jlh, "SigniTrend-style": z}
+
+    def alerts(self, name, most):
+        """Return the alerts at the lowest threshold that gives at most so many."""
+        score = self.scores[name]
+        low, high = np.quantile(score[score > 0], [0.8, 0.9999])
+        for _ in range(10):
+            middle = math.sqrt(low * high)
+            low, high = (middle, high) if len(self._at(score / middle)) > most else (low, middle)
+        return self._at(score / high)
+
+    def _at(self, score):
+        stories, scope, alerts = Stories(FixedBar()), Scope(HOUR, int(self.times[0])), []
+        passed = np.flatnonzero(score >= 1)
+        for at in passed[np.lexsort((-score[passed], self.records[passed]))].tolist():
+            witnesses = self.records[self.since[at] : at + 1][::-1][:32].tolist()
+            pair, time = divmod(int(self.pairs[at]), 1 << 32), int(self.times[witnesses[0]])
+            found = (witnesses[0], pair, witnesses, 0, STRENGTH * score[at], 0.0, False)
+            candidate = Candidate(RELATIONS["words"], *found)
+            offered = stories.offer(candidate, time, scope, None, self._telling)
+            if offered and offered[2]:
+                items, stamp = [self.names[item] for item in offered[2]], as_datetime(time)
+                alerts.append({"kind": "emerging", "time": stamp.isoformat(), "items": items})
+        return alerts
+
+    def _telling(self, candidate):
+        spans = (self.items[self.starts[at] : self.starts[at + 1]] for at in candidate.witnesses)
+        held = Counter(item for items in spans for item in items.tolist())
+        others = [item for item, count in held.items() if 2 * count > len(candidate.witnesses)]
+        others.sort(key=lambda item: held[item] * math.log(self.counts[item] / len(self.times)))
+        return list(dict.fromkeys([*candidate.items, *others]))[:8]

@@ -1,0 +1,101 @@
+"""`serve` on a real broker: its top rate on the headlines, and its delay at half of that rate."""
+
+import gzip
+import json
+import multiprocessing
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+from kafka import KafkaConsumer, KafkaProducer, TopicPartition
+
+from benchmarks.common import stream, table
+from tests.support.broker import Broker
+from tests.support.kafka import Service, Topic
+
+OUTCOMES = "oddpair_records_total"
+
+
+def records_read(service):
+    return sum(count for name, count in service.metrics().items() if name.startswith(OUTCOMES))
+
+
+def wait_for_all(service, count):
+    while records_read(service) < count:
+        time.sleep(0.2)
+
+
+def consumer_of(topic, suffix=""):
+    options = {"isolation_level": "read_committed", "fetch_max_wait_ms": 50}
+    consumer = KafkaConsumer(bootstrap_servers=topic.brokers, **options)
+    consumer.assign([TopicPartition(topic.name + suffix, 0)])
+    consumer.seek_to_beginning()
+    return consumer
+
+
+def top_rates(broker, values, folder):
+    """Return the records a second of a loop that only polls, and of `serve`, on a backlog."""
+    topic = Topic(broker)
+    topic.produce(values)
+    with consumer_of(topic) as consumer:
+        started, count = time.perf_counter(), 0
+        while count < len(values):
+            count += sum(map(len, consumer.poll(100, 10_000).values()))
+        bare = len(values) / (time.perf_counter() - started)
+    with Service(topic, folder / "backlog") as service:
+        service.wait_until_ready()
+        started, before = time.perf_counter(), records_read(service)
+        wait_for_all(service, len(values))
+        return bare, (len(values) - before) / (time.perf_counter() - started)
+
+
+def send_evenly(topic, values, rate, start):
+    options = {"batch_size": 1 << 18, "linger_ms": 5, "metrics_enabled": False}
+    with KafkaProducer(bootstrap_servers=topic.brokers, **options) as producer:
+        for number, value in enumerate(values):
+            if number % 100 == 0:
+                time.sleep(max(0, start + number / rate - time.time()))
+            producer.send(topic.name, value)
+
+
+def delays(broker, values, rate, folder):
+    """Return the seconds from when each alert's last record was due to when it could be read."""
+    topic, seen = Topic(broker), []
+    Topic(broker, name=f"{topic.name}.alerts")
+    places = {json.loads(value)["id"]: place for place, value in enumerate(values)}
+    with Service(topic, folder / "live") as service, consumer_of(topic, ".alerts") as consumer:
+        service.wait_until_ready()
+        start = time.time() + 2
+        sender = multiprocessing.Process(target=send_evenly, args=(topic, values, rate, start))
+        sender.start()
+        while sender.is_alive() or records_read(service) < len(values):
+            for messages in consumer.poll(50).values():
+                seen += [(time.time(), json.loads(message.value)) for message in messages]
+    return {
+        kind: [
+            when - start - places[alert["examples"][-1]["id"]] / rate
+            for when, alert in seen
+            if alert["kind"] == kind
+        ]
+        for kind in ("emerging", "surprising")
+    }
+
+
+def main():
+    with gzip.open(stream("headlines")) as lines:
+        values = lines.read().splitlines()
+    with tempfile.TemporaryDirectory() as folder, Broker(Path(folder)) as broker:
+        bare, rate = top_rates(broker, values, Path(folder))
+        rates = {"a loop that only polls": bare, "oddpair serve": rate}
+        lines = [[name, f"{own:,.0f}", f"{own / bare:.2f}"] for name, own in rates.items()]
+        table(["Reader", "Records a second", "Ratio"], lines)
+        lines = [
+            [kind, len(own), *(f"{delay:.2f}" for delay in np.percentile(own, [50, 99, 100]))]
+            for kind, own in delays(broker, values, rate / 2, Path(folder)).items()
+        ]
+        table(["Kind", "Alerts", "Median delay, s", "99th percentile", "Longest"], lines)
+
+
+if __name__ == "__main__":
+    main()
