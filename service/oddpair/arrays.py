@@ -80,9 +80,14 @@ def tally(values: Ints) -> tuple[Ints, Ints]:
     return ordered[starts[:-1]], np.diff(starts)
 
 
-def rank(values: Ints) -> tuple[Ints, Ints]:
-    """Return the distinct values in order, and each value's place among them."""
-    distinct, labels = label(values)
+def rank(values: NDArray[Any]) -> tuple[Ints, Ints]:
+    """Return the distinct, non-negative values in order, and each value's place among them."""
+    if len(values) and values.max() < 4 * len(values):
+        # Item numbers are dense, so a table is quicker than hashing.
+        is_present = np.zeros(values.max() + 1, np.bool_)
+        is_present[values] = True
+        return np.flatnonzero(is_present), (np.cumsum(is_present) - 1)[values]
+    distinct, labels = label(values.astype(np.int64, copy=False))
     order = np.argsort(distinct)
     places = np.empty_like(order)
     places[order] = np.arange(len(order))

@@ -14,6 +14,7 @@ from oddpair.counts.batch import Batch
 from oddpair.counts.blocks import EMPTY
 from oddpair.counts.counts import Counts
 from oddpair.counts.journal import Journal
+from oddpair.heap import release_if_near
 from oddpair.identity import check_agreement, new_identity, read_identity
 from oddpair.items.encoder import Encoded, Encoder
 from oddpair.items.records import Records
@@ -108,6 +109,7 @@ class Engine:
         self.store.commit(self.changes.puts, self.changes.deletes)
         self.changes.clear()
         self.is_new = False
+        release_if_near(self.settings.memory)
 
     def _intern(self, encoded: Encoded) -> Batch:
         known = {name: len(lexicon.fresh) for name, lexicon in self.counts.lexicons.items()}

@@ -8,7 +8,7 @@ import numpy as np
 from oddpair.alerts.evidence import PADDING, WALK, Pairs, Trial, most_before, weigh
 from oddpair.alerts.lists import Interest
 from oddpair.alerts.recent import Recent
-from oddpair.alerts.shortlist import Search, Shortlist, counts_in_batch, shortlist
+from oddpair.alerts.shortlist import Search, Shortlist, counts_since, shortlist
 from oddpair.arrays import Flags, Ints, rank, run_starts
 from oddpair.counts.joint import Joint
 from oddpair.items.times import NO_TIME
@@ -22,6 +22,7 @@ WATCHED_STRENGTH = 6.0
 _HISTORY_SHARE = 0.25
 _PAIRS_OF_A_RECORD = 8
 _AT_ONCE = 1 << 17
+_WAITING_BATCHES = 8
 
 
 class Candidate(NamedTuple):
@@ -75,6 +76,12 @@ class Look:
         self._joint = joint
         self._recent = recent
         self._first = recent.size - size
+        # The latest records' pairs are counted here, for the shortlist alone, while they are in
+        # sight and not many times the batch. That spares counting all their pairs so often.
+        in_sight = self._first - int(recent.past.oldest[self._first])
+        if joint.waiting_records > min(in_sight, _WAITING_BATCHES * size):
+            joint.settle()
+        self._first_waiting = self._first - joint.waiting_records
         self._trial = trial_of(recent, scope, interest.muted_authors)
         earliest = earliest_witnesses(recent, np.arange(self._first, recent.size), scope)
         earliest[interest.is_muted_record] = -1
@@ -103,20 +110,22 @@ class Look:
             limits[recent.details.fields[rarer] == recent.details.fields[commoner]] = -1
         items = [past.items[members].astype(np.int64) for members in (rarer, commoner)]
         keys, labels = rank(self._joint.keys.of(items))
-        totals = self._joint.get(keys)[labels]
+        totals = self._joint.settled(keys)[labels]
         kept = np.flatnonzero(totals < limits)
-        totals[kept] += self._in_batch(rarer[kept], commoner[kept])
+        totals[kept] += self._unsettled(rarer[kept], commoner[kept])
         kept = kept[totals[kept] <= limits[kept]]
         earliest = self._search.earliest[records - self._first]
         return Pairs(rarer[kept], commoner[kept], totals[kept], earliest[kept], floors[kept])
 
-    def _in_batch(self, rarer: Ints, commoner: Ints) -> Ints:
+    def _unsettled(self, rarer: Ints, commoner: Ints) -> Ints:
         past = self._recent.past
         order = np.argsort((past.items[rarer].astype(np.int64) << 32) - rarer)
         is_last = np.zeros(len(order), np.bool_)
         is_last[run_starts(past.items[rarer[order]])[1:] - 1] = True
         counts = np.empty_like(order)
-        counts[order] = counts_in_batch(past, rarer[order], commoner[order], is_last, self._first)
+        counts[order] = counts_since(
+            past, rarer[order], commoner[order], is_last, self._first_waiting
+        )
         return counts
 
     def _strongest(self, pairs: Pairs) -> Iterator[Candidate]:

@@ -51,7 +51,7 @@ class Recent:
             in_sight = batch.copies.part(batch.copies.keys >= self.first)
             self._copies[in_sight.keys - self.first] += in_sight.counts
         end = self.past.starts[self.size]
-        items, places = rank(self.past.items[:end].astype(np.int64))
+        items, places = rank(self.past.items[:end])
         counted = np.zeros(len(items), np.int64)
         counted[places] = self.past.counts[:end]
         self.past.counts[:end] += (self._holders.get(items) - counted)[places]
@@ -116,19 +116,21 @@ class Recent:
             return
         gone = int(past.oldest[self.size - 1]) if self.size else 0
         in_sight, size = self.members(gone, self.size), self.size - gone
-        record_room = (size + records) * 3 // 2 + 64
-        member_room = (end - in_sight.start + members) * 3 // 2 + 512
+        record_room = (size + records) * 4 // 3 + 64
+        member_room = (end - in_sight.start + members) * 4 // 3 + 512
+        # One array at a time, with nothing else holding the old, so that few exist twice.
+        arrays, details = past._asdict(), list(self.details)
+        del past, self.past, self.details
         slots = 1 << member_room.bit_length()
-        self.past = past = Past(
-            **{
-                n: _moved(getattr(past, n)[gone : self.size + 1], record_room)
-                for n in RECORD_ARRAYS
-            },
-            **{n: _moved(getattr(past, n)[in_sight], member_room) for n in MEMBER_ARRAYS},
-            latest=np.zeros(slots, np.int32),
-            stamps=np.zeros(slots + 1, np.int64),
+        arrays.update(latest=np.zeros(slots, np.int32), stamps=np.zeros(slots + 1, np.int64))
+        for name in RECORD_ARRAYS:
+            arrays[name] = _moved(arrays[name][gone : self.size + 1], record_room)
+        for name in MEMBER_ARRAYS:
+            arrays[name] = _moved(arrays[name][in_sight], member_room)
+        self.past = past = Past(**arrays)
+        self.details = Details(
+            *(_moved(details.pop(0)[in_sight], member_room) for _ in Details._fields)
         )
-        self.details = Details(*(_moved(part[in_sight], member_room) for part in self.details))
         self._copies = _moved(self._copies[gone : self.size], record_room)
         past.starts[: size + 1] -= in_sight.start
         past.oldest[:size] = np.maximum(past.oldest[:size] - gone, 0)

@@ -122,7 +122,7 @@ def _meet(
 
 
 @kernel
-def counts_in_batch(past: Past, ones: Ints, others: Ints, is_last: Flags, first: int) -> Ints:
+def counts_since(past: Past, ones: Ints, others: Ints, is_last: Flags, first: int) -> Ints:
     """Return how many records from `first` up to its own hold each pair.
 
     The pairs come grouped by the item of `ones`, latest first. `is_last` ends each group.

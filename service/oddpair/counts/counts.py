@@ -58,7 +58,7 @@ class Counts:
         self._occurrences = counting.count == "occurrences"
         self._totals = Counter(self._folded.totals)
         self._tail_weight = 0
-        self._blocks = Blocks(store, self._folded.next_block, (memory or 2 << 30) // 16)
+        self._blocks = Blocks(store, self._folded.next_block, (memory or 3 << 30) // 24)
         self._tables: dict[str, Table] = {}
         self.lexicons: dict[str, Lexicon] = {}
         self.joints = {
@@ -83,7 +83,7 @@ class Counts:
         name = f"{owner}/{part}"
         if name not in self._tables:
             directory = self._folded.tables.get(name)
-            self._tables[name] = Table(self._blocks, directory, self._memory // 256)
+            self._tables[name] = Table(self._blocks, directory, self._memory // 512)
         return self._tables[name]
 
     def marginals(self, relation: Relation) -> Table:
@@ -134,7 +134,7 @@ class Counts:
         return (
             self._blocks.changed
             or self._tail_weight > self._memory // 128
-            or sum(table.pending_size for table in self._tables.values()) > self._memory // 192
+            or sum(table.pending_size for table in self._tables.values()) > self._memory // 384
             or sum(joint.waiting_pairs for joint in self.joints.values()) > self._memory // 16
             or self._lexicons_are_full()
         )
@@ -194,4 +194,4 @@ class Counts:
         return self.lexicons[name]
 
     def _lexicons_are_full(self) -> bool:
-        return sum(lexicon.cache_bytes for lexicon in self.lexicons.values()) > self._memory // 12
+        return sum(lexicon.cache_bytes for lexicon in self.lexicons.values()) > self._memory // 20

@@ -42,7 +42,7 @@ class Joint:
             if relation.size == 2
             else TripleKeys(table("stem-numbers"), table("stems"))
         )
-        self.waiting_pairs = 0
+        self.waiting_records = self.waiting_pairs = 0
         self._once_a_record = relation.adjacent and not occurrences
         self._counts = table("counts")
         self._counts.listener = self._index
@@ -58,6 +58,7 @@ class Joint:
             return
         starts, places = bags.members()
         self._waiting.append((starts, bags.items[places].astype(np.int32)))
+        self.waiting_records += len(starts) - 1
         self.waiting_pairs += int(np.square(np.diff(starts)).sum()) // 2
 
     def trace(self, bags: Bags) -> Iterator[Trace]:
@@ -72,18 +73,33 @@ class Joint:
 
     def get(self, keys: Ints) -> Ints:
         """Return the counts of distinct, ascending keys."""
-        self._settle(self._counts.add)
+        self.settle()
+        return self.settled(keys)
+
+    def settled(self, keys: Ints) -> Ints:
+        """Like `get`, but leave out the last `waiting_records` records."""
         return self._counts.get(keys)
 
+    def settle(self) -> None:
+        """Count the waiting records: in memory if their pairs fit, or else into the blocks."""
+        if not self._waiting:
+            return
+        fits = self.waiting_pairs <= self._counts.most_pending
+        starts = joined_starts([starts for starts, _ in self._waiting])
+        items = np.concatenate([items for _, items in self._waiting])
+        self._waiting, self.waiting_records, self.waiting_pairs = [], 0, 0
+        for run in count_pairs(starts, items):
+            (self._counts.add if fits else self._counts.absorb)(run)
+
     def fold(self) -> None:
-        self._settle(self._counts.add if self._counts.pending_size else self._counts.absorb)
+        self.settle()
         self._counts.flush()
 
     def freeze(self) -> None:
         """Prepare `scan` and `holding` in a state that is not folded, and will not change."""
         if not self._frozen:
             self._frozen = True
-            self._settle(self._counts.add)
+            self.settle()
             pending = self._counts.pending()
             self._index(pending, self._counts.get(pending.keys))
 
@@ -113,15 +129,6 @@ class Joint:
                 first = first_in_record(keys, records)
                 places, records, keys = [at[first] for at in places], records[first], keys[first]
             yield places, records, keys
-
-    def _settle(self, sink: Callable[[Run], None]) -> None:
-        if not self._waiting:
-            return
-        starts = joined_starts([starts for starts, _ in self._waiting])
-        items = np.concatenate([items for _, items in self._waiting])
-        self._waiting, self.waiting_pairs = [], 0
-        for run in count_pairs(starts, items):
-            sink(run)
 
     def _index(self, added: Run, totals: Ints) -> None:
         often = np.flatnonzero(totals >= INDEXED)

@@ -27,7 +27,7 @@ class Table:
     def __init__(self, blocks: Blocks, directory: Directory | None, most_pending: int) -> None:
         self.listener: Listener | None = None
         self._blocks = blocks
-        self._most_pending = most_pending
+        self.most_pending = most_pending
         self._pending: list[Run] = []
         # Block `_numbers[i]` holds the keys from `_firsts[i]` up to the next block's first.
         self._firsts, self._numbers = map(unpack, directory or ((1, b""), (1, b"")))
@@ -46,7 +46,7 @@ class Table:
             run = merged(self._pending.pop(), run)
         if run.size:
             self._pending.append(run)
-        if self.pending_size > self._most_pending:
+        if self.pending_size > self.most_pending:
             self.flush()
 
     def get(self, keys: Ints) -> Ints:

@@ -37,7 +37,7 @@ class Tokeniser:
 
     def encode(self, texts: list[str]) -> Draft:
         data = without_markup(_terminated(texts)).encode()
-        known = max(len(self._splits.starts), len(self._spellings))
+        known = max(len(self._splits.starts), 3 * len(self._spellings))
         if known > self._remembered or not self._chunks.has_room_for(len(data)):
             self._start_afresh(len(data))
         chunks, new_chunks = self._chunks.number(data)
