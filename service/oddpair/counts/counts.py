@@ -124,11 +124,6 @@ class Counts:
             self.table("notes", name).add(run)
         self.add(tail, {})
 
-    def check_visible(self) -> None:
-        """Raise if a reader sees the last fold's commit, but not yet the blocks staged for it."""
-        if self._folded.next_block:
-            self._blocks.read(self._folded.next_block - 1)
-
     def needs_fold(self) -> bool:
         # A table that outgrew its share has written blocks, which only a fold can commit.
         return (

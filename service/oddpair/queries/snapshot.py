@@ -1,6 +1,5 @@
 """A state folder, opened for reading."""
 
-import time
 from contextlib import ExitStack
 from os import PathLike
 from pathlib import Path
@@ -9,7 +8,7 @@ from oddpair.alerts.lists import Lists
 from oddpair.alerts.memory import AlertsMemory
 from oddpair.counts.counts import Counts
 from oddpair.counts.journal import Journal
-from oddpair.errors import DamagedStateError, StateError
+from oddpair.errors import StateError
 from oddpair.identity import read_identity
 from oddpair.queries.base import Queries
 from oddpair.queries.view import View
@@ -17,22 +16,12 @@ from oddpair.settings.counting import Counting
 from oddpair.store.base import Changes
 from oddpair.store.rocks import RocksStore
 
-_ATTEMPTS = 6
-
 
 class Snapshot(Queries):
     """The state in a folder as of its last commit. It works while a writer is running."""
 
     def __init__(self, state: str | PathLike[str]) -> None:
-        # A writer may replace files while they are being opened, which looks like damage.
-        for attempt in range(1, _ATTEMPTS + 1):
-            try:
-                self._open(Path(state))
-                break
-            except DamagedStateError:
-                if attempt == _ATTEMPTS:
-                    raise
-                time.sleep(0.02 * attempt)
+        self._open(Path(state))
 
     @property
     def records(self) -> int:
@@ -51,7 +40,6 @@ class Snapshot(Queries):
                 raise StateError(f"The state in {folder} has no records yet.")
             counting = Counting(**identity.counting)
             counts = Counts(store, counting, None)
-            counts.check_visible()
             journal = Journal(store, Changes())
             for batch in journal.read(counts.folded_end):
                 counts.restore(batch)

@@ -12,6 +12,7 @@ import rocksdict
 from oddpair.errors import DamagedStateError, StateError
 
 _WRITE_BUFFER = 16 << 20
+_ATTEMPTS = 200
 _OWN_FILES = {"rocksdict-config.json", "LOCK", "LOG", "IDENTITY", "lost+found"}
 
 
@@ -54,11 +55,21 @@ class RocksStore:
             raise StateError(
                 f"There is no state in {folder}. Pass the --state folder of a `run` or `serve`."
             )
-        with ExitStack() as cleanup:
-            scratch = _scratch_folder(cleanup)
-            store = cls(folder, rocksdict.AccessType.secondary(str(scratch)))
-            store._cleanup = cleanup.pop_all()
-        return store
+        # A writer that flushes meanwhile removes a log, and the reader would miss its commits.
+        for attempt in range(_ATTEMPTS):
+            with ExitStack() as cleanup:
+                before, scratch = _manifests(folder), _scratch_folder(cleanup)
+                try:
+                    store = cls(folder, rocksdict.AccessType.secondary(str(scratch)))
+                except DamagedStateError:
+                    if attempt > 2 and _manifests(folder) == before:
+                        raise
+                    continue
+                if _manifests(folder) == before:
+                    store._cleanup = cleanup.pop_all()
+                    return store
+                store.close()
+        raise StateError(f"The state in {folder} changes too quickly to be read. Try again.")
 
     @classmethod
     def _temporary(cls) -> Self:
@@ -85,11 +96,7 @@ class RocksStore:
 
     def size(self) -> int:
         """Return the bytes on disk."""
-        size = 0
-        for path in self.folder.iterdir():
-            with suppress(FileNotFoundError):
-                size += path.stat().st_size
-        return size
+        return sum(_sizes(self.folder, "*").values())
 
     def close(self) -> None:
         with self._cleanup, self._explained():
@@ -138,6 +145,18 @@ def _options() -> rocksdict.Options:
     options.set_keep_log_file_num(2)
     options.set_max_log_file_size(4 << 20)
     return options
+
+
+def _sizes(folder: Path, pattern: str) -> dict[str, int]:
+    sizes = {}
+    for path in folder.glob(pattern):
+        with suppress(FileNotFoundError):
+            sizes[path.name] = path.stat().st_size
+    return sizes
+
+
+def _manifests(folder: Path) -> dict[str, int]:
+    return _sizes(folder, "MANIFEST-*")
 
 
 def _scratch_folder(cleanup: ExitStack) -> Path:

@@ -103,11 +103,12 @@ def patiently(call: Callable[[], Result]) -> Result:
 
 def first_refused(producer: Any, futures: Sequence[Any]) -> int | None:
     """Wait for the fate of sent messages, and return the place of the first that failed."""
-    producer.flush()
+    with suppress(KafkaError):  # It gives up if the broker has a large batch split.
+        producer.flush()
     for place, future in enumerate(futures):
-        # `flush` and `get` return early if the broker has had a large batch split.
-        while not future.is_done:
-            time.sleep(0.005)
+        if not future.is_done:
+            with suppress(KafkaError):
+                future.get()
         if future.failed():
             return place
     return None
