@@ -20,6 +20,22 @@ NO_INTS: Ints = np.zeros(0, np.int64)
 _GOLDEN = 0x9E3779B97F4A7C15 - (1 << 64)
 
 
+class Growing:
+    """An array that is appended to, at a cost that follows what is added and not what is there."""
+
+    def __init__(self) -> None:
+        self._room: Ints = NO_INTS.copy()
+        self.values = self._room
+
+    def extend(self, new: Ints) -> None:
+        size, end = len(self.values), len(self.values) + len(new)
+        if end > len(self._room):
+            self._room = np.empty(2 * end, np.int64)
+            self._room[:size] = self.values
+        self._room[size:end] = new
+        self.values = self._room[:end]
+
+
 def pack(values: NDArray[Any]) -> Packed:
     """Store non-negative integers in the narrowest type that holds them all."""
     width = np.min_scalar_type(int(values.max(initial=0))).itemsize

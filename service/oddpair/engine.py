@@ -14,7 +14,7 @@ from oddpair.counts.batch import Batch
 from oddpair.counts.blocks import EMPTY
 from oddpair.counts.counts import Counts
 from oddpair.counts.journal import Journal
-from oddpair.heap import release_if_near
+from oddpair.heap import Heap
 from oddpair.identity import check_agreement, new_identity, read_identity
 from oddpair.items.encoder import Encoded, Encoder
 from oddpair.items.records import Records
@@ -61,7 +61,8 @@ class Engine:
         self.alerting = Alerting(
             settings, self.counts, self.memory, self._examples, self.journal.recent
         )
-        self.use(Lists())
+        self.lists = Lists()
+        self._heap = Heap(settings.memory)
 
     @property
     def records_read(self) -> int:
@@ -85,6 +86,7 @@ class Engine:
         if not len(encoded.times):
             return []
         batch = self.alerting.admit(self._intern(encoded))
+        self._heap.churn += batch.weight
         self.tally.update(counted=batch.size, copy=len(encoded.times) - batch.size)
         excerpts = excerpts_of(encoded, batch, self.settings)
         self._examples.latest = batch.first, excerpts
@@ -109,7 +111,7 @@ class Engine:
         self.store.commit(self.changes.puts, self.changes.deletes)
         self.changes.clear()
         self.is_new = False
-        release_if_near(self.settings.memory)
+        self._heap.tidy()
 
     def _intern(self, encoded: Encoded) -> Batch:
         known = {name: len(lexicon.fresh) for name, lexicon in self.counts.lexicons.items()}

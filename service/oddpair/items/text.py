@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from oddpair.arrays import NO_INTS, Ints
+from oddpair.arrays import Growing, Ints
 from oddpair.compiled import kernel
 from oddpair.items.bags import JOINED, STOP, Draft
 from oddpair.items.chunks import RECORD_END, Chunks
@@ -25,6 +25,8 @@ class _Splits(NamedTuple):
 
     starts: Ints
     codes: Ints
+    places: Ints
+    """Scratch: a zero for each spelling."""
 
 
 class Tokeniser:
@@ -37,26 +39,25 @@ class Tokeniser:
 
     def encode(self, texts: list[str]) -> Draft:
         data = without_markup(_terminated(texts)).encode()
-        known = max(len(self._splits.starts), 3 * len(self._spellings))
+        known = max(len(self._starts.values), 3 * len(self._spellings))
         if known > self._remembered or not self._chunks.has_room_for(len(data)):
             self._start_afresh(len(data))
         chunks, new_chunks = self._chunks.number(data)
         self._learn(pieces(new_chunks))
-        starts, tokens, joined, used, overlong = _expand(
-            chunks, self._splits, len(self._spellings), RECORD_END
-        )
-        marks = joined * JOINED | self._marks[used][tokens]
+        splits = _Splits(self._starts.values, self._pieces.values, self._places.values)
+        starts, tokens, joined, used, overlong = _expand(chunks, splits, RECORD_END)
+        marks = joined * JOINED | self._marks.values[used][tokens]
         spellings = list(map(self._spellings.__getitem__, numbers := used.tolist()))
         keys = spellings if self._exact else list(map(self._keys.__getitem__, numbers))
         return Draft(starts, tokens, marks, spellings, keys, overlong)
 
     def _start_afresh(self, size: int) -> None:
         self._chunks = Chunks(self._remembered + size + 1, 16 * self._remembered + 2 * size + 1)
-        self._splits = _Splits(np.zeros(1, np.int64), NO_INTS)
+        self._starts, self._pieces, self._places, self._marks = (Growing() for _ in range(4))
+        self._starts.extend(np.zeros(1, np.int64))
         self._codes = {BREAK: _BREAK, END: _END}
         self._spellings: list[str] = []
         self._keys: list[str] = []
-        self._marks = NO_INTS
 
     def _learn(self, found: list[str]) -> None:
         if not found:
@@ -69,14 +70,12 @@ class Tokeniser:
         self._spellings += new
         self._keys += keys
         stops = np.fromiter(map(self._stop_words.__contains__, keys), np.int64, len(keys))
-        self._marks = np.concatenate([self._marks, stops * STOP])
+        self._marks.extend(stops * STOP)
+        self._places.extend(np.zeros_like(stops))
         codes = np.fromiter(map(self._codes.__getitem__, found), np.int64, len(found))
         ends = np.flatnonzero(codes == _END)
-        starts, known = self._splits
-        self._splits = _Splits(
-            np.concatenate([starts, ends - np.arange(len(ends)) + len(known)]),
-            np.concatenate([known, codes[codes != _END]]),
-        )
+        self._starts.extend(ends - np.arange(len(ends)) + len(self._pieces.values))
+        self._pieces.extend(codes[codes != _END])
 
 
 def _terminated(texts: list[str]) -> str:
@@ -88,7 +87,7 @@ def _terminated(texts: list[str]) -> str:
 
 @kernel
 def _expand(
-    chunks: NDArray[np.int32], splits: _Splits, spellings: int, record_end: int
+    chunks: NDArray[np.int32], splits: _Splits, record_end: int
 ) -> tuple[Ints, Ints, Ints, Ints, int]:
     """Return the records' starts, their tokens, which are joined, the spellings, and the skips."""
     most = records = 0
@@ -97,7 +96,7 @@ def _expand(
         most += splits.starts[chunk + 1] - splits.starts[chunk] if chunk >= 0 else 0
     starts = np.zeros(records + 1, np.int64)
     tokens, joined = np.empty(most, np.int64), np.empty(most, np.int64)
-    used, places = np.empty(most, np.int64), np.zeros(spellings, np.int32)
+    used, places = np.empty(most, np.int64), splits.places
     size = record = distinct = overlong = follows = 0
     for chunk in chunks:
         if chunk < 0:
@@ -117,4 +116,6 @@ def _expand(
                 places[code] = distinct
             tokens[size], joined[size] = places[code] - 1, follows
             size, follows = size + 1, 1
+    for place in range(distinct):
+        places[used[place]] = 0
     return starts, tokens[:size], joined[:size], used[:distinct], overlong
