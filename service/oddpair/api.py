@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 from oddpair.engine import Engine
 from oddpair.errors import StateError
 from oddpair.items.field_check import FieldCheck, field_names
+from oddpair.items.frames import rows_of
+from oddpair.items.groups import Grouper
 from oddpair.items.records import from_mappings
 from oddpair.output import Alert
 from oddpair.queries.base import Queries
@@ -51,6 +53,9 @@ class Oddpair(Queries):
         self._release = weakref.finalize(self, self._store.close)
         self._check = FieldCheck(self.settings, "The input")
         self._fed = 0
+        self._grouper = Grouper(self.settings) if self.settings.group_by else None
+        self._open_rows: list[Any] = []
+        """The rows of a group that the next batch may continue."""
         self._current: Engine | None = None
         try:
             self._open()
@@ -66,11 +71,15 @@ class Oddpair(Queries):
     def feed(self, records: Iterable[Record] | Record) -> list[Alert]:
         """Count mappings, strings or the rows of a data frame, and return the alerts they raise.
 
-        Records that cannot be read go to `dead_letters`, with a warning.
+        Records that cannot be read go to `dead_letters`, with a warning. Under `group_by`,
+        all the rows of a group must come in one call.
         """
         alerts, refused = [], len(self.dead_letters)
-        for batch in _batches(_rows(records), self.settings.text):
-            alerts += self._step(batch)
+        self._open_rows = []
+        for batch in _batches(rows_of(records, self.settings), self.settings.text):
+            alerts += self._step(batch, final=False)
+        if self._open_rows:
+            alerts += self._step([], final=True)
         alerts += self._collect()
         if new := self.dead_letters[refused:]:
             message = f"{len(new)} of the records cannot be read, as in: {new[0].reason}."
@@ -85,19 +94,25 @@ class Oddpair(Queries):
         self._current = None
         self._release()
 
-    def _step(self, rows: list[Any]) -> list[Alert]:
-        engine = self._open()
+    def _step(self, rows: list[Any], *, final: bool) -> list[Alert]:
+        engine, rows, groups = self._open(), self._open_rows + rows, None
         self._lists.refresh(engine)
         records = from_mappings(rows, self.settings.fields)
         if not engine.counts.records:
             self._check.look(records, lambda: (name for row in rows for name in field_names(row)))
+        if self._grouper:
+            records, groups, open_from = self._grouper.join(records, final=final)
+            rows, self._open_rows = rows[:open_from], rows[open_from:]
         # If this is interrupted, as in a notebook, the next call starts from the last commit.
         self._current = None
         raised = engine.step(records)
         engine.commit()
         self._current = engine
-        faults = sorted(records.faults.items())
-        self.dead_letters += [Refused(self._fed + at + 1, why, rows[at]) for at, why in faults]
+        self.dead_letters += sorted(
+            Refused(self._fed + row + 1, reason, rows[row])
+            for place, reason in records.faults.items()
+            for row in (groups[place] if groups else [place])
+        )
         self._fed += len(rows)
         return [alert for _, alert in raised]
 
@@ -121,18 +136,6 @@ class Oddpair(Queries):
             engine.commit(fold=True)
             self._current = engine
         return View.of(engine)
-
-
-def _rows(records: Any) -> Iterable[Any]:
-    if isinstance(records, str | Mapping):
-        return [records]
-    # Iterating over a data frame would give its column names or columns.
-    if hasattr(records, "iter_rows"):
-        return records.iter_rows(named=True)  # type: ignore[no-any-return]
-    if hasattr(records, "itertuples"):
-        names, rows = list(records.columns), records.itertuples(index=False, name=None)
-        return (dict(zip(names, row, strict=True)) for row in rows)
-    return records  # type: ignore[no-any-return]
 
 
 def _batches(rows: Iterable[Any], text_fields: tuple[str, ...]) -> Iterator[list[Any]]:

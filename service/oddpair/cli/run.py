@@ -6,56 +6,65 @@ from collections.abc import Sequence
 from contextlib import closing, suppress
 from pathlib import Path
 
-from oddpair.cli.flags import load_settings
 from oddpair.cli.printing import Printer
+from oddpair.cli.sources import files_and_settings
 from oddpair.cli.terminal import counted, progress_bar, say, stop_on_signals
 from oddpair.compiled import on_compiling
 from oddpair.engine import LIMITS, Engine
-from oddpair.errors import InputError
 from oddpair.queries.options import TopOptions
 from oddpair.queries.top import top
 from oddpair.queries.view import View
 from oddpair.settings import Settings
 from oddpair.store.rocks import RocksStore
+from oddpair.streams.delivery import Delivery
 from oddpair.streams.files.blocks import StoppedError
-from oddpair.streams.files.run import FileRun, check_files
+from oddpair.streams.files.preview import check_files
+from oddpair.streams.files.run import FileRun
 
 
 def main(arguments: argparse.Namespace) -> int:
-    return run(arguments.files, load_settings(arguments), Printer(as_json=arguments.json))
+    return run(*files_and_settings(arguments), Printer(as_json=arguments.json))
 
 
 def run(paths: Sequence[Path], settings: Settings, printer: Printer) -> int:
     started, stop = time.monotonic(), stop_on_signals()
     on_compiling(say)
+    dates = {}
     with suppress(StoppedError):
-        check_files(paths, settings, stop)
+        dates = check_files(paths, settings, stop)
+    if settings.feed:
+        from oddpair.streams.feeds import run as feeds  # Files need no feed parser.
+
+        feeds.check_fields(settings)
     with (
         closing(RocksStore.writer(settings.state)) as store,
         closing(Engine(store, settings)) as engine,
     ):
-        files = FileRun(engine, printer.alerts, stop)
+        delivery = Delivery(engine, printer.alerts)
+        files = FileRun(delivery, stop)
         with suppress(StoppedError), progress_bar(paths) as advance:
             for path in paths:
-                for size in files.read(path):
+                for size in files.read(path, dates.get(path, "auto")):
                     advance(path, size, engine.records_read)
-        shows_top = printer.for_people and not settings.state and not stop.is_set()
-        files.finish(fold=bool(settings.state or shows_top))
+        # A feed has no end but an interrupt.
+        is_cut_short = stop.is_set()
+        if settings.feed:
+            feeds.count_feeds(delivery, stop, say)
+        shows_top = printer.for_people and not settings.state and not is_cut_short
+        delivery.finish(wait=not stop.is_set(), fold=bool(settings.state or shows_top))
         if shows_top:
             print()
             printer.rows(top(View.of(engine), TopOptions()))
-    _summarise(engine, files, time.monotonic() - started)
-    if engine.tally["unreadable"] == engine.records_read > 0 and not files.resumed:
-        raise InputError("No record could be read. Check --format, --encoding and the fields.")
+    for remark in files.remarks:
+        say(remark)
+    _summarise(engine, delivery, time.monotonic() - started)
     return 130 if stop.is_set() else 0
 
 
-def _summarise(engine: Engine, files: FileRun, seconds: float) -> None:
+def _summarise(engine: Engine, delivery: Delivery, seconds: float) -> None:
     tally = engine.tally
-    for name in files.resumed:
-        say(f"{name} had been counted into this state before; only what is new was read.")
-    kinds = ", ".join(f"{count:,} {kind}" for kind, count in sorted(files.alerts.items()))
-    alerts = counted(files.alerts.total(), "alert") + (f" ({kinds})" if kinds else "")
+    kinds = ", ".join(f"{count:,} {kind}" for kind, count in sorted(delivery.alerts.items()))
+    alerts = counted(delivery.alerts.total(), "alert") + (f" ({kinds})" if kinds else "")
     say(f"Counted {counted(tally['counted'], 'record')} in {seconds:.1f} s, and raised {alerts}.")
     left_out = {
         "Copies and near-copies left out (see --keep-duplicates)": tally["copy"],
@@ -65,7 +74,7 @@ def _summarise(engine: Engine, files: FileRun, seconds: float) -> None:
     for description, count in (left_out | {LIMITS[name]: tally[name] for name in LIMITS}).items():
         if count:
             say(f"{description}: {count:,}.")
-    if tally["late"] > engine.records_read // 10 and engine.memory.rules.emerging:
-        say("The input is not in time order, so its `emerging` alerts mean little. Sort it first.")
     if tally["unreadable"]:
-        say(f"{counted(tally['unreadable'], 'record')} could not be read: see {files.dead_letters}")
+        unreadable = counted(tally["unreadable"], "record")
+        say(f"{unreadable} could not be read: see {delivery.dead_letters}")
+        say(f"The first is {delivery.first_fault}.")

@@ -3,22 +3,28 @@
 import argparse
 from contextlib import suppress
 
-from oddpair.cli.flags import load_settings, require_topic
+from oddpair.cli.flags import require_topic
+from oddpair.cli.sources import files_and_settings
 from oddpair.cli.terminal import counted, progress_bar, say, stop_on_signals
 from oddpair.streams.files.blocks import StoppedError
-from oddpair.streams.files.run import check_files
+from oddpair.streams.files.preview import check_files
 from oddpair.streams.kafka.send import send
 
 
 def main(arguments: argparse.Namespace) -> int:
-    settings, stop, sent = load_settings(arguments), stop_on_signals(), 0
+    (paths, settings), stop, sent = files_and_settings(arguments), stop_on_signals(), 0
     topic = require_topic(settings)
-    # Records are sent whole, so none of their fields is required.
-    settings = settings.model_copy(update={"optional": tuple(settings.fields)})
-    with suppress(StoppedError), progress_bar(arguments.files) as advance:
-        check_files(arguments.files, settings, stop)
-        for path, size, records in send(arguments.files, topic, settings, stop):
+    # Records are sent whole, so their fields and times are for `serve` to judge.
+    optional = tuple(name for name in settings.fields if name != settings.group_by)
+    settings = settings.model_copy(update={"optional": optional, "dates": "epoch"})
+    with suppress(StoppedError), progress_bar(paths) as advance:
+        check_files(paths, settings, stop)
+        for path, size, records in send(paths, topic, settings, stop) if paths else ():
             sent += records
             advance(path, size, sent)
+    if settings.feed and not stop.is_set():
+        from oddpair.streams.kafka.feeds import send_feeds
+
+        sent += sum(send_feeds(topic, settings, stop, say))
     say(f"Sent {counted(sent, 'record')} to {topic!r}.")
     return 130 if stop.is_set() else 0

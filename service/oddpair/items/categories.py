@@ -3,7 +3,7 @@
 import ast
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from itertools import chain, count
 from typing import Any
@@ -12,12 +12,14 @@ import numpy as np
 
 from oddpair.arrays import label, starts_of
 from oddpair.items.bags import FIELD_SHIFT, Draft
-from oddpair.items.records import UnreadableError, describe, is_nothing
-from oddpair.items.words import folded
+from oddpair.items.records import UnreadableError, as_text_value
+from oddpair.items.words import loose_key
 
 LONGEST_VALUE = 1000
+_LONGEST_LIST = 1_000_000
 
 Cell = str | list[str]
+_WHOLE_NUMBER = re.compile(r"-?\d+\.0")
 _USUAL_SEPARATORS = re.compile("[,;|]")
 
 
@@ -28,19 +30,25 @@ def as_cell(value: Any, separator: str | None, *, is_list: bool) -> Cell:
     if hasattr(value, "tolist"):
         value = value.tolist()
     if isinstance(value, set | frozenset):
-        return sorted(map(_as_text, value))
-    return list(map(_as_text, value)) if isinstance(value, list | tuple) else _as_text(value)
+        value = sorted(map(as_text_value, value))
+    if not isinstance(value, list | tuple):
+        return as_text_value(value)
+    members = list(map(as_text_value, value))
+    return [part for text in members for part in _split(text, separator)] if separator else members
 
 
 def value_key(field: int, value: str, *, exact: bool) -> str:
-    return f"{field}:{value if exact else ' '.join(folded(value).split())}"
+    if exact:
+        return f"{field}:{value}"
+    # Frames write 12 as 12.0 in a column that has gaps.
+    return f"{field}:{loose_key(value[:-2] if _WHOLE_NUMBER.fullmatch(value) else value)}"
 
 
 def field_of(key: str) -> int:
     return int(key.partition(":")[0])
 
 
-def encode_cells(columns: Sequence[list[Cell]], *, exact: bool) -> Draft:
+def encode_cells(columns: Sequence[list[Cell]], missing: Collection[str], *, exact: bool) -> Draft:
     """Encode the cells of some columns, record by record and, within one, column by column."""
     spellings: list[str] = []
     fields: list[int] = []
@@ -53,7 +61,7 @@ def encode_cells(columns: Sequence[list[Cell]], *, exact: bool) -> Draft:
         spellings += numbers if exact else [" ".join(value.split()) for value in numbers]
         fields += [field] * len(numbers)
     token, record = np.concatenate(tokens), np.concatenate(records)
-    lengths = np.array([len(text) if text.strip() else 0 for text in spellings], np.int64)[token]
+    lengths = np.array([_length(text, missing) for text in spellings], np.int64)[token]
     kept = np.flatnonzero((lengths > 0) & (lengths <= LONGEST_VALUE))
     kept = kept[np.argsort(record[kept], kind="stable")]
     used, places = label(token[kept])
@@ -67,6 +75,15 @@ def encode_cells(columns: Sequence[list[Cell]], *, exact: bool) -> Draft:
     )
 
 
+def _length(text: str, missing: Collection[str]) -> int:
+    """A placeholder is as good as empty."""
+    return len(text) if text.strip() and not (missing and is_among(text, missing)) else 0
+
+
+def is_among(value: Any, keys: Collection[str]) -> bool:
+    return isinstance(value, str) and len(value) <= LONGEST_VALUE and loose_key(value) in keys
+
+
 def _flattened(cells: list[Any]) -> tuple[list[str], list[int] | int]:
     if list not in set(map(type, cells)):
         return cells, 1
@@ -75,22 +92,12 @@ def _flattened(cells: list[Any]) -> tuple[list[str], list[int] | int]:
 
 
 def _split(text: str, separator: str | None) -> list[str]:
+    if len(text) > _LONGEST_LIST:
+        raise UnreadableError(f"is longer than {_LONGEST_LIST:,} characters")
     if text.startswith("[") and text.endswith("]"):
         # Tables hold lists as JSON or, when pandas saved them, as Python.
         for parse in (json.loads, ast.literal_eval):
             with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-                return list(map(_as_text, parse(text)))
+                return list(map(as_text_value, parse(text)))
     parts = text.split(separator) if separator else _USUAL_SEPARATORS.split(text)
     return [part.strip() for part in parts]
-
-
-def _as_text(value: Any) -> str:
-    if is_nothing(value):
-        return ""
-    if isinstance(value, bool):
-        return "true" if value else "false"
-    if isinstance(value, float) and value.is_integer():
-        return str(int(value))
-    if isinstance(value, dict | list | tuple | set | bytes):
-        raise UnreadableError(f"holds {describe(value)}, not a value or a list of values")
-    return str(value)

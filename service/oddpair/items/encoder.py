@@ -10,10 +10,11 @@ from xxhash import xxh3_64_intdigest
 
 from oddpair.arrays import Flags, Ints
 from oddpair.items.bags import Draft
-from oddpair.items.categories import Cell, as_cell, encode_cells, value_key
+from oddpair.items.categories import Cell, as_cell, encode_cells, is_among, value_key
 from oddpair.items.records import ABSENT, Records, UnreadableError, describe, is_nothing
 from oddpair.items.text import Tokeniser
 from oddpair.items.times import record_times
+from oddpair.items.words import loose_key
 from oddpair.relations import Source
 from oddpair.settings import Settings
 
@@ -36,6 +37,7 @@ class Encoded(NamedTuple):
 class Encoder:
     def __init__(self, settings: Settings, stop_words: Collection[str]) -> None:
         self._settings = settings
+        self._missing = frozenset(map(loose_key, settings.missing_values))
         remembered = settings.memory // 2048
         self._tokeniser = Tokeniser(stop_words, exact=settings.exact_items, remembered=remembered)
 
@@ -44,13 +46,14 @@ class Encoder:
         settings = self._settings
         is_kept = _is_wanted(records, settings)
         _note_empty(records, settings)
+        self._blank_placeholders(records)
         texts = _texts(records, settings.text)
         cells: dict[Source, list[list[Cell]]] = {
             source: [self._cells(records, name, source) for name in settings.fields_of(source)]
             for source in settings.sources
             if source != "text"
         }
-        times = record_times(records, settings.time)
+        times = record_times(records, settings.time, settings.dates)
         authors = _authors(records.columns.get(settings.author or "", []), records.size)
         ids = records.columns[settings.id]
         for place in [place for place in records.faults if not is_kept[place]]:
@@ -62,12 +65,21 @@ class Encoder:
             for columns in cells.values():
                 columns[:] = [list(compress(column, is_kept)) for column in columns]
         drafts = {
-            source: encode_cells(columns, exact=settings.exact_items)
+            source: encode_cells(columns, self._missing, exact=settings.exact_items)
             for source, columns in cells.items()
         }
         if "text" in settings.sources:
             drafts["text"] = self._tokeniser.encode(texts)
         return Encoded(times, authors, ids, texts, drafts)
+
+    def _blank_placeholders(self, records: Records) -> None:
+        """Those among the values of columns and baskets are dropped once the cells are split."""
+        settings, missing = self._settings, self._missing
+        for name in filter(
+            None, (*settings.text, settings.time, settings.author) if missing else ()
+        ):
+            values = records.columns[name]
+            records.columns[name] = ["" if is_among(value, missing) else value for value in values]
 
     def _cells(self, records: Records, name: str, source: Source) -> list[Cell]:
         cells, separator = records.columns[name], self._settings.separator
@@ -128,6 +140,9 @@ def _texts(records: Records, names: tuple[str, ...]) -> list[str]:
 def _as_text(value: Any) -> str:
     if is_nothing(value):
         return ""
+    if isinstance(value, list) and all(isinstance(part, str) or is_nothing(part) for part in value):
+        # The rows of a group often repeat their text.
+        value = "\n\n".join(dict.fromkeys(part for part in value if isinstance(part, str)))
     if not isinstance(value, str):
         raise UnreadableError(f"holds {describe(value)}, not text")
     if len(value) > LONGEST_TEXT:
@@ -155,7 +170,7 @@ def _note_unencodable(records: Records, name: str, texts: list[str]) -> None:
         return
     for place, text in enumerate(texts):
         if not _is_unicode(text):
-            reason = f"field {name!r} holds half a surrogate pair, or bytes of another encoding"
+            reason = f"field {name!r} holds bytes of another --encoding, or half a surrogate pair"
             records.faults.setdefault(place, reason)
 
 

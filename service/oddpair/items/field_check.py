@@ -10,6 +10,7 @@ from oddpair.settings import Settings
 
 _ENOUGH = 20
 _ENOUGH_TO_JUDGE = 100
+_FIRST_JUDGED = 1000
 _MOST_LISTED = 30
 
 
@@ -49,28 +50,67 @@ def missing_field(
     source: str, name: str, seen: Collection[str], candidates: Iterable[str]
 ) -> InputError:
     hint = suggestion(name, candidates) or f" If later records have it, pass --optional {name}."
-    if name == "text" and "Did you mean" not in hint:
+    if outer := next((path[: -len(name) - 1] for path in seen if path.endswith(f".{name}")), None):
+        hint = (
+            f" Name it as {outer}.{name} or, if {outer!r} lists the records, pass that list alone."
+        )
+    elif name == "text" and "Did you mean" not in hint:
         hint = " Name what to count with --text, --columns or --basket."
     return InputError(f"{source} has no field {name!r}. {_listed(seen)}{hint}")
 
 
+class FaultCheck:
+    """Stops a source if most of its first thousand records, or of all, cannot be read."""
+
+    def __init__(self, source: str) -> None:
+        self._source = source
+        self._read = self._bad = 0
+        self._example = ""
+        self._names: dict[str, None] = {}
+
+    def look(self, records: Records, names: Callable[[], Iterable[str]], *, final: bool) -> None:
+        """Look at records that the engine has had, before they are committed."""
+        if records.faults and not self._example:
+            self._example, self._names = _commonest_fault(records), dict.fromkeys(names())
+        if 0 < (wanted := _FIRST_JUDGED - self._read) <= records.size:
+            self._judge(self._bad + sum(place < wanted for place in records.faults), _FIRST_JUDGED)
+        self._read += records.size
+        self._bad += len(records.faults)
+        if final:
+            self._judge(self._bad, self._read)
+
+    def _judge(self, bad: int, read: int) -> None:
+        if bad * 2 > read:
+            raise _unreadable(self._source, bad, read, self._example, self._names)
+
+
 def refuse_if_mostly_unreadable(
-    records: Records, source: str, names: Callable[[], Iterable[str]], *, whole: bool = False
+    records: Records, source: str, names: Callable[[], Iterable[str]]
 ) -> None:
-    """`whole` says that the source has no other records than these."""
-    bad = len(records.faults)
-    if (bad * 2 > records.size >= _ENOUGH_TO_JUDGE) or (whole and bad == records.size > 0):
-        reason = Counter(records.faults.values()).most_common(1)[0][0]
-        seen = list(dict.fromkeys(names()))
-        raise InputError(
-            f"{source}: {bad:,} of the first {records.size:,} records cannot be read, as in: "
-            f"{reason}. {_listed(seen) + ' ' if seen else ''}"
-            "Check --format, --encoding and the fields; `--time none` ignores times."
+    """Judge one batch of a source that has no end."""
+    if len(records.faults) * 2 > records.size >= _ENOUGH_TO_JUDGE:
+        seen = dict.fromkeys(names())
+        raise _unreadable(
+            source, len(records.faults), records.size, _commonest_fault(records), seen
         )
+
+
+def _commonest_fault(records: Records) -> str:
+    return Counter(reason for _, reason in sorted(records.faults.items())).most_common(1)[0][0]
+
+
+def _unreadable(source: str, bad: int, read: int, reason: str, seen: Collection[str]) -> InputError:
+    return InputError(
+        f"{source}: {bad:,} of the first {read:,} records cannot be read, as in: "
+        f"{reason}. {_listed(seen) + ' ' if seen else ''}"
+        "Check --format, --encoding and the fields; `--time none` ignores times."
+    )
 
 
 def field_names(record: Any, depth: int = 3) -> Iterator[str]:
     """Yield the dotted paths of a record's fields."""
+    if isinstance(record, list) and record:
+        record = record[0]
     for key, value in record.items() if isinstance(record, Mapping) and depth else ():
         nested = [f"{key}.{name}" for name in field_names(value, depth - 1)]
         yield from nested or [str(key)]

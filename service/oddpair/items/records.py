@@ -2,9 +2,13 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any, TypeVar
 
 import msgspec
+import numpy as np
+
+from oddpair.settings.reading import Dates
 
 ABSENT = msgspec.UNSET
 """The value of a field that a record does not have."""
@@ -24,6 +28,8 @@ class Records:
     """Why some of them cannot be read, by their place in the batch."""
     arrivals: Sequence[int] | None = None
     """The times, in epoch milliseconds, of live records that have none of their own."""
+    dates: Dates = "auto"
+    """How their source has shown that it writes dates."""
 
     def converted(self, name: str, convert: Callable[[Any], Value], instead: Value) -> list[Value]:
         """Convert a field's values, noting the records where that fails."""
@@ -54,7 +60,8 @@ def at_path(value: Any, path: str) -> Any:
     """Follow a dotted path. A key may itself hold dots, and a list is followed into each member."""
     if isinstance(value, list):
         found = [at_path(member, path) for member in value if not isinstance(member, list)]
-        return [member for member in found if member is not ABSENT]
+        lists = (member if isinstance(member, list) else [member] for member in found)
+        return [member for members in lists for member in members if member is not ABSENT]
     if not isinstance(value, Mapping):
         return None if value is None else ABSENT
     if path in value:
@@ -68,8 +75,21 @@ def is_nothing(value: Any) -> bool:
     if value is None or value is ABSENT:
         return True
     return type(value).__name__ in ("NAType", "NaTType") or (
-        isinstance(value, float) and value != value
+        isinstance(value, float | np.floating) and bool(value != value)
     )
+
+
+def as_text_value(value: Any) -> str:
+    """Write a single value as a table would hold it. Raises `UnreadableError` for any other."""
+    if is_nothing(value):
+        return ""
+    if isinstance(value, bool | np.bool_):
+        return "true" if value else "false"
+    if isinstance(value, float | np.floating) and value.is_integer():
+        return str(int(value))
+    if isinstance(value, dict | list | tuple | set | bytes):
+        raise UnreadableError(f"holds {describe(value)}, not a value or a list of values")
+    return str(value).removesuffix(" 00:00:00") if isinstance(value, datetime) else str(value)
 
 
 def describe(value: Any) -> str:

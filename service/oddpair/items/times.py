@@ -1,41 +1,52 @@
 """Records' own times, as epoch milliseconds."""
 
+import re
 from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
-from email.utils import parsedate_to_datetime
+from decimal import Decimal
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from oddpair.arrays import Ints
+from oddpair.items.dates import spelt_date
 from oddpair.items.records import Records, UnreadableError, describe, is_nothing
+from oddpair.settings.reading import Dates
 
 NO_TIME = -(1 << 62)
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MILLISECOND = timedelta(milliseconds=1)
 _EARLIEST, _LATEST = -62_135_000_000_000, 253_402_000_000_000  # The years 1 to 9999.
+_SERIAL_EPOCH, _DAY = 25_569, 86_400_000
+_DIGITS_OF_A_DATE = re.compile(r"((?:19|20)\d{6})(\d{4}|\d{6})?")
 
 
-def record_times(records: Records, name: str | None) -> Ints:
+def record_times(records: Records, name: str | None, dates: Dates = "auto") -> Ints:
     """Return each record's own time, or else its time of arrival, or else `NO_TIME`."""
     times = np.full(records.size, NO_TIME)
     if name is not None:
-        values = records.columns[name]
+        values, dates = records.columns[name], records.dates if dates == "auto" else dates
         try:
-            parsed = {value: milliseconds(value) for value in set(values)}
+            parsed = {value: milliseconds(value, dates) for value in set(values)}
+            if 0 in parsed or 1 in parsed:  # A set cannot tell these from truth values.
+                raise TypeError
             times = np.fromiter(map(parsed.__getitem__, values), np.int64, records.size)
         except (UnreadableError, TypeError):
-            times = np.array(records.converted(name, milliseconds, NO_TIME), np.int64)
+            convert = partial(milliseconds, dates=dates)
+            times = np.array(records.converted(name, convert, NO_TIME), np.int64)
     if records.arrivals is not None:
         times = np.where(times == NO_TIME, np.asarray(records.arrivals, np.int64), times)
     return times
 
 
-def milliseconds(value: Any) -> int:
-    """Read ISO 8601, RFC 2822 or an epoch number. A time with no zone is in UTC."""
+def milliseconds(value: Any, dates: Dates = "auto") -> int:
+    """Read a date, a time or an epoch number. A time with no zone is in UTC."""
     if isinstance(value, str):
-        value = _parsed(value)
+        value = _parsed(value, dates)
+    elif isinstance(value, np.datetime64):
+        value = value.astype("datetime64[ms]").item()
     elif is_nothing(value):
         return NO_TIME
     if isinstance(value, datetime):
@@ -44,8 +55,8 @@ def milliseconds(value: Any) -> int:
         time = (value - _EPOCH.date()) // _MILLISECOND
     elif value is None:
         return NO_TIME
-    elif isinstance(value, int | float | np.number) and not isinstance(value, bool):
-        time = _from_epoch_number(value)
+    elif isinstance(value, int | float | np.number | Decimal) and not isinstance(value, bool):
+        time = _from_number(value, dates)
     else:
         raise UnreadableError(f"holds {describe(value)}, not a time")
     if not _EARLIEST <= time <= _LATEST:
@@ -57,25 +68,27 @@ def as_datetime(time: int) -> datetime | None:
     return None if time == NO_TIME else _EPOCH + time * _MILLISECOND
 
 
-def _parsed(text: str) -> datetime | float | None:
+def _parsed(text: str, dates: Dates) -> datetime | float | None:
     text = text.strip()
     # Python would read the first eight digits of an epoch number as a date.
-    if len(text) > 8 and text[4:5] != "-":
+    if text[4:5] != "-":
         with suppress(ValueError):
-            return float(text)
+            return float(text.replace(",", ".") if dates == "serial" else text)
     try:
         return datetime.fromisoformat(text) if text else None
     except ValueError:
-        with suppress(ValueError, OverflowError):
-            return parsedate_to_datetime(text)
-        with suppress(ValueError):
-            return float(text)
-    raise UnreadableError(f"holds {text[:40]!r}, which is not ISO 8601, RFC 2822 or an epoch time")
+        return spelt_date(text, dates)
 
 
-def _from_epoch_number(number: Any) -> int:
+def _from_number(number: Any, dates: Dates) -> int:
     """Tell seconds from milli-, micro- and nanoseconds by size, which is sure for 1974 to 5138."""
-    for most, per_second in ((1e11, 1), (1e14, 1e3), (1e17, 1e6), (1e20, 1e9)):
-        if abs(number) < most:
-            return round(float(number) * (1000 / per_second))
-    raise UnreadableError("holds a number that is not a time")
+    if not abs(number) < 1e20:
+        raise UnreadableError("holds a number that is not a time")
+    if dates == "serial":
+        return round((float(number) - _SERIAL_EPOCH) * _DAY / 1000) * 1000
+    if dates != "epoch" and (digits := _DIGITS_OF_A_DATE.fullmatch(str(int(number)))):
+        with suppress(ValueError):  # Such as 20240131, which as seconds would be in 1970.
+            return milliseconds(datetime.fromisoformat(f"{digits[1]}T{digits[2] or '00'}"))
+    size = abs(number)
+    per_second = 1 if size < 1e11 else 1e3 if size < 1e14 else 1e6 if size < 1e17 else 1e9
+    return round(float(number) * (1000 / per_second))

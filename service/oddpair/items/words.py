@@ -49,6 +49,7 @@ _UNSPACED = regex.compile(
 )
 # Joiners and tags shape words and emoji; other format characters are not seen at all.
 _INVISIBLE = regex.compile(r"(?V1)[\p{Cf}--[\u200b-\u200d\U000e0020-\U000e007f]]")
+_UNSEEN = regex.compile(r"(?V1)[\p{Cf}--[\u200c\u200d\U000e0020-\U000e007f]]")
 # NFKC would glue "TM" to the word before it, and split "´" into a space and an accent.
 _BEFORE_NFKC = (("™", "*"), ("℠", "*"), ("®", "*"), ("©", "*"), ("\u200b", " "), ("´", "'"))
 _SAME_IN_KEYS = (("’", "'"), ("‘", "'"), ("ʼ", "'"), ("`", "'"), ("\ufe0f", ""), ("\u0307", ""))
@@ -71,6 +72,11 @@ def folded(text: str) -> str:
     if not text.isascii():
         text = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold())
     return _replaced(text.lower(), _SAME_IN_KEYS)
+
+
+def loose_key(text: str) -> str:
+    """Return the form under which values and headings match, whatever their spacing too."""
+    return " ".join(folded(text if text.isascii() else _UNSEEN.sub("", text)).split())
 
 
 def word_keys(words: list[str]) -> list[str]:

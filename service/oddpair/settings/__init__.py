@@ -1,5 +1,6 @@
 """The one settings model behind flags, `ODDPAIR_*` variables, TOML files and the Python API."""
 
+from functools import partial
 from typing import Self
 
 from pydantic import model_validator
@@ -30,19 +31,31 @@ class Settings(Serving, Connecting, Running, Files, Formats, Keeping, Alerting, 
     @property
     def fields(self) -> list[str]:
         """Every field that is read."""
-        names = (*self.item_fields, *self.conditions, self.time, self.author, self.id)
+        names = (
+            *self.item_fields,
+            *self.conditions,
+            self.group_by,
+            self.time,
+            self.author,
+            self.id,
+        )
         return [name for name in dict.fromkeys(names) if name is not None]
 
     @property
     def required_fields(self) -> list[str]:
         """The fields whose absence from the input means that they are misspelt."""
-        named = [getattr(self, key) for key in Reading.model_fields if key in self.model_fields_set]
-        wanted = (*self.item_fields, *self.conditions, *named)
+        roles = self.model_fields_set & {"time", "author", "id"}
+        wanted = (
+            *self.item_fields,
+            *self.conditions,
+            self.group_by,
+            *map(partial(getattr, self), roles),
+        )
         return [name for name in self.fields if name in wanted and name not in self.optional]
 
     @property
     def names_a_field(self) -> bool:
-        return not self.model_fields_set.isdisjoint(("text", "columns", "basket"))
+        return not self.model_fields_set.isdisjoint(("text", "columns", "basket", "group_by"))
 
     @property
     def window_ms(self) -> int:

@@ -36,12 +36,20 @@ class Counting(Options):
     exact_items: bool = option(False, "", "tell items apart by case and spacing")
     keep_duplicates: bool = option(False, "", "count copies and near-copies of a text too")
     language: Annotated[tuple[Language, ...], Listed, Distinct] = option(
-        ("en",), "CODE,...", "the languages whose stop words are left out, or `none`"
+        ("en", "zh"), "CODE,...", "the languages whose stop words are left out, or `none`"
     )
     stop_words: Names = option((), "WORD,...", "further words to leave out")
     separator: str | None = option(
         None, "TEXT", "what stands between several values in one cell", min_length=1
     )
+
+    group_by: str | None = option(
+        None,
+        "FIELD",
+        "join consecutive rows with the same value here into one record",
+        min_length=1,
+    )
+    missing_values: Names = option((), "VALUE,...", "placeholders that stand for an empty cell")
 
     @model_validator(mode="after")
     def _choose_relations(self) -> Self:

@@ -2,23 +2,32 @@
 
 import io
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Self
 
 from pydantic import (
     field_validator,
+    model_validator,
 )
 
 from oddpair.settings.base import Options, option
 from oddpair.settings.units import (
     Names,
     OptionalName,
+    Urls,
+    check_url,
+    milliseconds_in,
 )
+
+Dates = Literal["auto", "day-first", "month-first", "serial", "epoch"]
 
 
 class Reading(Options):
     """How records are read."""
 
     time: OptionalName = option("time", "FIELD", "the field with the record's time, or `none`")
+    dates: Dates = option(
+        "auto", "day-first|month-first|serial|epoch", "how to read 01/02/2024, or a bare number"
+    )
     author: OptionalName = option("author", "FIELD", "the field with its author, or `none`")
     id: str = option("id", "FIELD", "the field that names it in examples")
     optional: Names = option((), "FIELD", "a named field that the first records may all lack")
@@ -30,12 +39,37 @@ class Formats(Options):
     format: Literal["auto", "json", "csv", "text"] = option(
         "auto", "auto|json|csv|text", "JSON objects, a table, or plain text"
     )
+    schema_registry: str | None = option(
+        None, "URL", "the registry for a topic's Avro or JSON Schema values", repr=False
+    )
+
+    @model_validator(mode="after")
+    def _registry_is_a_url(self) -> Self:
+        if self.schema_registry is not None:
+            check_url(self.schema_registry, "--schema-registry")
+        return self
 
 
 class Files(Options):
-    """How files are read."""
+    """How files and feeds are read."""
 
     encoding: str = option("utf-8", "NAME", "the encoding of the files")
+    sheet: str | None = option(None, "NAME", "the sheet of a workbook, if several would do")
+    feed: Urls = option((), "URL", "an RSS or Atom feed to poll", repr=False)
+    poll: str = option("5m", "DURATION|once", "how often to ask each feed")
+
+    @model_validator(mode="after")
+    def _feeds_are_urls(self) -> Self:
+        for url in self.feed:
+            check_url(url, "--feed")
+        return self
+
+    @field_validator("poll")
+    @classmethod
+    def _period(cls, poll: str) -> str:
+        if poll != "once" and milliseconds_in(poll) < 1000:
+            raise ValueError("the least is 1s")
+        return poll
 
     @field_validator("encoding")
     @classmethod

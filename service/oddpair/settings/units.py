@@ -1,7 +1,9 @@
 """Setting values as people type them: lists, durations, addresses and assignments."""
 
 import re
+from contextlib import suppress
 from typing import Annotated, Any
+from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BeforeValidator
 
@@ -60,6 +62,20 @@ def _address(value: str) -> str:
     return value
 
 
+def _urls(value: Any) -> Any:
+    """A URL may itself hold commas."""
+    return re.split(r"\s+|,\s*(?=\w+://)", value.strip()) if isinstance(value, str) else value
+
+
+def check_url(url: str, flag: str) -> None:
+    """Call it from a model's validator: a field's would show the value, and its password."""
+    with suppress(ValueError):
+        parts = urlsplit(url)
+        if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
+            return
+    raise ValueError(f"{flag} takes URLs such as https://HOST/PATH, with any login percent-encoded")
+
+
 def _unless_none(value: Any) -> Any:
     return None if value in ("", "none") else value
 
@@ -75,6 +91,7 @@ Distinct = AfterValidator(_distinct)
 Assigned = BeforeValidator(_assigned)
 NoneIsEmpty = BeforeValidator(lambda value: () if value in ("none", ["none"]) else value)
 Names = Annotated[tuple[str, ...], Listed, Distinct]
+Urls = Annotated[tuple[str, ...], BeforeValidator(_urls), Distinct]
 Conditions = Annotated[tuple[str, ...], BeforeValidator(_conditions)]
 OptionalName = Annotated[str | None, BeforeValidator(_unless_none)]
 Duration = Annotated[str, AfterValidator(_duration)]

@@ -19,7 +19,17 @@ _UNDECODED = (msgspec.MsgspecError, UnicodeError, RecursionError, TypeError)
 class ValueReader:
     """Reads JSON objects, or plain text into the first field. `auto` takes either, by its look."""
 
-    def __init__(self, fields: Sequence[str], layout: Literal["auto", "json", "text"]) -> None:
+    def __init__(
+        self,
+        fields: Sequence[str],
+        layout: Literal["auto", "json", "text"],
+        registry: str | None = None,
+        *,
+        strings: bool = False,
+    ) -> None:
+        """`strings` takes a JSON string for a text, as `auto` does."""
+        self._takes_strings = strings or layout == "auto"
+        self._registry = registry
         self._fields = fields
         self._layout = layout
         self._keys = list(dict.fromkeys([*fields, *(name.partition(".")[0] for name in fields)]))
@@ -38,6 +48,12 @@ class ValueReader:
         if rows is None:
             rows = [self._one(value, place, faults) for place, value in enumerate(values)]
         return Records(len(rows), {name: self._column(rows, name) for name in self._fields}, faults)
+
+    def names(self, values: Sequence[Any]) -> Iterator[str]:
+        """Yield the field names of the first values."""
+        for value in values[:_SAMPLED]:
+            with suppress(UnreadableError):
+                yield from field_names(self._parsed(value))
 
     def _column(self, rows: list[Any], name: str) -> list[Any]:
         values = list(map(attrgetter(f"field{self._keys.index(name)}"), rows))
@@ -65,27 +81,41 @@ class ValueReader:
     def _parsed(self, value: Value) -> dict[str, Any] | str:
         if value is None:
             raise UnreadableError("the value is null")
+        if isinstance(value, bytes) and value.startswith(b"\0"):
+            return self._as_record(self._unframed(value))
         try:
             text = value if isinstance(value, str) else value.decode("utf-8-sig")
         except UnicodeError:
             raise UnreadableError("the value is not UTF-8") from None
-        if self._layout == "text":
-            return text
+        return text if self._layout == "text" else self._from_json(text)
+
+    def _unframed(self, value: bytes) -> Any:
+        if self._registry is None:
+            raise UnreadableError("the value is binary. If it has a schema, pass --schema-registry")
+        from oddpair.streams.registry import registry_at
+
+        return registry_at(self._registry).decode(value)
+
+    def _from_json(self, text: str) -> dict[str, Any] | str:
         try:
             # Unlike msgspec it takes NaN, which Python writes, and says where a fault lies.
-            parsed = json.loads(text)
+            parsed = json.loads(text.removeprefix("\ufeff"))  # As when files were joined.
         except (ValueError, RecursionError) as error:
             if self._layout == "auto" and not text.lstrip().startswith("{"):
                 return text
             cause = "it is nested too deeply" if isinstance(error, RecursionError) else error
             raise UnreadableError(f"the value is not valid JSON: {cause}") from None
-        if isinstance(parsed, dict) or (isinstance(parsed, str) and self._layout == "auto"):
+        return self._as_record(parsed)
+
+    def _as_record(self, parsed: Any) -> dict[str, Any] | str:
+        if isinstance(parsed, dict) or (isinstance(parsed, str) and self._takes_strings):
             return parsed
         raise UnreadableError(f"the value is {describe(parsed)}, not a JSON object")
 
 
-def names_in(values: Sequence[Any]) -> Iterator[str]:
-    """Yield the field names of the first values."""
-    for value in values[:_SAMPLED]:
-        with suppress(ValueError, RecursionError, TypeError):
-            yield from field_names(json.loads(value))
+def as_bytes(text: str) -> bytes:
+    """Encode as UTF-8, giving back the bytes that could not be decoded."""
+    try:
+        return text.encode(errors="surrogateescape")
+    except UnicodeError:
+        return text.encode(errors="surrogatepass")

@@ -1,30 +1,37 @@
 """Files with a JSON object, or a text, on each line."""
 
 import json
+import re
 from collections.abc import Iterable, Sequence
 from typing import Literal
 
-from oddpair.streams.files.parsed import Parsed
-from oddpair.streams.values import ValueReader, names_in
+from oddpair.streams.files.parsed import Parsed, whole_lines
+from oddpair.streams.values import ValueReader
+
+_LINE = re.compile(r"[^\r\n]+")
 
 
 class LineParser:
     header_length = 0
+    is_by_line = True
 
     def __init__(self, fields: Sequence[str], layout: Literal["json", "text"]) -> None:
         self._reader = ValueReader(fields, layout)
         self._is_json = layout == "json"
 
     def parse(self, text: str, *, final: bool) -> Parsed:
-        plain = text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
-        lines = plain.split("\n")
-        values = list(filter(str.strip, lines))
+        text = whole_lines(text, final=final)
+        values = list(filter(str.strip, text.replace("\r", "\n").split("\n")))
 
-        def originals() -> list[tuple[int, str]]:
-            return [(number, line) for number, line in enumerate(lines) if line.strip()]
+        def spans() -> list[slice]:
+            return [slice(*line.span()) for line in _LINE.finditer(text) if line[0].strip()]
+
+        def names() -> Iterable[str]:
+            return self._reader.names(values)
 
         def messages() -> Iterable[str]:
-            return values if self._is_json else (json.dumps({"text": line}) for line in values)
+            if self._is_json:
+                return values
+            return (json.dumps({"text": line}, ensure_ascii=False) for line in values)
 
-        records = self._reader.read(values)
-        return Parsed(records, len(text), originals, lambda: names_in(values), messages)
+        return Parsed(self._reader.read(values), len(text), spans, names, messages)

@@ -12,8 +12,8 @@ class Parsed(NamedTuple):
     records: Records
     length: int
     """How many characters were used. What is left is the start of an unfinished record."""
-    originals: Callable[[], list[tuple[int, str]]]
-    """For each record: its first line in the block, from 0, and its text."""
+    spans: Callable[[], list[slice]]
+    """Where in the block each record is."""
     names: Callable[[], Iterable[str]]
     """The fields that the records have."""
     messages: Callable[[], Iterable[str]]
@@ -23,5 +23,19 @@ class Parsed(NamedTuple):
 class Parser(Protocol):
     header_length: int
     """How many characters come before the first record."""
+    is_by_line: bool
+    """Whether only a line ending tells that a record is complete."""
 
-    def parse(self, text: str, *, final: bool) -> Parsed: ...
+    def parse(self, text: str, *, final: bool) -> Parsed:
+        """Parse text that starts between two records. Unless it is final, it may end anywhere."""
+
+
+def whole_lines(text: str, *, final: bool) -> str:
+    # A carriage return at the very end may be half of a line ending.
+    cut = text.rfind("\n") + 1
+    return text if final else text[: text.rfind("\r", cut, -1) + 1 or cut]
+
+
+def line_endings(text: str) -> int:
+    returns = text.count("\r") - text.count("\r\n") if "\r" in text else 0
+    return text.count("\n") + returns

@@ -1,68 +1,103 @@
 """A file as chunks of records."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain
-from pathlib import Path
 from typing import NamedTuple
 
 from oddpair.errors import InputError
+from oddpair.items.groups import Grouper
 from oddpair.settings import Settings
-from oddpair.streams.files.blocks import TextFile
-from oddpair.streams.files.lines import LineParser
-from oddpair.streams.files.parsed import Parsed, Parser
-from oddpair.streams.files.tables import TableParser
+from oddpair.streams.files.blocks import Block, TextFile
+from oddpair.streams.files.grouped import GroupParser
+from oddpair.streams.files.headers import SEARCHED_ROWS
+from oddpair.streams.files.layouts import parser_for
+from oddpair.streams.files.parsed import Parsed, Parser, line_endings, whole_lines
 
-_FORMATS = {".csv": "csv", ".tsv": "csv", ".json": "json", ".jsonl": "json", ".ndjson": "json"}
-_COMPRESSIONS = (".gz", ".bz2", ".xz", ".zst")
+LONGEST_RECORD = 16 << 20
+_OPENING = 1 << 18
 
 
 class Chunk(NamedTuple):
     parsed: Parsed
+    skipped: str
+    """The header, or what an earlier run counted, between the last chunk and this."""
     text: str
-    """All the text since the last chunk, or since the start."""
+    """The text that `parsed` was made from."""
     line: int
-    """The number of the line where `parsed` starts, from 1."""
+    """The number of the line where `text` starts, from 1."""
+    is_last: bool
+
+    def originals(self, places: Iterable[int]) -> Iterator[tuple[int, str]]:
+        """Yield the first line's number and the text of some records, given in rising order."""
+        spans, line, reached = None, self.line, 0
+        for place in places:
+            spans = spans or self.parsed.spans()
+            line += line_endings(self.text[reached : spans[place].start])
+            reached = spans[place].start
+            yield line, self.text[spans[place]]
 
 
-def chunks(file: TextFile, settings: Settings, skip: int = 0) -> Iterator[Chunk]:
+def chunks(
+    file: TextFile, settings: Settings, skip: int = 0, grouper: Grouper | None = None
+) -> Iterator[Chunk]:
     """Yield the records after the first `skip` characters. Skipped text has chunks of none."""
     blocks = file.blocks()
-    rest = ""
-    while not rest.strip():
-        if (block := next(blocks, None)) is None:
-            return
-        rest += block
-    parser = _parser(file, rest, settings)
-    skip, line = max(skip, parser.header_length), 1
-    for block in chain([""], blocks, [None]):
-        text = rest + (block or "")
+    parser, opening = _opened(file, blocks, settings)
+    if parser is None:
+        return
+    parser = GroupParser(parser, grouper) if grouper else parser
+    skip, line, rest, is_mid_line = max(skip, parser.header_length), 1, "", False
+    for block, is_last in chain([opening], blocks):
+        text = rest + block
         skipped, text = text[:skip], text[skip:]
-        skip, line = skip - len(skipped), line + _lines_in(skipped)
-        parsed = parser.parse(text, final=block is None)
-        used, rest = text[: parsed.length], text[parsed.length :]
-        if skipped or used:
-            yield Chunk(parsed, skipped + used, line)
-        line += _lines_in(used)
+        skip, line = skip - len(skipped), line + line_endings(skipped)
+        is_mid_line = parser.is_by_line and skipped[-1] not in "\r\n" if skipped else is_mid_line
+        parsed = parser.parse(text, final=is_last)
+        chunk, rest = (
+            Chunk(parsed, skipped, text[: parsed.length], line, is_last),
+            text[parsed.length :],
+        )
+        if is_mid_line and chunk.text:
+            is_mid_line = False
+            _refuse_rest_of_line(chunk)
+        line += line_endings(chunk.text)
+        if len(text) > LONGEST_RECORD:
+            _check_sizes(file.name, chunk, (line, rest))
+        if skipped or chunk.text or is_last:
+            yield chunk
 
 
-def _parser(file: TextFile, opening: str, settings: Settings) -> Parser:
-    if opening[:1000].count("\0") > min(len(opening), 1000) // 5:
-        raise InputError(f"{file.name} is not {settings.encoding} text. Is it --encoding utf-16?")
-    layout = settings.format if settings.format != "auto" else _layout(file.path, opening, settings)
-    if layout == "csv":
-        return TableParser(file.name, opening, settings)
-    return LineParser(settings.fields, "json" if layout == "json" else "text")
+def _opened(
+    file: TextFile, blocks: Iterator[Block], settings: Settings
+) -> tuple[Parser | None, Block]:
+    """Read enough to choose a parser. A pipe may pause, so there a line that fits is enough."""
+    text = ""
+    for block, is_last in blocks:
+        text += block
+        is_enough = is_last or len(text) >= _OPENING
+        opening = text[:_OPENING] if is_enough else whole_lines(text, final=False)
+        if is_enough or (file.is_live and opening.strip()):
+            try:
+                parser = parser_for(file, opening, settings) if text.strip() else None
+            except InputError:
+                if is_enough or line_endings(opening) > SEARCHED_ROWS:
+                    raise
+                continue
+            if parser or is_last:
+                return parser, Block(text, is_last)
+    raise AssertionError("the last block always decides")
 
 
-def _layout(path: Path, opening: str, settings: Settings) -> str:
-    if path.suffix.lower() in _COMPRESSIONS:
-        path = path.with_suffix("")
-    if path.suffix.lower() in _FORMATS:
-        return _FORMATS[path.suffix.lower()]
-    if opening.lstrip().startswith("{"):
-        return "json"
-    return "csv" if settings.names_a_field else "text"
+def _refuse_rest_of_line(chunk: Chunk) -> None:
+    if chunk.parsed.records.size and chunk.text.splitlines()[0].strip():
+        reason = "it is the rest of a line that an earlier run counted before it was complete"
+        chunk.parsed.records.faults[0] = reason
 
 
-def _lines_in(text: str) -> int:
-    return text.count("\n") or text.count("\r")
+def _check_sizes(name: str, chunk: Chunk, unfinished: tuple[int, str]) -> None:
+    for line, text in (*chunk.originals(range(chunk.parsed.records.size)), unfinished):
+        if len(text) > LONGEST_RECORD:
+            raise InputError(
+                f"{name} has a record of over {LONGEST_RECORD:,} characters at line {line:,}. "
+                "Split or remove it. JSON records should be one to a line, or in a bare array."
+            )

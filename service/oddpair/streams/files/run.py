@@ -1,140 +1,82 @@
-"""Files through the engine, with alerts to a callback and dead letters to a file."""
+"""Counting files, each from where earlier runs left it."""
 
-import base64
-import os
 import time
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from functools import partial
-from itertools import islice
 from pathlib import Path
 from threading import Event
 
-from oddpair.alerts.writing import Raised
-from oddpair.engine import Engine
-from oddpair.errors import InputError
-from oddpair.items.field_check import FieldCheck, refuse_if_mostly_unreadable
-from oddpair.output import DeadLetter
-from oddpair.settings import Settings
-from oddpair.streams.files.blocks import TextFile
+from oddpair.items.dates import refuse_small_numbers
+from oddpair.items.field_check import FaultCheck, FieldCheck
+from oddpair.items.groups import NO_GROUP, Grouper
+from oddpair.settings.reading import Dates
+from oddpair.streams.delivery import Delivery
+from oddpair.streams.files.blocks import BLOCK, TextFile
+from oddpair.streams.files.preview import PREVIEW, can_reread
 from oddpair.streams.files.progress import Progress
 from oddpair.streams.files.reader import Chunk, chunks
-from oddpair.streams.lists import ListFiles
-from oddpair.streams.outbox import Letter, Outboxes, dead_letter
-
-_PREVIEW = 1 << 20
-
-
-def can_reread(path: Path) -> bool:
-    return path != Path("-") and path.is_file()
-
-
-def check_files(paths: Sequence[Path], settings: Settings, stop: Event) -> None:
-    """Raise for a file that is absent or lacks a named field, before any file is counted."""
-    for path in paths:
-        if path != Path("-") and (path.is_file() or path.is_dir() or not path.exists()):
-            with TextFile(path, settings.encoding, stop, _PREVIEW) as file:
-                check, found = FieldCheck(settings, file.name), chunks(file, settings)
-                for chunk in islice((chunk for chunk in found if chunk.parsed.records.size), 1):
-                    check.look(chunk.parsed.records, chunk.parsed.names, final=True)
 
 
 class FileRun:
-    def __init__(self, engine: Engine, emit: Callable[[list[bytes]], None], stop: Event) -> None:
-        """`emit` is given alerts as JSON, after they are committed, and at least once."""
-        self.alerts: Counter[str] = Counter()
-        self.resumed: list[str] = []
-        """The files that earlier runs had counted some or all of."""
-        self._engine = engine
-        self._settings = settings = engine.settings
-        self._emit = emit
+    def __init__(self, delivery: Delivery, stop: Event, block: int = BLOCK) -> None:
+        self.remarks: list[str] = []
+        """What the user should know about the files that have been read."""
+        self._delivery = delivery
+        self._engine = delivery.engine
+        self._settings = delivery.engine.settings
         self._stop = stop
-        self._outboxes = Outboxes(engine)
-        self._lists = ListFiles(settings)
-        self.dead_letters = settings.dead_letters or (
-            settings.state / "dead-letters.jsonl"
-            if settings.state
-            else Path("oddpair-dead-letters.jsonl")
-        )
-        self._deliver()
+        self._block = block
 
-    def read(self, path: Path) -> Iterator[int]:
+    def read(self, path: Path, dates: Dates = "auto") -> Iterator[int]:
         """Count a file. After each commit, yield how many of its bytes have been read."""
-        reopen = partial(TextFile, path, self._settings.encoding, self._stop)
-        resumable = self._settings.state and can_reread(path)
-        progress = Progress(self._engine, partial(reopen, _PREVIEW)) if resumable else None
-        skip = progress.counted if progress else 0
-        with reopen() as file:
-            if skip:
-                self.resumed.append(file.name)
-            check, is_first = FieldCheck(self._settings, file.name), not skip
-            for chunk in chunks(file, self._settings, skip):
-                records, names = chunk.parsed.records, chunk.parsed.names
-                if file.is_live:
-                    records.arrivals = [time.time_ns() // 1_000_000] * records.size
-                if not can_reread(path):
-                    check.look(records, names)
-                self._step(chunk, file.name)
-                if is_first and records.size:
-                    refuse_if_mostly_unreadable(records, file.name, names)
-                    is_first = False
-                # A broken last line may still be being written, so the next run reads it again.
-                if progress and (chunk.text.endswith(("\n", "\r")) or not records.faults):
-                    progress.advance(chunk.text)
-                self._engine.commit()
-                self._deliver()
+        settings, before = self._settings, self._engine.tally.copy()
+        reopen = partial(TextFile, path, settings, self._stop)
+        resumable = settings.state and can_reread(path)
+        progress = Progress(self._engine, partial(reopen, PREVIEW)) if resumable else None
+        skip, group = (progress.counted, progress.group) if progress else (0, NO_GROUP)
+        grouper = Grouper(settings, group) if settings.group_by else None
+        with reopen(self._block) as file:
+            faults = FaultCheck(file.name)
+            for chunk in self._prepared(file, chunks(file, settings, skip, grouper), dates):
+                self._delivery.step(chunk.parsed.records, file.name, chunk.originals)
+                if not skip:  # Or a bad stretch would bar the way to the rest for ever.
+                    faults.look(chunk.parsed.records, chunk.parsed.names, final=chunk.is_last)
+                if progress:
+                    progress.advance(chunk, grouper.last if grouper else NO_GROUP)
+                self._delivery.commit()
                 yield file.bytes_read
+        if skip:
+            self.remarks.append(
+                f"{file.name} had been counted into this state before; only what is new was read."
+            )
+        self._remark_on_order(file.name, self._engine.tally - before, grouper)
 
-    def finish(self, *, fold: bool) -> None:
-        """Wait for the last alerts, and fold so that queries have no tail to count."""
-        self._add(self._engine.collect(wait=not self._stop.is_set()), [])
-        self._engine.commit()
-        self._deliver()
-        self._engine.commit(fold=fold)
+    def _prepared(self, file: TextFile, found: Iterator[Chunk], dates: Dates) -> Iterator[Chunk]:
+        """What cannot be read twice has had no preview, so it is checked as it comes."""
+        settings, is_previewed = self._settings, can_reread(file.path)
+        fields, has_begun = FieldCheck(settings, file.name), False
+        for chunk in found:
+            records = chunk.parsed.records
+            records.dates = dates
+            if file.is_live:
+                records.arrivals = [time.time_ns() // 1_000_000] * records.size
+            if not is_previewed:
+                fields.look(records, chunk.parsed.names, final=chunk.is_last)
+                if not has_begun and settings.time and settings.dates == "auto":
+                    refuse_small_numbers(records.columns[settings.time], file.name)
+            has_begun = has_begun or records.size > 0
+            yield chunk
 
-    def _step(self, chunk: Chunk, source: str) -> None:
-        self._lists.refresh(self._engine)
-        raised = self._engine.step(chunk.parsed.records) + self._engine.collect(wait=False)
-        faults, dead = chunk.parsed.records.faults, []
-        originals = chunk.parsed.originals() if faults else []
-        for place, reason in sorted(faults.items()):
-            line, text = originals[place]
-            original = Letter(text.encode(errors="surrogateescape"))
-            dead.append(dead_letter(original, reason, source, chunk.line + line))
-        self._add(raised, dead)
-
-    def _add(self, raised: list[Raised], dead_letters: list[Letter]) -> None:
-        self.alerts.update(alert.kind for _, alert in raised)
-        self._outboxes.add(raised, dead_letters)
-
-    def _deliver(self) -> None:
-        alerts, dead = self._outboxes.alerts, self._outboxes.dead_letters
-        if dead.unsent:
-            _append(self.dead_letters, dead.unsent)
-            dead.acknowledge(dead.sent + len(dead.unsent))
-        if alerts.unsent:
-            self._emit([letter.value or b"" for letter in alerts.unsent])
-            alerts.acknowledge(alerts.sent + len(alerts.unsent))
-
-
-def _append(path: Path, letters: list[Letter]) -> None:
-    try:
-        with path.open("a", encoding="utf-8") as file:
-            file.writelines(_as_line(letter) for letter in letters)
-            file.flush()
-            if path.is_file():
-                os.fsync(file.fileno())
-    except OSError as error:
-        raise InputError(
-            f"Some records cannot be read, and {path} cannot take them: {error.strerror}. "
-            "Name another file with --dead-letters."
-        ) from None
-
-
-def _as_line(letter: Letter) -> str:
-    notes = {name.removeprefix("oddpair-"): note.decode() for name, note in letter.headers[-3:]}
-    try:
-        notes["value"] = (letter.value or b"").decode()
-    except UnicodeError:
-        notes["value_base64"] = base64.b64encode(letter.value or b"").decode()
-    return DeadLetter.model_validate(notes).model_dump_json() + "\n"
+    def _remark_on_order(self, name: str, tally: dict[str, int], grouper: Grouper | None) -> None:
+        late, timed = tally["late"], tally["counted"] + tally["copy"]
+        if late * 100 > timed and self._settings.alerts != ():
+            self.remarks.append(
+                f"{name} is not in time order: {late:,} of its {timed:,} records are over a window "
+                "older than some counted before them. The counts are right, but alerts have the "
+                "wrong times and `emerging` stories are missed. Sort the input, oldest first."
+            )
+        if grouper and grouper.scattered:
+            self.remarks.append(
+                f"{name} is not sorted by {self._settings.group_by!r}: {grouper.scattered:,} times "
+                "a value came back after other rows, and began a new record. Sort it to join them."
+            )

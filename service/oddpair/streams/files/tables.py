@@ -3,73 +3,85 @@
 import csv
 import io
 import json
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import compress, islice
+from collections.abc import Iterator
+from itertools import accumulate, compress
 from operator import itemgetter
 
 from oddpair.errors import InputError
 from oddpair.items.field_check import missing_field
+from oddpair.items.headings import spelt_as
 from oddpair.items.records import ABSENT, Records
 from oddpair.settings import Settings
-from oddpair.streams.files.parsed import Parsed
+from oddpair.streams.files.headers import find_header
+from oddpair.streams.files.parsed import Parsed, whole_lines
 
-_DELIMITERS = ",;\t|"
 _LONGEST_CELL = 2 << 20
+_TOTALS = frozenset(
+    spell(word) + colon
+    for word in ("total", "totals", "subtotal", "grand total", "sum")
+    for spell in (str.lower, str.upper, str.title, str.capitalize)
+    for colon in ("", ":")
+)
+
+Rows = list[list[str]]
 
 
 class TableParser:
+    is_by_line = True
+
     def __init__(self, name: str, opening: str, settings: Settings) -> None:
         csv.field_size_limit(max(_LONGEST_CELL, csv.field_size_limit()))
-        lines = io.StringIO(opening, newline="").readlines()
+        self._header = find_header(opening, settings.fields)
+        self.header_length = self._header.length
         try:
-            headers = {delimiter: _header(lines, delimiter) for delimiter in _DELIMITERS}
-        except csv.Error as error:
-            raise InputError(f"{name} does not start with a row of headings: {error}.") from None
-        self._delimiter = max(headers, key=lambda mark: _fit(headers[mark][0], settings.fields))
-        self._header, self.header_length = headers[self._delimiter]
-        self._places = {field: _place(self._header, field, name) for field in settings.fields}
+            self._names = spelt_as(self._header.headings, settings.fields)
+        except InputError as error:
+            raise InputError(f"In {name}, {error}") from None
+        places = {heading: place for place, heading in enumerate(self._names)}
+        self._places = {field: places.get(field) for field in settings.fields}
         for field in settings.required_fields:
-            if self._places[field] is None:
-                raise missing_field(name, field, self._header, self._header)
+            if field not in places:
+                raise missing_field(name, field, self._names, self._names)
+        # Typed rows may leave out their last empty cells, but a note below the table is no row.
+        first_item = min(places.get(field, 0) for field in settings.item_fields)
+        self._fewest_cells = max(first_item + 1, 2 if len(self._names) > 2 else 1)
 
     def parse(self, text: str, *, final: bool) -> Parsed:
+        text = whole_lines(text, final=final)
         lines = io.StringIO(text, newline="").readlines()
         rows, ends, errors = self._rows(lines, final=final)
-        length = len(text) - sum(map(len, lines[ends[-1] :]))
-        # Spreadsheets leave rows with nothing in them.
-        filled = list(compress(range(len(rows)), map(str.strip, map("".join, rows))))
+        filled = self._with_data(rows)
         rows = list(map(rows.__getitem__, filled))
-        faults = (
-            {at: errors[row] for at, row in enumerate(filled) if row in errors} if errors else {}
-        )
-        self._even_out(rows, faults)
+        faults = self._misshapen(rows) | _totals(rows)
+        if errors:
+            faults |= {at: errors[row] for at, row in enumerate(filled) if row in errors}
         columns = {
             field: [ABSENT] * len(rows) if place is None else list(map(itemgetter(place), rows))
             for field, place in self._places.items()
         }
 
-        def originals() -> list[tuple[int, str]]:
-            texts = ("".join(lines[ends[row] : ends[row + 1]]).rstrip("\r\n") for row in filled)
-            return list(zip(map(ends.__getitem__, filled), texts, strict=True))
+        def spans() -> list[slice]:
+            starts = [0, *accumulate(map(len, lines))]
+            last = [ends[row + 1] - 1 for row in filled]
+            stops = [starts[line] + len(lines[line].rstrip("\r\n")) for line in last]
+            return list(map(slice, (starts[ends[row]] for row in filled), stops))
 
         def messages() -> Iterator[str]:
-            whole = originals() if faults else []
+            whole = spans() if faults else []
             for place, row in enumerate(rows):
-                cells = dict(zip(self._header, row, strict=False))
-                yield whole[place][1] if place in faults else json.dumps(cells, ensure_ascii=False)
+                yield _unreadable(text[whole[place]]) if place in faults else self._as_json(row)
 
+        length = len(text) - sum(map(len, lines[ends[-1] :]))
         records = Records(len(rows), columns, faults)
-        return Parsed(records, length, originals, lambda: self._header, messages)
+        return Parsed(records, length, spans, lambda: self._names, messages)
 
-    def _rows(
-        self, lines: list[str], *, final: bool
-    ) -> tuple[list[list[str]], list[int], dict[int, str]]:
+    def _rows(self, lines: list[str], *, final: bool) -> tuple[Rows, list[int], dict[int, str]]:
         """Return the rows, the line where each starts and the last ends, and the broken rows."""
-        rows: list[list[str]] = []
-        ends, errors = [0], {}
+        rows: Rows = []
+        ends, errors, (_, delimiter, is_padded, _) = [0], {}, self._header
         while (first := ends[-1]) < len(lines):
             rest = map(lines.__getitem__, range(first, len(lines)))
-            reader = csv.reader(rest, delimiter=self._delimiter, strict=True)
+            reader = csv.reader(rest, delimiter=delimiter, skipinitialspace=is_padded, strict=True)
             try:
                 for row in reader:
                     rows.append(row)
@@ -78,35 +90,49 @@ class TableParser:
                 if not final and "unexpected end of data" in str(error):
                     break
                 # Only its first line is given up: a stray quote must not swallow the next rows.
-                errors[len(rows)] = f"the row is not valid CSV: {error}"
-                rows.append([lines[ends[-1]]])
+                row = lines[ends[-1]].rstrip("\r\n").split(delimiter)
+                # Many programs write TSV with no quoting, so there a quote may be plain text.
+                if delimiter != "\t" or len(row) != len(self._names):
+                    errors[len(rows)], row = f"the row is not valid CSV: {error}", [lines[ends[-1]]]
+                rows.append(row)
                 ends.append(ends[-1] + 1)
         return rows, ends, errors
 
-    def _even_out(self, rows: list[list[str]], faults: dict[int, str]) -> None:
-        width = len(self._header)
+    def _with_data(self, rows: Rows) -> list[int]:
+        """Spreadsheets leave empty rows, and files that were joined repeat their headings."""
+        filled = list(compress(range(len(rows)), map(str.strip, map("".join, rows))))
+        headings = self._header.headings
+        if len(headings) > 1:
+            for repeat in (headings, ["\ufeff" + headings[0], *headings[1:]]):
+                filled = [at for at in filled if rows[at] != repeat] if repeat in rows else filled
+        return filled
+
+    def _misshapen(self, rows: Rows) -> dict[int, str]:
+        """Pad the short rows, and return why some rows do not fit the header."""
+        width, faults = len(self._names), {}
         if set(map(len, rows)) <= {width}:
-            return
+            return {}
         for place, row in enumerate(rows):
-            if "".join(row[width:]).strip():
-                faults[place] = f"the row has {len(row)} cells, and the header has {width}"
+            if len(row) < self._fewest_cells or "".join(row[width:]).strip():
+                cells = f"{len(row)} cell{'s' * (len(row) > 1)}"
+                faults[place] = f"the row has {cells}, and the header has {width}"
             row += [""] * (width - len(row))
+        return faults
+
+    def _as_json(self, row: list[str]) -> str:
+        return json.dumps(dict(zip(self._names, row, strict=False)), ensure_ascii=False)
 
 
-def _header(lines: list[str], delimiter: str) -> tuple[list[str], int]:
-    """Return the first row that is not empty, and how many characters there are up to its end."""
-    reader = csv.reader(lines, delimiter=delimiter)
-    row = next((row for row in reader if "".join(row).strip(_DELIMITERS + " ")), [])
-    return [cell.strip() for cell in row], sum(map(len, islice(lines, reader.line_num)))
+def _totals(rows: Rows) -> dict[int, str]:
+    if _TOTALS.isdisjoint(map(itemgetter(0), rows)):
+        return {}
+    return {
+        place: "the row holds totals, not a record"
+        for place, (first, *others) in enumerate(rows)
+        if first in _TOTALS and "" in others and not any(map(str.isalpha, "".join(others)))
+    }
 
 
-def _fit(header: list[str], fields: Iterable[str]) -> tuple[int, int]:
-    return len(set(map(str.casefold, header)) & set(map(str.casefold, fields))), len(header)
-
-
-def _place(header: Sequence[str], field: str, name: str) -> int | None:
-    exact = [at for at, cell in enumerate(header) if cell == field]
-    places = exact or [at for at, cell in enumerate(header) if cell.casefold() == field.casefold()]
-    if len(places) > 1:
-        raise InputError(f"{name} has {len(places)} columns named {field!r}. Rename all but one.")
-    return places[0] if places else None
+def _unreadable(row: str) -> str:
+    """Wrap a broken row, which `serve` would otherwise count as plain text."""
+    return json.dumps({"unreadable_row": row}, ensure_ascii=False)

@@ -54,7 +54,9 @@ class Intake:
             msgspec.msgpack.decode(stored, type=_Positions) if stored else _Positions(facts.id, {})
         )
         self._partitions: dict[int, _Partition] = {}
-        self._times = ValueReader([engine.settings.time or "time"], "json")
+        self._times = ValueReader(
+            [engine.settings.time or "time"], "json", engine.settings.schema_registry
+        )
         self._consumer = cluster.consumer(fetch_max_wait_ms=_POLL_MS, fetch_max_bytes=8 << 20)
         # On a connection of its own, where no long fetch is ahead of it.
         self._surveyor = cluster.consumer()
@@ -125,7 +127,7 @@ class Intake:
         if new := partition.messages[len(partition.times) :]:
             records = self._times.read([message.value for message in new])
             records.arrivals = [message.timestamp for message in new]
-            times = record_times(records, self._engine.settings.time)
+            times = record_times(records, self._engine.settings.time, self._engine.settings.dates)
             partition.times = np.append(partition.times, times)
         return partition.times
 

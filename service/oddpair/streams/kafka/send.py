@@ -4,12 +4,15 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
 from threading import Event
+from typing import Any
 
 from oddpair.errors import BrokerError
+from oddpair.items.groups import Grouper
 from oddpair.settings import Settings
 from oddpair.streams.files.blocks import TextFile
-from oddpair.streams.files.reader import chunks
+from oddpair.streams.files.reader import Chunk, chunks
 from oddpair.streams.kafka.cluster import Cluster, explained, first_refused
+from oddpair.streams.values import as_bytes
 
 
 def send(
@@ -24,19 +27,21 @@ def send(
         producer = cluster.producer(linger_ms=20, compression_type="lz4")
         try:
             for path in paths:
-                with TextFile(path, settings.encoding, stop) as file:
-                    for chunk in chunks(file, settings):
-                        futures = [
-                            producer.send(topic, message.encode(errors="surrogateescape"))
-                            for message in chunk.parsed.messages()
-                        ]
-                        # Waiting for each chunk is the producer's only backpressure.
-                        if (place := first_refused(producer, futures)) is not None:
-                            line = chunk.line + chunk.parsed.originals()[place][0]
-                            raise BrokerError(
-                                f"{topic!r} refused the record at line {line} of {file.name} "
-                                f"({futures[place].exception}). All before it were sent."
-                            )
-                        yield path, file.bytes_read, len(futures)
+                grouper = Grouper(settings) if settings.group_by else None
+                with TextFile(path, settings, stop) as file:
+                    for chunk in chunks(file, settings, 0, grouper):
+                        yield path, file.bytes_read, _sent(producer, topic, chunk, file.name)
         finally:
             producer.close(timeout=5)
+
+
+def _sent(producer: Any, topic: str, chunk: Chunk, name: str) -> int:
+    futures = [producer.send(topic, as_bytes(message)) for message in chunk.parsed.messages()]
+    # Waiting for each chunk is the producer's only backpressure.
+    if (place := first_refused(producer, futures)) is not None:
+        [(line, _)] = chunk.originals([place])
+        raise BrokerError(
+            f"{topic!r} refused the record at line {line} of {name} "
+            f"({futures[place].exception}). All before it were sent."
+        )
+    return len(futures)

@@ -31,7 +31,7 @@ from oddpair.streams.kafka.publisher import Publisher
 from oddpair.streams.lists import ListFiles
 from oddpair.streams.metrics import Metrics
 from oddpair.streams.outbox import Letter, Outboxes, dead_letter
-from oddpair.streams.values import ValueReader, names_in
+from oddpair.streams.values import ValueReader
 
 _log = logging.getLogger(__name__)
 _STEP_BYTES = 4 << 20
@@ -75,7 +75,9 @@ class _Loop:
         self._publisher = publisher
         self._metrics = metrics
         self._source = f"The topic {engine.settings.topic!r}"
-        self._reader = ValueReader(engine.settings.fields, _layout(engine.settings))
+        self._reader = ValueReader(
+            engine.settings.fields, _layout(engine.settings), engine.settings.schema_registry
+        )
         self._check = None if engine.counts.records else FieldCheck(engine.settings, self._source)
         self._lists = ListFiles(engine.settings)
         self._held: list[Any] = []
@@ -108,7 +110,7 @@ class _Loop:
         if self._check is None or not messages:
             return messages
         values = [message.value for message in messages]
-        self._check.look(self._reader.read(values), partial(names_in, values))
+        self._check.look(self._reader.read(values), partial(self._reader.names, values))
         if self._check.doubted:
             if not self._held:
                 _log.warning("Waiting for a record that has %r.", self._check.doubted[0])
@@ -132,7 +134,7 @@ class _Loop:
         records.arrivals = [message.timestamp for message in messages]
         raised = self._engine.step(records)
         if self._check:
-            refuse_if_mostly_unreadable(records, self._source, partial(names_in, values))
+            refuse_if_mostly_unreadable(records, self._source, partial(self._reader.names, values))
             self._check = None if self._engine.counts.records else self._check
         self._add(raised, _dead_letters(messages, records))
 
@@ -180,6 +182,8 @@ def _names(settings: Settings) -> tuple[str, str, str, str]:
 def _layout(settings: Settings) -> Literal["auto", "json", "text"]:
     if settings.format == "csv":
         raise SettingsError("A topic's values are json or text. `oddpair send` turns CSV to JSON.")
+    if settings.group_by:
+        raise SettingsError("Each message is one record. Join rows with `oddpair send --group-by`.")
     return "json" if settings.format == "auto" and settings.names_a_field else settings.format
 
 

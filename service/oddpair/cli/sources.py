@@ -1,0 +1,29 @@
+"""The files and feeds that `run` and `send` are given."""
+
+import argparse
+import re
+from pathlib import Path
+
+from oddpair.cli.flags import load_settings
+from oddpair.errors import SettingsError
+from oddpair.settings import Settings
+
+_URL = re.compile(r"^(https?):/+", re.IGNORECASE)
+
+
+def files_and_settings(arguments: argparse.Namespace) -> tuple[list[Path], Settings]:
+    """In `--feed URL URL`, the parser takes all URLs but the first for files."""
+    words = list(map(str, arguments.files))
+    if urls := [_URL.sub(r"\1://", word) for word in words if _URL.match(word)]:
+        if not hasattr(arguments, "feed"):
+            raise SettingsError("A FILE cannot be a URL. Download it, or poll it with --feed URL.")
+        arguments.feed += urls
+    paths, settings = (
+        [Path(word) for word in words if not _URL.match(word)],
+        load_settings(arguments),
+    )
+    if not paths and not settings.feed:
+        raise SettingsError("Name a FILE, or - for standard input, or a --feed URL.")
+    if settings.feed and settings.group_by:
+        raise SettingsError("--group-by joins the rows of files, not the entries of a --feed.")
+    return paths, settings

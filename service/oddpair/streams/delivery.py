@@ -1,0 +1,93 @@
+"""Records through the engine, with alerts to a callback and dead letters to a file."""
+
+import base64
+import os
+from collections import Counter
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+from oddpair.alerts.writing import Raised
+from oddpair.engine import Engine
+from oddpair.errors import InputError
+from oddpair.items.records import Records
+from oddpair.output import DeadLetter
+from oddpair.streams.lists import ListFiles
+from oddpair.streams.outbox import Letter, Outboxes, dead_letter
+from oddpair.streams.values import as_bytes
+
+Originals = Callable[[list[int]], Iterable[tuple[int, str]]]
+"""Gives the position and the text of the records at some places of a batch."""
+
+
+class Delivery:
+    def __init__(self, engine: Engine, emit: Callable[[list[bytes]], None]) -> None:
+        """`emit` is given alerts as JSON, after they are committed, and at least once."""
+        self.engine = engine
+        self.alerts: Counter[str] = Counter()
+        self.first_fault = ""
+        """Where the first unreadable record is, and what is wrong with it."""
+        self._emit = emit
+        self._outboxes = Outboxes(engine)
+        self._lists = ListFiles(settings := engine.settings)
+        self.dead_letters = settings.dead_letters or (
+            settings.state / "dead-letters.jsonl"
+            if settings.state
+            else Path("oddpair-dead-letters.jsonl")
+        )
+        self._deliver()
+
+    def step(self, records: Records, source: str, originals: Originals) -> None:
+        self._lists.refresh(self.engine)
+        raised = self.engine.step(records) + self.engine.collect(wait=False)
+        places, dead = sorted(records.faults), []
+        for place, (line, text) in zip(places, originals(places), strict=True):
+            reason = records.faults[place]
+            dead.append(dead_letter(Letter(as_bytes(text)), reason, source, line))
+            self.first_fault = self.first_fault or f"{source}:{line}: {reason}"
+        self._add(raised, dead)
+
+    def commit(self) -> None:
+        self.engine.commit()
+        self._deliver()
+
+    def finish(self, *, wait: bool, fold: bool) -> None:
+        """Collect the last alerts, and fold so that queries have no tail to count."""
+        self._add(self.engine.collect(wait=wait), [])
+        self.commit()
+        self.engine.commit(fold=fold)
+
+    def _add(self, raised: list[Raised], dead_letters: list[Letter]) -> None:
+        self.alerts.update(alert.kind for _, alert in raised)
+        self._outboxes.add(raised, dead_letters)
+
+    def _deliver(self) -> None:
+        alerts, dead = self._outboxes.alerts, self._outboxes.dead_letters
+        if dead.unsent:
+            _append(self.dead_letters, dead.unsent)
+            dead.acknowledge(dead.sent + len(dead.unsent))
+        if alerts.unsent:
+            self._emit([letter.value or b"" for letter in alerts.unsent])
+            alerts.acknowledge(alerts.sent + len(alerts.unsent))
+
+
+def _append(path: Path, letters: list[Letter]) -> None:
+    try:
+        with path.open("a", encoding="utf-8") as file:
+            file.writelines(_as_line(letter) for letter in letters)
+            file.flush()
+            if path.is_file():
+                os.fsync(file.fileno())
+    except OSError as error:
+        raise InputError(
+            f"Some records cannot be read, and {path} cannot take them: {error.strerror}. "
+            "Name another file with --dead-letters."
+        ) from None
+
+
+def _as_line(letter: Letter) -> str:
+    notes = {name.removeprefix("oddpair-"): note.decode() for name, note in letter.headers[-3:]}
+    try:
+        notes["value"] = (letter.value or b"").decode()
+    except UnicodeError:
+        notes["value_base64"] = base64.b64encode(letter.value or b"").decode()
+    return DeadLetter.model_validate(notes).model_dump_json() + "\n"

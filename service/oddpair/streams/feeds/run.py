@@ -1,0 +1,40 @@
+"""Counting feeds. An entry is marked as taken in the commit that counts it."""
+
+import time
+from collections.abc import Callable
+from threading import Event
+
+from oddpair.items.field_check import missing_field
+from oddpair.settings import Settings
+from oddpair.streams.delivery import Delivery
+from oddpair.streams.feeds.entries import FIELDS, Entry
+from oddpair.streams.feeds.polling import rounds
+from oddpair.streams.values import ValueReader
+
+
+def check_fields(settings: Settings) -> None:
+    for name in settings.required_fields:
+        if name not in FIELDS:
+            raise missing_field("A feed's entry", name, FIELDS, FIELDS)
+
+
+def count_feeds(delivery: Delivery, stop: Event, warn: Callable[[str], None]) -> None:
+    engine = delivery.engine
+    reader = ValueReader(engine.settings.fields, "json")
+    for entries in rounds(engine.settings, stop, warn):
+        marks = engine.store.get_many(list(map(_key, entries))) if entries else []
+        if new := [entry for entry, mark in zip(entries, marks, strict=True) if mark is None]:
+            _step(delivery, reader, new)
+        delivery.finish(wait=False, fold=False)
+
+
+def _step(delivery: Delivery, reader: ValueReader, entries: list[Entry]) -> None:
+    records = reader.read([entry.value for entry in entries])
+    records.arrivals = [time.time_ns() // 1_000_000] * records.size
+    delivery.step(records, "feeds", lambda places: [(at + 1, entries[at].value) for at in places])
+    for entry in entries:
+        delivery.engine.changes.put(_key(entry), b"1")
+
+
+def _key(entry: Entry) -> bytes:
+    return f"entry/{entry.key}".encode()

@@ -1,0 +1,105 @@
+"""HTTP GET, bounded in time and size. No message here holds a URL, which may be a secret."""
+
+import base64
+import ipaddress
+import socket
+import time
+import zlib
+from collections.abc import Mapping
+from contextlib import suppress
+from email.message import Message
+from http.client import HTTPException, HTTPResponse
+from typing import IO, Any, NamedTuple
+from urllib.error import HTTPError, URLError
+from urllib.parse import quote, unquote, urlsplit
+from urllib.request import HTTPRedirectHandler, Request, build_opener
+
+LARGEST_ANSWER = 16 << 20
+_HEADERS = {"User-Agent": "oddpair", "Accept-Encoding": "gzip"}
+_KEPT_IN_URLS = "%/:=&?~#+!$,;'@()*[]"
+
+
+class FetchError(Exception):
+    """There is no usable answer."""
+
+
+class Answer(NamedTuple):
+    status: int
+    headers: Message
+    body: bytes
+
+
+def host_of(url: str) -> str:
+    return urlsplit(url).netloc.rpartition("@")[2]
+
+
+def without_login(url: str) -> str:
+    return urlsplit(url)._replace(netloc=host_of(url)).geturl()
+
+
+def fetch(url: str, headers: Mapping[str, str], seconds: float) -> Answer:
+    """Return the answer, whatever its status. A login in the URL goes to no other server."""
+    deadline, parts = time.monotonic() + seconds, urlsplit(url)
+    request = Request(quote(without_login(url), _KEPT_IN_URLS), None, {**_HEADERS, **headers})
+    if parts.username is not None:
+        login = unquote(f"{parts.username}:{parts.password or ''}").encode()
+        request.add_unredirected_header(
+            "Authorization", f"Basic {base64.b64encode(login).decode()}"
+        )
+    try:
+        try:
+            response = build_opener(_Redirects).open(request, timeout=seconds)
+        except HTTPError as refusal:
+            response = refusal
+        with response:
+            return Answer(response.status, response.headers, _body(response, deadline))
+    except (OSError, HTTPException, ValueError, zlib.error) as error:
+        raise FetchError(_cause(error, seconds)) from None
+
+
+def _body(response: HTTPResponse, deadline: float) -> bytes:
+    body, is_packed = bytearray(), response.headers.get("Content-Encoding") == "gzip"
+    unpacker = zlib.decompressobj(zlib.MAX_WBITS | 16)
+    while part := response.read1(1 << 16):
+        body += unpacker.decompress(part, LARGEST_ANSWER + 1) if is_packed else part
+        if len(body) > LARGEST_ANSWER:
+            raise FetchError(f"the answer is larger than {LARGEST_ANSWER >> 20} MiB")
+        if time.monotonic() > deadline:
+            raise TimeoutError
+    if response.length:
+        raise FetchError("the answer was cut short")
+    return bytes(body)
+
+
+def _cause(error: BaseException | str, seconds: float) -> str:
+    if isinstance(error, URLError):
+        return _cause(error.reason, seconds)
+    if isinstance(error, TimeoutError):
+        return f"there was no whole answer in {seconds:g} s"
+    return getattr(error, "strerror", None) or f"the request failed ({type(error).__name__})"
+
+
+class _Redirects(HTTPRedirectHandler):
+    def redirect_request(
+        self, request: Request, body: IO[bytes], code: int, *others: Any
+    ) -> Request | None:
+        body.close()  # Or it would be read whole, whatever its size.
+        old, new = urlsplit(request.full_url), urlsplit(others[-1])
+        if new.scheme not in ("https", old.scheme):
+            raise FetchError(f"it redirects from {old.scheme} to {new.scheme}")
+        is_same = new.hostname == old.hostname
+        if not is_same and _is_private(new.hostname):
+            raise FetchError("it redirects to another host, on a private network")
+        following = super().redirect_request(request, body, code, *others)
+        if following and is_same and new.port == old.port:
+            following.unredirected_hdrs = {
+                name: value for name, value in request.unredirected_hdrs.items() if name != "Host"
+            }
+        return following
+
+
+def _is_private(host: str | None) -> bool:
+    with suppress(OSError):  # Behind a proxy, names may not resolve here.
+        addresses = (ipaddress.ip_address(found[4][0]) for found in socket.getaddrinfo(host, None))
+        return not all(address.is_global for address in addresses)
+    return False

@@ -1,0 +1,83 @@
+"""Feeds to a topic.
+
+The keys of the entries sent are kept in the compacted topic TOPIC.feed-entries, and written in
+the same transaction as the entries. So each is sent once, with no state folder to lose.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from threading import Event
+from typing import Any
+
+from kafka import TopicPartition
+from kafka.admin import OffsetSpec
+from xxhash import xxh3_64_hexdigest
+
+from oddpair.errors import BrokerError
+from oddpair.settings import Settings
+from oddpair.streams.feeds.entries import Entry
+from oddpair.streams.feeds.polling import rounds
+from oddpair.streams.fetching import without_login
+from oddpair.streams.kafka.cluster import Cluster, explained
+from oddpair.streams.values import as_bytes
+
+# Brokers take 1 MB by default, and one entry that is refused would hold up all the others.
+_LARGEST_ENTRY = 1_000_000
+
+
+def send_feeds(
+    topic: str, settings: Settings, stop: Event, warn: Callable[[str], None]
+) -> Iterator[int]:
+    """Yield how many entries each round of polls has sent."""
+    ledger = f"{topic}.feed-entries"
+    feeds = xxh3_64_hexdigest(" ".join(sorted(map(without_login, settings.feed))).encode())
+    with explained(f"sending to {topic!r}"), closing(Cluster(settings)) as cluster:
+        cluster.ensure(topic)
+        cluster.ensure(ledger, {"cleanup.policy": "compact"})
+        producer = cluster.producer(
+            transactional_id=f"oddpair.{ledger}.{feeds}", compression_type="lz4"
+        )
+        try:
+            producer.init_transactions()  # Ends whatever a killed sender left open.
+            taken = _keys_in(cluster, ledger, stop)
+            for entries in rounds(settings, stop, warn):
+                new = [entry for entry in entries if entry.key.encode() not in taken]
+                taken.update(entry.key.encode() for entry in new)
+                new = [entry for entry in new if _fits(entry, warn)]
+                if new:
+                    _send(producer, topic, ledger, new)
+                yield len(new)
+        finally:
+            producer.close(timeout=5)
+
+
+def _fits(entry: Entry, warn: Callable[[str], None]) -> bool:
+    if (size := len(as_bytes(entry.value))) > _LARGEST_ENTRY:
+        warn(f"An entry of {size:,} bytes is too large to send: {entry.value[:100]}...")
+    return size <= _LARGEST_ENTRY
+
+
+def _send(producer: Any, topic: str, ledger: str, entries: list[Entry]) -> None:
+    producer.begin_transaction()
+    futures = [producer.send(topic, as_bytes(entry.value)) for entry in entries]
+    futures += [producer.send(ledger, b"1", entry.key.encode()) for entry in entries]
+    producer.flush()
+    for future in filter(lambda future: future.failed(), futures):
+        raise BrokerError(
+            f"Kafka refused an entry ({future.exception}). None of its round was sent."
+        )
+    producer.commit_transaction()
+
+
+def _keys_in(cluster: Cluster, ledger: str, stop: Event) -> set[bytes]:
+    partitions = [TopicPartition(ledger, number) for number in cluster.require(ledger).partitions]
+    keys: set[bytes] = set()
+    # Another sender's open transaction hides what follows it, so wait for the true end.
+    latest = cluster.admin.list_partition_offsets(dict.fromkeys(partitions, OffsetSpec.LATEST))
+    ends = {partition: found.offset for partition, found in latest.items()}
+    with closing(cluster.consumer(fetch_max_wait_ms=100)) as consumer:
+        consumer.assign(partitions)
+        consumer.seek_to_beginning()
+        while not stop.is_set() and any(consumer.position(p) < end for p, end in ends.items()):
+            keys.update(message.key for some in consumer.poll(200).values() for message in some)
+    return keys
