@@ -1,4 +1,7 @@
-"""Taking HTML out of text. No pattern crosses a NUL, which separates records."""
+"""Taking HTML, Markdown links and colour codes out of text.
+
+No pattern crosses a NUL, which separates records.
+"""
 
 import html
 import html.entities
@@ -11,14 +14,19 @@ _BLOCK = (
 )
 _INLINE_NAMES = frozenset(_INLINE.split("|"))
 # Feeds often escape twice, as in "&amp;gt;".
-_ENTITY = re.compile(r"&(?:amp;){0,3}(#?\w{1,32});")
+_ENTITY = re.compile(r"&(?:amp;){0,3}(?:(#?\w{1,32});|(amp|gt|lt|nbsp|quot)\b)")
+_LINK_TARGET = re.compile(r"""\]\((?:[^()\s\0]++|\([^()\s\0]*+\))++(?: "[^"\0]{0,300}+")?\)""")
+_COLOUR = re.compile(r"\x1b\[[\d;]{0,32}[A-Za-z]")
 # Newswires write <IBM> and <Acme Corp>, so a tag needs a known name, a slash or an attribute.
 _TAG = re.compile(
     rf"""<(?:
-        (?:script|style)\b[^<>\0]*+>[^<\0]*+</(?:script|style)>
+        (?:script|style)\b[^<>\0]*+>(?:[^<\0]++|<(?!/?(?:script|style)\b))*+</\w++>
+      | !--(?:[^-<\0]++|-(?!->)|<(?!!--))*+-->
+      | !\[CDATA\[
       | ![^<>\0]*+>
       | /([a-z][\w:-]*+)\s*+>
-      | ([a-z][\w:-]*+)\s[^<>=\0]*+=[^<>\0]*+>
+      | ([a-z][\w:-]*+)\s[^<>=\0]*+(?:=(?:"[^"<\0]*+"|'[^'<\0]*+')?+[^<>=\0]*+)++>
+      | (?:a|img)\s[^<>=\0\n]*+=[^<>\0\n]*+(?![^\0\n])  # A summary may be cut within a tag.
       | ({_INLINE}|{_BLOCK})\s*+/?>
     )""",
     re.IGNORECASE | re.VERBOSE,
@@ -29,11 +37,15 @@ def without_markup(text: str) -> str:
     """Resolve entities, drop inline tags, and turn other tags into paragraph breaks."""
     if "&" in text:
         text = _ENTITY.sub(_character, text)
+    if "](" in text:
+        text = _LINK_TARGET.sub("]", text)
+    if "\x1b" in text:
+        text = _COLOUR.sub("", text)
     return _TAG.sub(_gap, text) if "<" in text else text
 
 
 def _character(entity: re.Match[str]) -> str:
-    name = entity[1]
+    name = entity[1] or entity[2]
     # `unescape` alone would also take the "&not" of "&notes;".
     known = name.startswith("#") or f"{name};" in html.entities.html5
     return html.unescape(f"&{name};") if known else f"&{name};"

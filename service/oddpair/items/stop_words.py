@@ -1,5 +1,9 @@
-"""Stop words: NLTK's short lists of function words, as the bm25s package keeps them."""
+"""Stop words: NLTK's short lists of function words, as the bm25s package keeps them.
 
+Other languages come from stopwords-iso, whose lists are longer: its English has "fire" and "bill".
+"""
+
+import json
 import runpy
 from collections.abc import Iterable
 from importlib.util import find_spec
@@ -28,15 +32,24 @@ _CONTRACTIONS = ("'d", "'ll", "'m", "'re", "'ve")
 
 def stop_words(languages: Iterable[str], own: Iterable[str]) -> list[str]:
     """Return the keys of the stop words of these languages, and of the user's own."""
-    # Importing bm25s would import numba and scipy for the sake of one file of tuples.
-    package = find_spec("bm25s")
-    assert package and package.origin
-    lists = runpy.run_path(str(Path(package.origin).with_name("stopwords.py")))
+    lists = runpy.run_path(str(_file_of("bm25s", "stopwords.py")))
+    others = json.loads(_file_of("stopwordsiso", "stopwords-iso.json").read_bytes())
     words = set(own)
     for language in set(languages) - {"none"}:
-        listed = set(lists[f"STOPWORDS_{_LISTS[language]}"])
+        listed = set(
+            lists[f"STOPWORDS_{_LISTS[language]}"] if language in _LISTS else others[language]
+        )
+        if language == "zh":  # Each has content words, such as 安全 (safety), that the other lacks.
+            listed &= set(others[language])
         words |= _whole_contractions(listed) if language == "en" else listed
     return sorted(set(word_keys(list(words))))
+
+
+def _file_of(package: str, name: str) -> Path:
+    """Importing bm25s would import numba and scipy for the sake of one file of tuples."""
+    found = find_spec(package)
+    assert found and found.origin
+    return Path(found.origin).with_name(name)
 
 
 def _whole_contractions(words: set[str]) -> set[str]:

@@ -7,19 +7,23 @@ import unicodedata
 
 import regex
 
+from oddpair.items.unspaced import spaced
+
 END = "\n"
 BREAK = ""
 """Stands for punctuation, a number or a link: something that no phrase spans."""
 
 _W = r"[\p{L}\p{M}\p{N}\u200c\u200d]"
+_DOMAIN = r"(?i:(?:co|org|gov|ac|com)\.(?:uk|au|jp|nz)|com|net|org|gov|edu|io)\b"
 _LINK = r"""
-    (?i:https?|ftp)://[!-~]*+ | (?i:www)\.[!-~]*+ | \]\([!-(*-~]*+
+    (?i:https?|ftp|mailto):\S*+ | (?i:www)\.\S*+ | \]\([!-(*-~]*+
+  | (?:https?|htt)\.\.\.                                         # cut short, as in a retweet
   | [\w.+-]{1,64}+@[\w-]{1,63}+(?:\.[\w-]{1,63}+){1,4}+
-  | (?:[A-Za-z0-9-]{1,63}+\.){1,4}[a-z]{2,6}/[!-~]*+
+  | (?:[A-Za-z0-9-]{1,63}+\.){1,4}(?:[a-z]{2,6}|COM|ORG|NET)(?:/|\?\w{1,32}=)\S*+
 """
 _NUMBER = rf"\p{{N}}++(?:[.,:/]\p{{N}}++){{0,8}}+(?!{_W})"
 _WORD = rf"""
-    (?=\p{{Extended_Pictographic}}|\p{{Regional_Indicator}})\X
+    (?=\p{{Extended_Pictographic}})\X | \p{{Regional_Indicator}}{{1,2}}+
   | \p{{L}}(?:\.\p{{L}}){{1,11}}(?!{_W})\.?                      # U.S.
   | (?<!{_W})[\#@](?=[\d_]{{0,32}}\p{{L}})(?:{_W}|_)++           # tags and names
   | (?<!{_W})\$[A-Za-z]{{1,6}}(?:\.[A-Za-z])?(?!{_W})            # tickers
@@ -30,28 +34,29 @@ _WORD = rf"""
           | ['’‘`](?![sS](?!{_W}))                               # we'll, but no possessive
           | (?<=\p{{L}})-(?=\d)                                  # COVID-19
           | (?<=\d)[.,](?=\d)                                    # 5.5bln
-          | \.(?=(?i:com|net|org)\b)                             # Amazon.com
+          | \.(?={_DOMAIN}) | (?<=\.\w{{2,3}})\.(?=(?:uk|au|jp|nz)\b)  # Amazon.com
         ){_W}++
     )*+
     (?:\+\+(?!{_W}))?                                            # C++
 """
 _PIECE = regex.compile(
     rf"""
-      (?P<word>\n|[A-Za-z]++(?=[,:;!?)"]?\n))
+      (?P<word>\n|(?!https?:)[A-Za-z]++(?=[,:;!?)"]?\n))
     | {_LINK} | {_NUMBER}
-    | (?P<word>{_WORD}) (?:['’‘`][sS](?!{_W}))? (?:[-‐](?={_W}))?
+    | (?P<word>{_WORD}) (?:['’‘`][sS](?!{_W}))? (?:-(?={_W}))?
     | \S
     """,
     regex.VERBOSE,
 )
-_UNSPACED = regex.compile(
-    r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ーｰﾞﾟ\u3099\u309a]+"
-)
 # Joiners and tags shape words and emoji; other format characters are not seen at all.
 _INVISIBLE = regex.compile(r"(?V1)[\p{Cf}--[\u200b-\u200d\U000e0020-\U000e007f]]")
-_UNSEEN = regex.compile(r"(?V1)[\p{Cf}--[\u200c\u200d\U000e0020-\U000e007f]]")
+# No script piles up so many marks, and normalising them would take quadratic time.
+_PILED_MARKS = regex.compile(r"[\p{M}ﾞﾟ]{31,}")
 # NFKC would glue "TM" to the word before it, and split "´" into a space and an accent.
-_BEFORE_NFKC = (("™", "*"), ("℠", "*"), ("®", "*"), ("©", "*"), ("\u200b", " "), ("´", "'"))
+_BEFORE_NFKC = (
+    *((sign, "*") for sign in "™℠®©\u2029"),
+    *(("\u200b", " "), ("´", "'"), ("\u2010", "-"), ("\u2011", "-")),
+)
 _SAME_IN_KEYS = (("’", "'"), ("‘", "'"), ("ʼ", "'"), ("`", "'"), ("\ufe0f", ""), ("\u0307", ""))
 
 
@@ -62,8 +67,8 @@ def pieces(chunks: str) -> list[str]:
     ['Obama', '\\n', '', 'AT&T', '', '\\n']
     """
     if not chunks.isascii():
-        chunks = _replaced(_INVISIBLE.sub("", chunks), _BEFORE_NFKC)
-        chunks = unicodedata.normalize("NFKC", _UNSPACED.sub(_segmented, chunks))
+        chunks = _replaced(_visible(chunks), _BEFORE_NFKC)
+        chunks = unicodedata.normalize("NFKC", spaced(chunks))
     return _PIECE.findall(chunks)
 
 
@@ -76,7 +81,8 @@ def folded(text: str) -> str:
 
 def loose_key(text: str) -> str:
     """Return the form under which values and headings match, whatever their spacing too."""
-    return " ".join(folded(text if text.isascii() else _UNSEEN.sub("", text)).split())
+    text = text if text.isascii() else _visible(text).replace("\u200b", "")
+    return " ".join(folded(text).split())
 
 
 def word_keys(words: list[str]) -> list[str]:
@@ -90,9 +96,5 @@ def _replaced(text: str, replacements: tuple[tuple[str, str], ...]) -> str:
     return text
 
 
-def _segmented(run: regex.Match[str]) -> str:
-    from icu4py.breakers import WordBreaker  # Loads ICU, which spaced scripts do not need.
-
-    words = " ".join(WordBreaker(unicodedata.normalize("NFC", run[0]), "und"))
-    is_tag = run.string[run.start() - 1 : run.start()] in ("#", "@")
-    return f"{run[0]} " if is_tag else f" {words} "
+def _visible(text: str) -> str:
+    return _PILED_MARKS.sub("", _INVISIBLE.sub("", text))

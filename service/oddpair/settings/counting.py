@@ -16,8 +16,9 @@ from oddpair.settings.units import (
 )
 
 Language = Literal[
-    "da", "de", "en", "es", "fr", "it", "ko", "nl", "no", "pt", "ru", "sv", "tr", "zh", "none"
-]
+    "ar", "da", "de", "en", "es", "fr", "he", "hi", "it", "ja", "ko", "nl", "no", "pl", "pt", "ru",
+    "sv", "th", "tr", "uk", "zh", "none",
+]  # fmt: skip
 
 
 class Counting(Options):
@@ -35,8 +36,11 @@ class Counting(Options):
     where: Conditions = option((), "FIELD=VALUE", "count only the records with this value")
     exact_items: bool = option(False, "", "tell items apart by case and spacing")
     keep_duplicates: bool = option(False, "", "count copies and near-copies of a text too")
+    # Of the defaults, only English has words in Latin letters.
     language: Annotated[tuple[Language, ...], Listed, Distinct] = option(
-        ("en", "zh"), "CODE,...", "the languages whose stop words are left out, or `none`"
+        ("en", "ja", "th", "zh"),
+        "CODE,...",
+        "the languages whose stop words are left out, or `none`",
     )
     stop_words: Names = option((), "WORD,...", "further words to leave out")
     separator: str | None = option(
