@@ -43,7 +43,8 @@ def dates_shown_by(batches: Iterator[list[Any]], source: str) -> Dates:
     """Return whether days or months come first, reading on only until a date shows which."""
     first = next(batches, [])
     refuse_small_numbers(first, source)
-    if not any(_numeric(first[:_SAMPLED])):
+    sample = [value for value in first[:_SAMPLED] if value]
+    if len(list(_numeric(sample))) * 2 <= len(sample):  # A stray one is only a bad record.
         return "auto"
     doubtful = None
     for date in _numeric(chain(first, chain.from_iterable(batches))):

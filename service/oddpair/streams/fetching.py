@@ -6,7 +6,7 @@ import socket
 import time
 import zlib
 from collections.abc import Mapping
-from contextlib import suppress
+from contextlib import closing, suppress
 from email.message import Message
 from http.client import HTTPException, HTTPResponse
 from typing import IO, Any, NamedTuple
@@ -51,7 +51,7 @@ def fetch(url: str, headers: Mapping[str, str], seconds: float) -> Answer:
             response = build_opener(_Redirects).open(request, timeout=seconds)
         except HTTPError as refusal:
             response = refusal
-        with response:
+        with closing(response):
             return Answer(response.status, response.headers, _body(response, deadline))
     except (OSError, HTTPException, ValueError, zlib.error) as error:
         raise FetchError(_cause(error, seconds)) from None
@@ -60,13 +60,14 @@ def fetch(url: str, headers: Mapping[str, str], seconds: float) -> Answer:
 def _body(response: HTTPResponse, deadline: float) -> bytes:
     body, is_packed = bytearray(), response.headers.get("Content-Encoding") == "gzip"
     unpacker = zlib.decompressobj(zlib.MAX_WBITS | 16)
-    while part := response.read1(1 << 16):
+    # A redirect that was not followed has been closed.
+    while not response.closed and (part := response.read1(1 << 16)):
         body += unpacker.decompress(part, LARGEST_ANSWER + 1) if is_packed else part
         if len(body) > LARGEST_ANSWER:
             raise FetchError(f"the answer is larger than {LARGEST_ANSWER >> 20} MiB")
         if time.monotonic() > deadline:
             raise TimeoutError
-    if response.length:
+    if response.length and response.status == 200:
         raise FetchError("the answer was cut short")
     return bytes(body)
 

@@ -92,7 +92,7 @@ class TextFile:
             with self._file, cast(BufferedReader, xopen(self._file, "rb", threads=0)) as stream:
                 texts = self._texts(stream)
                 for block in _as_they_come(texts) if self.is_live else _with_last_known(texts):
-                    self.bytes_read = 0 if self.is_live else self._file.tell()
+                    self.bytes_read = self._file.tell() if self._file.seekable() else 0
                     if not self._put(block):
                         break
         except Exception as error:  # Each decompressor and converter has errors of its own.

@@ -9,12 +9,14 @@ from oddpair.settings import Settings
 from oddpair.streams.files.parsed import Parsed
 from oddpair.streams.values import ValueReader
 
-_BLANK = r"(?:\s++|//[^\n]*+\n|```\w*+(?=\s))*+"
+_BLANK = r"(?:\s++|//[^\r\n]*+[\r\n]|```\w*+(?!\S))*+"
 _START = re.compile(_BLANK)
 _ARRAY = re.compile(rf'\[{_BLANK}(?:\{{|"(?:[^"\\\n]|\\.)*+"\s*[,\]]|\]\s*$|$)')
 _BETWEEN = re.compile(rf"{_BLANK}(?:(?:,|\](?:\s*+\[(?=\s*+\{{))?){_BLANK})*+")
 _BRACKET_OR_STRING = re.compile(r'[\[\]{}]|"(?:[^"\\\n]++|\\.)*+"?')
-_BARE = re.compile(r'"(?:[^"\\\n]++|\\.)*+"(?=.)|(?!//|")[^,\]\n]++(?=.)|[^\n]++(?=\n)', re.DOTALL)
+_BARE = re.compile(
+    r'"(?:[^"\\\r\n]++|\\[^\r\n])*+"(?=.)|(?!//|")[^,\]\r\n]++(?=.)|[^\r\n]++(?=.)', re.DOTALL
+)
 _NEXT_OBJECT = re.compile(r"[ \t]*+,?[ \t]*+\{|[ \t]*+,")
 _UNINDENTED_OBJECT = re.compile(r"[^\r\n]*+[\r\n]++\{")
 _DECODER = json.JSONDecoder()

@@ -76,7 +76,8 @@ class Progress:
         """Tell a changed file from a new one under the same name, as when logs are rotated."""
         opening = self._position.opening
         if other.path != self._position.path:
-            return len(set(opening)) == _OPENING_RECORDS and opening == other.opening
+            is_alike = len(set(opening)) == _OPENING_RECORDS and opening == other.opening
+            return is_alike and not self.counted
         if opening[:1] == other.opening[:1]:
             return True
         if len(set(other.opening[1:])) < 2:

@@ -37,9 +37,11 @@ class FileRun:
         grouper = Grouper(settings, group) if settings.group_by else None
         with reopen(self._block) as file:
             faults = FaultCheck(file.name)
+            # In a resumed file, a bad stretch would bar the way to the rest for ever.
+            is_judged = not skip and not set(settings.item_fields) <= set(settings.optional)
             for chunk in self._prepared(file, chunks(file, settings, skip, grouper), dates):
                 self._delivery.step(chunk.parsed.records, file.name, chunk.originals)
-                if not skip:  # Or a bad stretch would bar the way to the rest for ever.
+                if is_judged:
                     faults.look(chunk.parsed.records, chunk.parsed.names, final=chunk.is_last)
                 if progress:
                     progress.advance(chunk, grouper.last if grouper else NO_GROUP)

@@ -18,7 +18,7 @@ from oddpair.settings import Settings
 from oddpair.streams.feeds.entries import Entry
 from oddpair.streams.feeds.polling import rounds
 from oddpair.streams.fetching import without_login
-from oddpair.streams.kafka.cluster import Cluster, explained
+from oddpair.streams.kafka.cluster import Cluster, explained, first_refused
 from oddpair.streams.values import as_bytes
 
 # Brokers take 1 MB by default, and one entry that is refused would hold up all the others.
@@ -61,11 +61,9 @@ def _send(producer: Any, topic: str, ledger: str, entries: list[Entry]) -> None:
     producer.begin_transaction()
     futures = [producer.send(topic, as_bytes(entry.value)) for entry in entries]
     futures += [producer.send(ledger, b"1", entry.key.encode()) for entry in entries]
-    producer.flush()
-    for future in filter(lambda future: future.failed(), futures):
-        raise BrokerError(
-            f"Kafka refused an entry ({future.exception}). None of its round was sent."
-        )
+    if (place := first_refused(producer, futures)) is not None:
+        cause = futures[place].exception
+        raise BrokerError(f"Kafka refused an entry ({cause}). None of its round was sent.")
     producer.commit_transaction()
 
 

@@ -1,0 +1,62 @@
+"""`run` in this process, with blocks of any size."""
+
+import json
+from contextlib import closing
+from pathlib import Path
+from threading import Event
+from typing import NamedTuple
+
+from oddpair.engine import Engine
+from oddpair.items.times import record_times
+from oddpair.queries.options import TopOptions
+from oddpair.queries.top import top
+from oddpair.queries.view import View
+from oddpair.settings import Settings
+from oddpair.store.rocks import RocksStore
+from oddpair.streams.delivery import Delivery
+from oddpair.streams.files.blocks import BLOCK
+from oddpair.streams.files.preview import check_files
+from oddpair.streams.files.run import FileRun
+
+
+class Outcome(NamedTuple):
+    records: int
+    pairs: dict[tuple[str, ...], int]
+    times: list[int]
+    """Those of the records that this run counted."""
+    dead: list[tuple[int, str]]
+    """The line and the value of this run's dead letters."""
+
+
+class TimedEngine(Engine):
+    def step(self, records):
+        raised = super().step(records)
+        times = record_times(records, self.settings.time, self.settings.dates).tolist()
+        self.times += [time for at, time in enumerate(times) if at not in records.faults]
+        return raised
+
+
+def counted(name, content=None, block=BLOCK, commits=None, **options):
+    """Count a file, after writing it. `commits` ends the run early, as a crash would."""
+    path, letters = Path(name), Path("dead.jsonl")
+    if content is not None:
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    letters.write_text("")
+    settings = Settings(alerts="none", keep_duplicates=True, dead_letters=letters, **options)
+    dates = check_files([path], settings, Event())
+    with closing(RocksStore.writer(settings.state)) as store:
+        engine = TimedEngine(store, settings)
+        engine.times = []
+        delivery = Delivery(engine, print)
+        for number, _ in enumerate(FileRun(delivery, Event(), block).read(path, dates[path]), 1):
+            if number == commits:
+                break
+        delivery.finish(wait=True, fold=True)
+        rows = top(View.of(engine), TopOptions(min_count=1, limit=1000))
+        engine.close()
+    pairs = {tuple(sorted(row.items)): row.observed for row in rows if row.relation != "phrases"}
+    dead = [json.loads(line) for line in letters.read_bytes().splitlines()]
+    found = [
+        (letter["position"], letter.get("value", letter.get("value_base64"))) for letter in dead
+    ]
+    return Outcome(engine.counts.records, pairs, engine.times, found)

@@ -1,0 +1,118 @@
+"""What the Python API can be fed."""
+
+import io
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+
+from oddpair import Oddpair, OddpairError, api
+from tests.support.commands import by_kind
+from tests.support.plain import chatter
+
+TABLE = """Time,Name,age,text
+2024-01-01T10:00:00,Max,3,red fox
+2024-01-01T10:01:00,max,3,
+2024-01-01T10:02:00,,,red fox
+,Rex,12,grey wolf
+"""
+ROWS = [
+    {"time": "2024-01-01T10:00:00", "name": "Max", "age": "3", "text": "red fox"},
+    {"time": "2024-01-01T10:01:00", "name": "max", "age": "3", "text": ""},
+    {"time": "2024-01-01T10:02:00", "name": "", "age": "", "text": "red fox"},
+    {"name": "Rex", "age": "12", "text": "grey wolf"},
+]
+PANDAS = pd.read_csv(io.StringIO(TABLE), parse_dates=["Time"])
+POLARS = pl.read_csv(io.StringIO(TABLE), try_parse_dates=True)
+FRAMES = {
+    "pandas": PANDAS,
+    "nullable": PANDAS.convert_dtypes(),
+    "categories": PANDAS.astype({"Name": "category", "age": "float32"}),
+    "indexed": PANDAS.set_index(["Time", "Name"]),
+    "polars": POLARS,
+    "lazy": POLARS.lazy(),
+    "arrow": POLARS.to_arrow(),
+}
+
+
+def outcome(records, **options):
+    with Oddpair(keep_duplicates=True, **options) as counter:
+        counter.feed(records)
+        return counter.records, counter.top(min_count=1)
+
+
+@pytest.mark.parametrize("name", FRAMES)
+@pytest.mark.parametrize("options", [{"columns": "name,age", "time": "time"}, {}], ids=str)
+def test_a_frame_counts_as_its_rows_do(name, options):
+    expected = outcome(ROWS, **options)
+    assert (expected[0], max(row.observed for row in expected[1])) == (4, 2)
+    assert outcome(FRAMES[name], **options) == expected
+
+
+def test_a_column_of_texts_and_columns_of_lists():
+    texts, lists = ["red fox", "red fox"], [["a", "b"], ["b", "a", None]]
+    for column in (pd.Series(texts), pl.Series(texts), np.array(texts), iter(texts)):
+        assert outcome(column) == outcome(texts)
+    frame = pl.DataFrame({"tags": lists})
+    for records in (frame, frame.to_pandas(), [{"tags": {"a", "b"}}] * 2):
+        assert [row.observed for row in outcome(records, basket="tags")[1]] == [2]
+
+
+def test_paths_reach_into_objects_and_lists():
+    record = {"post": {"tags": [{"name": "a"}, {"name": ["b"]}, {}]}}
+    [row] = outcome(record, basket="post.tags.name")[1]
+    assert sorted(row.items) == ["a", "b"]
+
+
+def test_placeholders_are_empty_in_every_field():
+    records = [
+        {"a": "Unknown", "b": "x", "text": "[deleted] ", "time": "n/a"},
+        {"a": "y", "b": "x"},
+    ]
+    count, [row] = outcome(
+        records, columns="a,b", text="text", missing_values="unknown,N/A,[deleted]"
+    )
+    assert (count, row.items, row.marginals) == (2, ["y", "x"], [1, 2])
+
+
+def test_bad_records_are_kept_with_a_warning():
+    bad = [5, {"text": {}}, {"text": "a", "time": "01/02/2024"}, {"text": "a" * 1_000_001}]
+    with Oddpair() as counter:
+        counter.feed("red fox")
+        with pytest.warns(UserWarning, match="4 of the records"):
+            counter.feed([*bad, "grey wolf"])
+        assert counter.records == 2
+        assert [(letter.position, letter.record) for letter in counter.dead_letters] == list(
+            enumerate(bad, 2)
+        )
+
+
+@pytest.mark.parametrize(
+    ("records", "cause"),
+    [(PANDAS, "mean 'text'"), (Path("a.csv"), "not .*Path"), (None, "not None")],
+)
+def test_mistakes_are_named(records, cause):
+    with Oddpair(text="txet") as counter, pytest.raises(OddpairError, match=cause):
+        counter.feed(records)
+
+
+def test_a_group_spans_batches_but_not_calls(monkeypatch):
+    monkeypatch.setattr(api, "_BATCH_RECORDS", 2)
+    rows = [{"id": number // 3, "item": "abc"[number % 3]} for number in range(9)]
+    with Oddpair(basket="item", group_by="id") as counter:
+        counter.feed(pd.DataFrame(rows))
+        with pytest.warns(UserWarning, match="after its group had been counted"):
+            counter.feed([{"id": 2, "item": "d"}, {"id": 3, "item": "d"}])
+        assert (counter.records, [row.observed for row in counter.top()]) == (4, [3, 3, 3])
+        assert counter.dead_letters[0][::2] == (10, {"id": 2, "item": "d"})
+
+
+def test_a_frame_raises_the_alerts_of_its_records():
+    records = chatter(4000, phrases=5)
+    with Oddpair() as plain, Oddpair() as framed:
+        alerts = [alert.model_dump() for alert in plain.feed(records)]
+        frame = pd.DataFrame(records).astype({"time": "datetime64[ns, UTC]"})
+        assert alerts
+        assert by_kind(alert.model_dump() for alert in framed.feed(frame)) == by_kind(alerts)
