@@ -66,12 +66,12 @@ class FaultCheck:
         self._source = source
         self._read = self._bad = 0
         self._example = ""
-        self._names: dict[str, None] = {}
+        self._names: Callable[[], Iterable[str]] = list
 
     def look(self, records: Records, names: Callable[[], Iterable[str]], *, final: bool) -> None:
         """Look at records that the engine has had, before they are committed."""
         if records.faults and not self._example:
-            self._example, self._names = _commonest_fault(records), dict.fromkeys(names())
+            self._example, self._names = _commonest_fault(records), names
         if 0 < (wanted := _FIRST_JUDGED - self._read) <= records.size:
             self._judge(self._bad + sum(place < wanted for place in records.faults), _FIRST_JUDGED)
         self._read += records.size
@@ -81,7 +81,7 @@ class FaultCheck:
 
     def _judge(self, bad: int, read: int) -> None:
         if bad * 2 > read:
-            raise _unreadable(self._source, bad, read, self._example, self._names)
+            raise _unreadable(self._source, bad, read, self._example, dict.fromkeys(self._names()))
 
 
 def refuse_if_mostly_unreadable(

@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 
 from oddpair.settings import Settings
 from oddpair.streams.files.parsed import Parsed
@@ -64,10 +63,19 @@ def _start(text: str) -> int:
 
 def _spans(text: str, *, final: bool) -> Iterator[slice]:
     end: int | None = 0
+    is_sound = True
     while end is not None and (gap := _BETWEEN.match(text, end)) and gap.end() < len(text):
-        end = _end_of_value(text, gap.end())
+        start = gap.end()
+        # The decoder is far quicker, but each of its errors counts all the lines before it.
+        if is_sound and text[start] == "{":
+            try:
+                end = _DECODER.raw_decode(text, start)[1]
+            except (ValueError, RecursionError):
+                is_sound = False
+        if not is_sound or text[start] != "{":
+            end = _end_of_value(text, start)
         if end or final:
-            yield slice(gap.end(), end or len(text))
+            yield slice(start, end or len(text))
 
 
 def _end_of_value(text: str, start: int) -> int | None:
@@ -75,8 +83,6 @@ def _end_of_value(text: str, start: int) -> int | None:
     if text[start] not in "[{":
         bare = _BARE.match(text, start)
         return bare.end() if bare else None
-    with suppress(ValueError, RecursionError):
-        return _DECODER.raw_decode(text, start)[1]
     depth = 0
     for token in _BRACKET_OR_STRING.finditer(text, start):
         depth += (token[0] in ("[", "{")) - (token[0] in ("]", "}"))

@@ -15,6 +15,7 @@ from oddpair.streams.files.parsed import Parsed, Parser, line_endings, whole_lin
 
 LONGEST_RECORD = 16 << 20
 _OPENING = 1 << 18
+_MOST_LINES = 100_000
 
 
 class Chunk(NamedTuple):
@@ -47,7 +48,7 @@ def chunks(
         return
     parser = GroupParser(parser, grouper) if grouper else parser
     skip, line, rest, is_mid_line = max(skip, parser.header_length), 1, "", False
-    for block, is_last in chain([opening], blocks):
+    for block, is_last in chain.from_iterable(map(_halved, chain([opening], blocks))):
         text = rest + block
         skipped, text = text[:skip], text[skip:]
         skip, line = skip - len(skipped), line + line_endings(skipped)
@@ -86,6 +87,16 @@ def _opened(
             if parser or is_last:
                 return parser, Block(text, is_last)
     raise AssertionError("the last block always decides")
+
+
+def _halved(block: Block) -> Iterator[Block]:
+    """Each record takes memory of its own, however short it is."""
+    text, middle = block.text, len(block.text) // 2
+    if line_endings(text) <= _MOST_LINES:
+        yield block
+    else:
+        yield from _halved(Block(text[:middle], False))
+        yield from _halved(Block(text[middle:], block.is_last))
 
 
 def _refuse_rest_of_line(chunk: Chunk) -> None:

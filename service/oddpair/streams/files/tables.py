@@ -3,9 +3,10 @@
 import csv
 import io
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import accumulate, compress
 from operator import itemgetter
+from typing import Any
 
 from oddpair.errors import InputError
 from oddpair.items.field_check import missing_field
@@ -78,10 +79,9 @@ class TableParser:
     def _rows(self, lines: list[str], *, final: bool) -> tuple[Rows, list[int], dict[int, str]]:
         """Return the rows, the line where each starts and the last ends, and the broken rows."""
         rows: Rows = []
-        ends, errors, (_, delimiter, is_padded, _) = [0], {}, self._header
+        ends, errors = [0], {}
         while (first := ends[-1]) < len(lines):
-            rest = map(lines.__getitem__, range(first, len(lines)))
-            reader = csv.reader(rest, delimiter=delimiter, skipinitialspace=is_padded, strict=True)
+            reader = self._reader(map(lines.__getitem__, range(first, len(lines))))
             try:
                 for row in reader:
                     rows.append(row)
@@ -89,14 +89,27 @@ class TableParser:
             except csv.Error as error:
                 if not final and "unexpected end of data" in str(error):
                     break
-                # Only its first line is given up: a stray quote must not swallow the next rows.
-                row = lines[ends[-1]].rstrip("\r\n").split(delimiter)
-                # Many programs write TSV with no quoting, so there a quote may be plain text.
-                if delimiter != "\t" or len(row) != len(self._names):
-                    errors[len(rows)], row = f"the row is not valid CSV: {error}", [lines[ends[-1]]]
-                rows.append(row)
-                ends.append(ends[-1] + 1)
+                # A stray quote must not swallow the lines after it, so each is read alone.
+                for line in lines[ends[-1] : max(ends[-1] + 1, first + reader.line_num - 1)]:
+                    row, fault = self._alone(line)
+                    errors |= {len(rows): fault} if fault else {}
+                    rows.append(row)
+                    ends.append(ends[-1] + 1)
         return rows, ends, errors
+
+    def _alone(self, line: str) -> tuple[list[str], str | None]:
+        try:
+            return next(self._reader([line])), None
+        except csv.Error as error:
+            # Many programs write TSV with no quoting, so there a quote may be plain text.
+            row = line.rstrip("\r\n").split("\t")
+            if self._header.delimiter == "\t" and len(row) == len(self._names):
+                return row, None
+            return [line], f"the row is not valid CSV: {error}"
+
+    def _reader(self, lines: Iterable[str]) -> Any:
+        _, delimiter, is_padded, _ = self._header
+        return csv.reader(lines, delimiter=delimiter, skipinitialspace=is_padded, strict=True)
 
     def _with_data(self, rows: Rows) -> list[int]:
         """Spreadsheets leave empty rows, and files that were joined repeat their headings."""
