@@ -17,7 +17,8 @@ from tests.support.kafka import Topic
 
 ATOM = b"""<?xml version="1.0" encoding="iso-8859-1"?>
 <feed xmlns="http://www.w3.org/2005/Atom"><title>Wire</title><entry>
-<id>urn:a:1</id><title type="html">Red fox at caf\xe9</title><updated>2024-01-01T12:00:00+01:00</updated>
+<id>urn:a:1</id><title type="html">Red fox at caf\xe9</title>
+<updated>2024-01-01T12:00:00+01:00</updated>
 <author><name>Ann</name></author><category term="Q&amp;A"/><summary>Seen twice</summary>
 </entry></feed>"""
 

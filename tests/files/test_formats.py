@@ -64,6 +64,7 @@ def dogs(name, content, **options):
 
 
 CSV, LINES = table(), "".join(json.dumps(dog) + "\n" for dog in DOGS)
+ITEMS = "".join(f"<item><title>red fox {number}</title></item>" for number in (1, 2))
 SHEET = [HEADINGS, *ROWS]
 FRAME = pl.DataFrame(ROWS, ["Time", "NAME", "breed"], orient="row")
 ARROW = pa.table(
@@ -186,11 +187,7 @@ def test_the_options_settle_it():
         ("a", "id,Text\n1,red fox\n2,red fox\n"),
         ("a.json", '["red fox", "red fox"]'),
         ("a.tsv", 'id\ttext\n1\t"Red" fox\n2\t"Red fox\n'),
-        (
-            "a.xml",
-            '<rss version="2.0"><channel>%s</channel></rss>'
-            % "".join(f"<item><title>red fox {n}</title></item>" for n in (1, 2)),
-        ),
+        ("a.xml", f'<rss version="2.0"><channel>{ITEMS}</channel></rss>'),
     ],
 )
 def test_text_is_read_with_no_option(name, content):

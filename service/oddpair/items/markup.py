@@ -37,7 +37,7 @@ def without_markup(text: str) -> str:
     """Resolve entities, drop inline tags, and turn other tags into paragraph breaks."""
     if "&" in text:
         text = _ENTITY.sub(_character, text)
-    if "](" in text:
+    if "]" in text:
         text = _LINK_TARGET.sub("]", text)
     if "\x1b" in text:
         text = _COLOUR.sub("", text)

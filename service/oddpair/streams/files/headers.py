@@ -42,7 +42,7 @@ def header_row(rows: Sequence[Row], fields: Sequence[str]) -> int:
     is_full = [count * 2 > widest for count in filled]
     # Once the table has begun, a cell that spells a field's name is data.
     last = next((at for at in range(len(rows)) if all(is_full[at : at + 3])), len(rows) - 1)
-    places = [*range(last + 1)]
+    places: list[int] = [*range(last + 1)]
     places += [at for at in (last + 1, last + 2) if at < len(rows) and filled[at] > filled[at - 1]]
     fits = [(named_in(rows[at], fields), is_full[at]) for at in places]
     return places[fits.index(max(fits))]

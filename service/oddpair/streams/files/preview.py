@@ -13,8 +13,7 @@ from oddpair.settings.reading import Dates
 from oddpair.streams.files.blocks import TextFile
 from oddpair.streams.files.reader import Chunk, chunks
 
-PREVIEW = 1 << 18
-_FIELDS_WITHIN = 1 << 20
+_PREVIEW = 1 << 20
 
 
 def can_reread(path: Path) -> bool:
@@ -26,7 +25,7 @@ def check_files(paths: Sequence[Path], settings: Settings, stop: Event) -> dict[
     dates = {}
     for path in paths:
         if path != Path("-") and (path.is_file() or path.is_dir() or not path.exists()):
-            with TextFile(path, settings, stop, _FIELDS_WITHIN) as file:
+            with TextFile(path, settings, stop, _PREVIEW) as file:
                 dates[path] = _checked(file, settings)
     return dates
 

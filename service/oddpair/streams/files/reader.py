@@ -54,10 +54,8 @@ def chunks(
         skip, line = skip - len(skipped), line + line_endings(skipped)
         is_mid_line = parser.is_by_line and skipped[-1] not in "\r\n" if skipped else is_mid_line
         parsed = parser.parse(text, final=is_last)
-        chunk, rest = (
-            Chunk(parsed, skipped, text[: parsed.length], line, is_last),
-            text[parsed.length :],
-        )
+        used, rest = text[: parsed.length], text[parsed.length :]
+        chunk = Chunk(parsed, skipped, used, line, is_last)
         if is_mid_line and chunk.text:
             is_mid_line = False
             _refuse_rest_of_line(chunk)

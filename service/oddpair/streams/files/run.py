@@ -12,9 +12,11 @@ from oddpair.items.groups import NO_GROUP, Grouper
 from oddpair.settings.reading import Dates
 from oddpair.streams.delivery import Delivery
 from oddpair.streams.files.blocks import BLOCK, TextFile
-from oddpair.streams.files.preview import PREVIEW, can_reread
+from oddpair.streams.files.preview import can_reread
 from oddpair.streams.files.progress import Progress
 from oddpair.streams.files.reader import Chunk, chunks
+
+_SMALL_BLOCK = 1 << 18
 
 
 class FileRun:
@@ -32,7 +34,7 @@ class FileRun:
         settings, before = self._settings, self._engine.tally.copy()
         reopen = partial(TextFile, path, settings, self._stop)
         resumable = settings.state and can_reread(path)
-        progress = Progress(self._engine, partial(reopen, PREVIEW)) if resumable else None
+        progress = Progress(self._engine, partial(reopen, _SMALL_BLOCK)) if resumable else None
         skip, group = (progress.counted, progress.group) if progress else (0, NO_GROUP)
         grouper = Grouper(settings, group) if settings.group_by else None
         with reopen(self._block) as file:

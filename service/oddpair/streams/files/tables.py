@@ -46,14 +46,20 @@ class TableParser:
         # Typed rows may leave out their last empty cells, but a note below the table is no row.
         first_item = min(places.get(field, 0) for field in settings.item_fields)
         self._fewest_cells = max(first_item + 1, 2 if len(self._names) > 2 else 1)
+        first, *others = self._header.headings or [""]
+        self._repeats = [[mark + first, *others] for mark in ("", "\ufeff") if others]
+        self._telling_cells = _TOTALS | {repeat[0] for repeat in self._repeats}
 
     def parse(self, text: str, *, final: bool) -> Parsed:
         text = whole_lines(text, final=final)
         lines = io.StringIO(text, newline="").readlines()
         rows, ends, errors = self._rows(lines, final=final)
-        filled = self._with_data(rows)
-        rows = list(map(rows.__getitem__, filled))
-        faults = self._misshapen(rows) | _totals(rows)
+        # Spreadsheets leave empty rows, and files that were joined repeat their headings.
+        filled = list(compress(range(len(rows)), map(str.strip, map("".join, rows))))
+        is_plain = self._telling_cells.isdisjoint(map(itemgetter(0), filter(None, rows)))
+        filled = filled if is_plain else [at for at in filled if rows[at] not in self._repeats]
+        rows = rows if len(filled) == len(rows) else list(map(rows.__getitem__, filled))
+        faults = self._misshapen(rows) | ({} if is_plain else _totals(rows))
         if errors:
             faults |= {at: errors[row] for at, row in enumerate(filled) if row in errors}
         columns = {
@@ -79,7 +85,8 @@ class TableParser:
     def _rows(self, lines: list[str], *, final: bool) -> tuple[Rows, list[int], dict[int, str]]:
         """Return the rows, the line where each starts and the last ends, and the broken rows."""
         rows: Rows = []
-        ends, errors = [0], {}
+        errors: dict[int, str] = {}
+        ends = [0]
         while (first := ends[-1]) < len(lines):
             reader = self._reader(map(lines.__getitem__, range(first, len(lines))))
             try:
@@ -111,15 +118,6 @@ class TableParser:
         _, delimiter, is_padded, _ = self._header
         return csv.reader(lines, delimiter=delimiter, skipinitialspace=is_padded, strict=True)
 
-    def _with_data(self, rows: Rows) -> list[int]:
-        """Spreadsheets leave empty rows, and files that were joined repeat their headings."""
-        filled = list(compress(range(len(rows)), map(str.strip, map("".join, rows))))
-        headings = self._header.headings
-        if len(headings) > 1:
-            for repeat in (headings, ["\ufeff" + headings[0], *headings[1:]]):
-                filled = [at for at in filled if rows[at] != repeat] if repeat in rows else filled
-        return filled
-
     def _misshapen(self, rows: Rows) -> dict[int, str]:
         """Pad the short rows, and return why some rows do not fit the header."""
         width, faults = len(self._names), {}
@@ -137,8 +135,6 @@ class TableParser:
 
 
 def _totals(rows: Rows) -> dict[int, str]:
-    if _TOTALS.isdisjoint(map(itemgetter(0), rows)):
-        return {}
     return {
         place: "the row holds totals, not a record"
         for place, (first, *others) in enumerate(rows)
