@@ -62,7 +62,7 @@ CASES = {
     "\x1b[32mgreen light\x1b[0m": "green light",
     "see https://de.wikipedia.org/wiki/Café_Müller now": "see|now",
     "see https://zh.wikipedia.org/wiki/玛丽居里 www.x.org/a t.co/abc a@b.org now": "see|now",
-    "cut http:/… htt… http: here": "cut|here",
+    "cut http:/… htt… http: ht ... http HTTP html": "cut|http html",
     "Amazon.com bbc.co.uk": "amazon.com bbc.co.uk",
     "#tag @name $AAPL $BRK.B #北京冬奥会": "#tag @name $aapl $brk.b #北京冬奥会",
     "AT&T S&P U.S. COVID-19 G7 C++": "at&t s&p u.s covid-19 g7 c++",

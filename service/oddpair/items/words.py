@@ -17,7 +17,7 @@ _W = r"[\p{L}\p{M}\p{N}\u200c\u200d]"
 _DOMAIN = r"(?i:(?:co|org|gov|ac|com)\.(?:uk|au|jp|nz)|com|net|org|gov|edu|io)\b"
 _LINK = r"""
     (?i:https?|ftp|mailto):\S*+ | (?i:www)\.\S*+ | \]\([!-(*-~]*+
-  | (?:https?|htt)\.\.\.                                         # cut short, as in a retweet
+  | \b(?:https?|htt?)(?![\w-])                                   # cut short, as in a retweet
   | [\w.+-]{1,64}+@[\w-]{1,63}+(?:\.[\w-]{1,63}+){1,4}+
   | (?:[A-Za-z0-9-]{1,63}+\.){1,4}(?:[a-z]{2,6}|COM|ORG|NET)(?:/|\?\w{1,32}=)\S*+
 """
@@ -41,7 +41,7 @@ _WORD = rf"""
 """
 _PIECE = regex.compile(
     rf"""
-      (?P<word>\n|(?!https?:)[A-Za-z]++(?=[,:;!?)"]?\n))
+      (?P<word>\n|(?!ht)[A-Za-z]++(?=[,:;!?)"]?\n))
     | {_LINK} | {_NUMBER}
     | (?P<word>{_WORD}) (?:['’‘`][sS](?!{_W}))? (?:-(?={_W}))?
     | \S
