@@ -80,7 +80,8 @@ class FaultCheck:
             self._judge(self._bad, self._read)
 
     def _judge(self, bad: int, read: int) -> None:
-        if bad * 2 > read:
+        # Among a handful of records, a few bad ones say nothing about the format.
+        if bad * 2 > read and (read >= _ENOUGH or bad == read):
             raise _unreadable(self._source, bad, read, self._example, dict.fromkeys(self._names()))
 
 

@@ -57,7 +57,7 @@ class Registry:
         try:
             import fastavro
         except ImportError:
-            raise SettingsError("Avro needs an extra: pip install 'oddpair[avro]'.") from None
+            raise SettingsError("Avro needs the `avro` extra: pip install fastavro") from None
         named: dict[str, Any] = {}
         try:
             for text in self._with_references(found, {}).values():

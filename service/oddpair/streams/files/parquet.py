@@ -13,7 +13,7 @@ try:
     import pyarrow as pa
     from pyarrow.parquet import ParquetFile
 except ImportError:
-    raise InputError("Parquet needs an extra: pip install 'oddpair[parquet]'") from None
+    raise InputError("Parquet needs the `parquet` extra: pip install pyarrow") from None
 
 _BATCH_ROWS = 1000
 
