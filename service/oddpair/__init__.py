@@ -6,14 +6,15 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from oddpair.api import Oddpair
     from oddpair.errors import OddpairError
-    from oddpair.output import Alert, Row
+    from oddpair.output import Alert, MissingRow, Row
     from oddpair.queries.snapshot import Snapshot
 
-__all__ = ["Alert", "Oddpair", "OddpairError", "Row", "Snapshot"]
+__all__ = ["Alert", "MissingRow", "Oddpair", "OddpairError", "Row", "Snapshot"]
 
 # Imported on first use, so that the command line starts quickly.
 _HOMES = {
     "Alert": "output",
+    "MissingRow": "output",
     "Oddpair": "api",
     "OddpairError": "errors",
     "Row": "output",

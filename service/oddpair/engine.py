@@ -1,6 +1,7 @@
 """One step of oddpair: records in, state changes and alerts out. It knows no transport or clock."""
 
 from collections import Counter
+from functools import partial
 
 import numpy as np
 
@@ -20,6 +21,8 @@ from oddpair.items.encoder import Encoded, Encoder
 from oddpair.items.records import Records
 from oddpair.items.stop_words import stop_words
 from oddpair.items.times import NO_TIME
+from oddpair.refits.announcing import GapAnnouncer
+from oddpair.refits.runner import RESERVED_MEMORY, Refits
 from oddpair.settings import Settings
 from oddpair.store.base import Changes, Store
 
@@ -51,7 +54,8 @@ class Engine:
             settings.counting, stop_words(settings.language, settings.stop_words), self.changes
         )
         check_agreement(self.identity, settings.counting)
-        self.counts = Counts(store, settings, settings.memory)
+        refitted = settings.watched("under_occurring")
+        self.counts = Counts(store, settings, settings.memory - RESERVED_MEMORY * bool(refitted))
         self.journal = Journal(store, self.changes)
         for batch in self.journal.read(self.counts.folded_end):
             self.counts.restore(batch)
@@ -60,6 +64,10 @@ class Engine:
         self._examples = Examples(self.counts, self.journal, settings)
         self.alerting = Alerting(
             settings, self.counts, self.memory, self._examples, self.journal.recent
+        )
+        self.refits = Refits(refitted, self.counts, self.journal, self.memory.checked)
+        self._gaps = GapAnnouncer(
+            self.counts, self.changes, self.memory, settings, self.alerting.suppressed
         )
         self.lists = Lists()
         self._heap = Heap(settings.memory)
@@ -76,6 +84,7 @@ class Engine:
         """Mute and watch by these lists from the next step on."""
         self.lists = lists
         self.alerting.use(lists)
+        self.refits.is_lenient = bool(lists.watch)
         lists.save(self.changes)
 
     def step(self, records: Records) -> list[Raised]:
@@ -92,14 +101,16 @@ class Engine:
         self._examples.latest = batch.first, excerpts
         raised = self.alerting.count(batch)
         self.journal.append(batch._replace(notes=self.alerting.notes.take()), excerpts)
+        self.refits.advance()
         return raised
 
     def collect(self, *, wait: bool) -> list[Raised]:
         """Return the alerts of work that runs beside the steps. `wait` blocks until it is done."""
-        return []
+        return self.refits.collect(partial(self._gaps.announce, self.lists), wait=wait)
 
     def close(self) -> None:
         """Stop the work that runs beside the steps. What is not committed is done again."""
+        self.refits.close()
 
     def commit(self, *, fold: bool = False) -> None:
         """Make every step so far durable, in one write. Folding changes no result."""

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from oddpair.relations import RelationName
+from oddpair.relations import ModelName, RelationName, Substitute
 
 
 def _unless_null(description: str) -> Any:
@@ -30,12 +30,56 @@ class Row(Output):
     marginals: list[int] = Field(description="The count of each item.")
 
 
+class _Predicted(Row):
+    predicted: float = Field(ge=0, description="How often the model says that they should meet.")
+    predicted_lift: float = Field(ge=0, description="predicted / expected")
+    links: list[str] = Field(description="The items that link the two, strongest first.")
+
+
+class MissingRow(_Predicted):
+    """A row of `missing`."""
+
+    model: ModelName
+    p_value: float | None = _unless_null("Default model: the chance of so few, given `predicted`.")
+    strength: float | None = _unless_null("Default model: the evidence that rows are ranked by.")
+    substitute: Substitute | None = _unless_null("Default model: why one may replace the other.")
+    residual: float | None = _unless_null("The article's: the distance that rows are ranked by.")
+
+
+class HurdleReport(Output):
+    """How well the two parts of the article's hurdle model fit."""
+
+    relation: RelationName
+    vocabulary: int = Field(description="How many items the model looks at.")
+    correlation: float = Field(description="Of log lift with predicted lift, for pairs that met.")
+    discrimination: float | None = Field(description="2·AUC − 1 for meeting, by predicted lift.")
+    discrimination_by_count: float | None = Field(description="The same, by predicted count.")
+
+
+class LinkPath(Output):
+    """The two steps from the first item, through a linking item, to the second."""
+
+    item: str
+    probability_in: float = Field(description="P(link | first)")
+    lift_in: float
+    probability_out: float = Field(description="P(second | link)")
+    lift_out: float
+
+
 class Explanation(Row):
     """A row of `explain`."""
 
     records: int = Field(description="How many records have been counted.")
     p_value: float = Field(ge=0, le=1, description="The chance of so many, were they independent.")
     reasons: list[str] = Field(description="Why the items did or did not raise an alert.")
+    model: ModelName | None = _unless_null("The model behind the fields below, if one applies.")
+    probability: float | None = _unless_null("P(second | first), as observed.")
+    predicted_probability: float | None = _unless_null("P(second | first), as predicted.")
+    predicted: float | None = _unless_null("How often the model says that they should meet.")
+    predicted_lift: float | None = _unless_null("predicted / expected")
+    substitute: Substitute | None = _unless_null("Why one item may stand in for the other.")
+    links: list[str] | None = _unless_null("The items that link the two, strongest first.")
+    paths: list[LinkPath] | None = _unless_null("The figures of each link.")
 
 
 class Example(Output):
@@ -83,7 +127,32 @@ class EmergingAlert(_Alert):
     copies: int = Field(description="How many copies of those records were left out.")
 
 
-Alert = Annotated[SurprisingAlert | EmergingAlert, Field(discriminator="kind")]
+class UnderOccurringAlert(_Alert, _Predicted):
+    """A pair that meets far less often than predicted. The counts are those of the window."""
+
+    kind: Literal["under_occurring"]
+    pattern: Literal["gap", "quiet"] = Field(
+        description="What predicts more: the other items (gap), or the pair's own past (quiet)."
+    )
+    window: Window
+    records: int = Field(description="How many records the window has.")
+    before: int | None = _unless_null("For a quiet pair: how often it met before the window.")
+
+
+Alert = Annotated[
+    SurprisingAlert | EmergingAlert | UnderOccurringAlert, Field(discriminator="kind")
+]
+
+
+class BlindScore(Output):
+    """A filled sheet of `blind-test`, scored."""
+
+    found: int = Field(description="How many found pairs were answered.")
+    found_yes: int
+    random: int = Field(description="How many random pairs were answered.")
+    random_yes: int
+    unanswered: int
+    p_value: float = Field(ge=0, le=1, description="Fisher's exact test, one-sided.")
 
 
 class DeadLetter(Output):

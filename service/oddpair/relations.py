@@ -4,7 +4,9 @@ from typing import Literal, NamedTuple
 
 Source = Literal["text", "columns", "basket"]
 RelationName = Literal["words", "phrases", "trigrams", "columns", "triples", "basket"]
-AlertKind = Literal["surprising", "emerging"]
+AlertKind = Literal["surprising", "emerging", "under_occurring"]
+ModelName = Literal["default", "naive", "greedy"]
+Substitute = Literal["spelling", "context", "template"]
 
 
 class Relation(NamedTuple):
@@ -27,12 +29,12 @@ class Relation(NamedTuple):
 RELATIONS = {
     relation.name: relation
     for relation in (
-        Relation("words", "text", 2, False, 30, ("emerging",)),
+        Relation("words", "text", 2, False, 30, ("emerging", "under_occurring")),
         Relation("phrases", "text", 2, True, 25, ("surprising",)),
         Relation("trigrams", "text", 3, True, 25, ("surprising",)),
         Relation("columns", "columns", 2, False, 5, ("surprising", "emerging")),
         Relation("triples", "columns", 3, False, 10, ("surprising",)),
-        Relation("basket", "basket", 2, False, 3, ("surprising", "emerging")),
+        Relation("basket", "basket", 2, False, 3, ("surprising", "emerging", "under_occurring")),
     )
 }
 DEFAULT_RELATIONS: tuple[RelationName, ...] = ("words", "phrases", "columns", "basket")

@@ -7,12 +7,14 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from oddpair.output import Alert, DeadLetter, Explanation, Row
+from oddpair.output import Alert, BlindScore, DeadLetter, Explanation, MissingRow, Row
 
 _MODELS: dict[str, Any] = {
     "alert": Alert,
     "row": Row,
+    "missing": MissingRow,
     "explanation": Explanation,
+    "blind-score": BlindScore,
     "dead-letter": DeadLetter,
 }
 

@@ -22,6 +22,7 @@ class Rules(msgspec.Struct):
     emerging: list[RelationName] = []
     window: int = 1
     per_day: float | None = None
+    under_occurring: list[RelationName] = []
 
     @classmethod
     def of(cls, settings: Settings) -> Self:
@@ -30,7 +31,16 @@ class Rules(msgspec.Struct):
             for name in settings.watched("surprising")
         }
         emerging = settings.watched("emerging")
-        return cls(thresholds, emerging, settings.window_ms, settings.alerts_per_day)
+        under = settings.watched("under_occurring")
+        return cls(thresholds, emerging, settings.window_ms, settings.alerts_per_day, under)
+
+
+class Checked(msgspec.Struct):
+    """How far the search for under-occurring pairs has come."""
+
+    records: int = 0
+    resume: int = 0
+    """Where in the journal the records start that the next checkpoint needs."""
 
 
 class AlertsMemory(msgspec.Struct):
@@ -38,6 +48,7 @@ class AlertsMemory(msgspec.Struct):
     clock: Clock = msgspec.field(default_factory=Clock)
     stories: Stories = msgspec.field(default_factory=Stories)
     budgets: dict[str, Budget] = {}
+    checked: Checked = msgspec.field(default_factory=Checked)
 
     @classmethod
     def read(cls, store: Store) -> Self:

@@ -1,17 +1,19 @@
 """`oddpair explain`."""
 
 import argparse
+from collections.abc import Iterator
 
-from oddpair.cli.flags import load_settings
+from oddpair.cli.flags import given
+from oddpair.cli.missing import opened
 from oddpair.cli.printing import Printer
 from oddpair.cli.terminal import printable
-from oddpair.queries.snapshot import Snapshot
-from oddpair.settings.operating import DEFAULT_STATE
+from oddpair.output import Explanation
+from oddpair.queries.options import ModelOptions
 
 
 def main(arguments: argparse.Namespace) -> int:
-    with Snapshot(load_settings(arguments).state or DEFAULT_STATE) as snapshot:
-        rows = snapshot.explain(*arguments.items)
+    with opened(arguments) as snapshot:
+        rows = snapshot.explain(*arguments.items, **given(arguments, ModelOptions.model_fields))
     printer = Printer(as_json=arguments.json)
     printer.rows(rows)
     for row in rows if printer.for_people else ():
@@ -19,6 +21,21 @@ def main(arguments: argparse.Namespace) -> int:
         marginals = ", ".join(f"{item} {count:,}" for item, count in counts)
         print()
         print(printable(f"As {row.relation}, in {row.records:,} records: {marginals}."))
-        for reason in row.reasons:
-            print(printable(f"  {reason}"))
+        for line in (*row.reasons, *_prediction(row)):
+            print(printable(f"  {line}"))
     return 0
+
+
+def _prediction(row: Explanation) -> Iterator[str]:
+    if row.paths is None:
+        return
+    first, second = row.items
+    yield (
+        f"P({second} | {first}) is {row.probability:.3g}, a lift of {row.lift:.2f}. The {row.model} "
+        f"model predicts {row.predicted_probability:.3g}, a lift of {row.predicted_lift:.2f}."
+    )
+    for path in row.paths:
+        yield (
+            f"  {first} → {path.probability_in:.3f} (lift {path.lift_in:.2f}) → {path.item} "
+            f"→ {path.probability_out:.3f} (lift {path.lift_out:.2f}) → {second}"
+        )

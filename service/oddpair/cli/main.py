@@ -11,7 +11,7 @@ from pathlib import Path
 from oddpair.cli.flags import Parser
 from oddpair.cli.terminal import say
 from oddpair.errors import OddpairError, SettingsError
-from oddpair.queries.options import TopOptions
+from oddpair.queries.options import BlindOptions, MissingOptions, ModelOptions, TopOptions
 from oddpair.settings.alerting import Alerting
 from oddpair.settings.base import Options
 from oddpair.settings.counting import Counting
@@ -19,12 +19,15 @@ from oddpair.settings.operating import Connecting, Keeping, Serving
 from oddpair.settings.reading import Files, Formats, Reading, Running
 
 _SHARED = (Counting, Reading, Alerting, Keeping)
+_MODELLING = ("missing", "explain", "blind-test")
 _COMMANDS = {
     "demo": "show oddpair at work on a generated stream",
     "run": "count files, and print their alerts",
     "serve": "count a Kafka topic, and publish its alerts",
     "send": "send files to a Kafka topic",
     "top": "list the highest-scoring tuples of a state",
+    "missing": "list the pairs that meet less often than the other items predict",
+    "blind-test": "write or score a test of whether readers tell those from random pairs",
     "explain": "show the counts, scores and reasons for one pair or triple",
 }
 
@@ -34,7 +37,8 @@ def main(words: Sequence[str] | None = None) -> int:
     gc.set_threshold(200_000, 20, 20)
     try:
         arguments = _parse(sys.argv[1:] if words is None else words)
-        status: int = import_module(f"oddpair.cli.{arguments.command}").main(arguments)
+        module = import_module(f"oddpair.cli.{arguments.command.replace('-', '_')}")
+        status: int = module.main(arguments)
         sys.stdout.flush()
     except OddpairError as error:
         say(f"oddpair: {error}")
@@ -54,7 +58,9 @@ def main(words: Sequence[str] | None = None) -> int:
 
 
 def _parse(words: Sequence[str]) -> argparse.Namespace:
-    root = Parser(prog="oddpair", description="Finds what turns up together more than it should.")
+    root = Parser(
+        prog="oddpair", description="Finds what turns up together more, or less, than it should."
+    )
     root.add_argument("--version", action="store_true", help="show the version and exit")
     choices = root.add_subparsers(dest="command", metavar="COMMAND")
     commands = {
@@ -85,7 +91,9 @@ def _add_arguments(name: str, parser: Parser) -> None:
     if name == "explain":
         described = "a word, a basket's member, or a column's value such as breed=Pug"
         parser.add_argument("items", nargs="+", metavar="ITEM", help=described)
-    if name in ("demo", "run", "top", "explain"):
+    if name == "blind-test":
+        parser.add_argument("sheet", type=Path, metavar="SHEET", help="the sheet, a CSV file")
+    if name in ("demo", "run", "top", *_MODELLING):
         parser.add_argument("--json", action="store_true", help="JSON Lines, even on a terminal")
     parser.add_argument("--config", metavar="FILE", help="a TOML file of settings")
     parser.flags += ["--json", "--config"]
@@ -94,8 +102,11 @@ def _add_arguments(name: str, parser: Parser) -> None:
         "serve": (Connecting, Serving, *_SHARED, Formats),
         "send": (Connecting, Formats, Files),
         "top": (TopOptions,),
+        "missing": (MissingOptions, Keeping),
+        "explain": (ModelOptions, Keeping),
+        "blind-test": (BlindOptions, ModelOptions, Keeping),
     }
     for model in models.get(name, ()):
         parser.add_options(model)
-    if name in ("demo", "top", "explain"):
+    if name in ("demo", "top"):
         parser.add_options(Keeping, only=["state"])

@@ -2,10 +2,14 @@
 
 import json
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from typing import TypeVar
 
 from oddpair.cli.terminal import printable
-from oddpair.output import Row, phrase
+from oddpair.output import MissingRow, Row, phrase
+
+AnyRow = TypeVar("AnyRow", bound=Row)
+_WORDS = ("items", "relation", "substitute", "links")
 
 
 class Printer:
@@ -18,13 +22,19 @@ class Printer:
             return
         for alert in map(json.loads, alerts):
             time = (alert["time"] or "")[:16].replace("T", " ")
-            print(printable(f"{time}  {alert['kind']:<11} {alert['summary']}".lstrip()), flush=True)
+            print(printable(f"{time}  {alert['kind']:<15} {alert['summary']}".lstrip()), flush=True)
 
     def rows(self, rows: Sequence[Row]) -> None:
+        self._print(rows, _row_cells)
+
+    def missing(self, rows: Sequence[MissingRow]) -> None:
+        self._print(rows, _missing_cells)
+
+    def _print(self, rows: Sequence[AnyRow], cells: Callable[[AnyRow], dict[str, str]]) -> None:
         if not self.for_people:
             _lines(row.model_dump_json() for row in rows)
         elif rows:
-            _table(rows)
+            _table(list(map(cells, rows)))
 
 
 def _lines(lines: Iterable[str]) -> None:
@@ -34,19 +44,41 @@ def _lines(lines: Iterable[str]) -> None:
     sys.__stdout__.flush()  # type: ignore[union-attr]
 
 
-def _table(rows: Sequence[Row]) -> None:
+def _row_cells(row: Row) -> dict[str, str]:
+    return {
+        "items": phrase(row.items, row.fields, row.relation),
+        "relation": row.relation,
+        "observed": f"{row.observed:,}",
+        "expected": f"{row.expected:,.3f}" if row.expected >= 0.0005 else f"{row.expected:.1g}",
+        "lift": f"{row.lift:,.1f}",
+        "score": f"{row.score:,.3f}",
+    }
+
+
+def _missing_cells(row: MissingRow) -> dict[str, str]:
+    cells = {
+        "items": " + ".join(row.items),
+        "observed": f"{row.observed:,}",
+        "predicted": f"{row.predicted:,.1f}",
+    }
+    if row.model == "default":
+        cells |= {"p": f"{row.p_value:.0e}", "substitute": row.substitute or ""}
+    else:
+        cells |= {"lift": f"{row.lift:,.2f}", "predicted lift": f"{row.predicted_lift:,.2f}"}
+    return cells | {"links": ", ".join(row.links)}
+
+
+def _table(rows: Sequence[dict[str, str]]) -> None:
     from rich.console import Console
     from rich.table import Table
     from rich.text import Text
 
     table = Table(box=None, pad_edge=False)
-    table.add_column("items", overflow="fold")
-    table.add_column("relation")
-    for heading in ("observed", "expected", "lift", "score"):
-        table.add_column(heading, justify="right", no_wrap=True)
+    for heading in rows[0]:
+        if heading in _WORDS:
+            table.add_column(heading, overflow="fold")
+        else:
+            table.add_column(heading, justify="right", no_wrap=True)
     for row in rows:
-        name = Text(printable(phrase(row.items, row.fields, row.relation)))
-        expected = f"{row.expected:,.3f}" if row.expected >= 0.0005 else f"{row.expected:.1g}"
-        figures = f"{row.observed:,}", expected, f"{row.lift:,.1f}", f"{row.score:,.3f}"
-        table.add_row(name, row.relation, *figures)
+        table.add_row(*(Text(printable(cell)) for cell in row.values()))
     Console().print(table)

@@ -53,7 +53,7 @@ class Counts:
         """Open the counts as of the last fold. With no `memory` limit, they never write."""
         stored = store.get_many([_KEY])[0]
         self._folded = msgspec.msgpack.decode(stored, type=_Folded) if stored else _Folded()
-        self._store = store
+        self.store = store
         self._memory = memory or 1 << 62
         self._occurrences = counting.count == "occurrences"
         self._totals = Counter(self._folded.totals)
@@ -185,7 +185,7 @@ class Counts:
     def _lexicon(self, owner: str, part: str) -> Lexicon:
         name = f"{owner}/{part}"
         stored = self._folded.lexicons.get(name, 0)
-        self.lexicons[name] = Lexicon(self._store, name, self.table(owner, part), stored)
+        self.lexicons[name] = Lexicon(self.store, name, self.table(owner, part), stored)
         return self.lexicons[name]
 
     def _lexicons_are_full(self) -> bool:

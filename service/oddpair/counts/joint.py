@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oddpair.arrays import Ints, first_in_record, rank, running_counts, tally
+from oddpair.arrays import Ints, first_in_record, rank, running_counts, slices_by_weight, tally
 from oddpair.counts.blocks import Run, join, sorted_run, split
 from oddpair.counts.keys import PairKeys, TripleKeys
 from oddpair.counts.pairs import count_pairs
@@ -90,6 +90,13 @@ class Joint:
         self._waiting, self.waiting_records, self.waiting_pairs = [], 0, 0
         for run in count_pairs(starts, items):
             (self._counts.add if fits else self._counts.absorb)(run)
+
+    def among(self, items: Ints) -> Iterator[Run]:
+        """Yield every pair of two of these distinct, ascending items, along with other pairs."""
+        self.settle()
+        # No row is longer than its item's number.
+        for part in slices_by_weight(items + 1, 1 << 20):
+            yield self._counts.rows(items[part])
 
     def fold(self) -> None:
         self.settle()

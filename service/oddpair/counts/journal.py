@@ -53,6 +53,10 @@ class Journal:
     def end(self) -> int:
         return self._head.end
 
+    @property
+    def recent_start(self) -> int:
+        return self._head.recent[0].start if self._head.recent else self.end
+
     def read(self, start: int) -> Iterator[Batch]:
         """Yield the entries from the one at `start` on."""
         while start < self.end:
@@ -62,7 +66,7 @@ class Journal:
             start = batch.end
 
     def recent(self) -> Iterator[Batch]:
-        return self.read(self._head.recent[0].start if self._head.recent else self.end)
+        return self.read(self.recent_start)
 
     def append(self, batch: Batch, excerpts: Excerpts) -> None:
         head = self._head

@@ -11,18 +11,27 @@ from oddpair.errors import SettingsError
 from oddpair.items.typed import words_of
 from oddpair.items.words import word_keys
 from oddpair.output import Explanation
+from oddpair.queries.fitted import Models, modelled
+from oddpair.queries.options import ModelOptions
+from oddpair.queries.prediction import explain_concepts, with_prediction
 from oddpair.queries.reasons import reasons
 from oddpair.queries.view import View
 from oddpair.scores.surprise import tail_probability
 
 
-def explain(view: View, typed: Sequence[str]) -> list[Explanation]:
+def explain(
+    view: View, typed: Sequence[str], models: Models, options: ModelOptions
+) -> list[Explanation]:
     """Return one row for each relation in which these items can form a tuple."""
-    explanations = [
-        _explained(view, joint, items)
-        for joint in view.counts.joints.values()
-        for items in _tuples(view, joint, typed)
-    ]
+    if options.concepts:
+        return [explain_concepts(models.fitted(view, modelled(view, options)[0], options), typed)]
+    explanations = []
+    for name, joint in view.counts.joints.items():
+        for items in _tuples(view, joint, typed):
+            row = _explained(view, joint, items)
+            if "under_occurring" in joint.relation.alerts and options.of in (None, name):
+                row = with_prediction(view, models, options, row, items.tolist())
+            explanations.append(row)
     if not explanations:
         raise SettingsError(_why_none(view, typed))
     return explanations

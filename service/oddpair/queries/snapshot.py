@@ -12,7 +12,9 @@ from oddpair.errors import StateError
 from oddpair.identity import read_identity
 from oddpair.queries.base import Queries
 from oddpair.queries.view import View
+from oddpair.settings.base import validated
 from oddpair.settings.counting import Counting
+from oddpair.settings.operating import Keeping
 from oddpair.store.base import Changes
 from oddpair.store.rocks import RocksStore
 
@@ -20,7 +22,9 @@ from oddpair.store.rocks import RocksStore
 class Snapshot(Queries):
     """The state in a folder as of its last commit. It works while a writer is running."""
 
-    def __init__(self, state: str | PathLike[str]) -> None:
+    def __init__(self, state: str | PathLike[str], *, memory: int | str = "1GiB") -> None:
+        """`memory` limits the size of a model."""
+        self._memory_limit = validated(Keeping, {"memory": memory}).memory
         self._open(Path(state))
 
     @property
@@ -44,7 +48,7 @@ class Snapshot(Queries):
             for batch in journal.read(counts.folded_end):
                 counts.restore(batch)
             memory, lists = AlertsMemory.read(store), Lists.read(store)
-            self._current = View(identity, counts, journal, memory, lists)
+            self._current = View(identity, counts, journal, memory, lists, self._memory_limit)
             self._cleanup = cleanup.pop_all()
 
     def view(self, *, ranking: bool) -> View:

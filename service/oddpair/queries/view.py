@@ -43,6 +43,7 @@ class View:
         journal: Journal,
         memory: AlertsMemory,
         lists: Lists,
+        memory_limit: int,
     ) -> None:
         self.counting = Counting(**identity.counting)
         self.stop_words = frozenset(identity.stop_words)
@@ -50,10 +51,12 @@ class View:
         self.journal = journal
         self.memory = memory
         self.lists = lists
+        self.memory_limit = memory_limit
 
     @classmethod
     def of(cls, engine: "Engine") -> Self:
-        return cls(engine.identity, engine.counts, engine.journal, engine.memory, engine.lists)
+        parts = engine.identity, engine.counts, engine.journal, engine.memory, engine.lists
+        return cls(*parts, engine.settings.memory)
 
     def find(self, source: Source, typed: str) -> list[Ints]:
         """Return, for each thing that `typed` names, the items that it may mean."""

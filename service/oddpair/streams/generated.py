@@ -1,4 +1,4 @@
-"""The demo's stream: a made-up town's comments, with known phrases and stories planted in them."""
+"""The demo's stream: a made-up town's comments, with phrases, stories and a gap planted in them."""
 
 import random
 from collections.abc import Iterator
@@ -11,7 +11,11 @@ STORIES = (
     (59, ("otter", "fountain", "spotted")),
 )
 """The hour when each breaks, and its words."""
+GAP = ("mayor", "audit")
+"""Two words of the town hall's business that nobody writes together."""
 
+_TOWN_HALL = """mayor audit budget tax vote minutes contract tender treasurer clerk ward committee
+election grant deficit planning permit hearing motion agenda"""
 _THINGS = """bridge bakery fountain library school river harbour council ferry garden museum station
 cinema playground cafe clinic orchard tower theatre pool canal square chapel workshop stadium
 meadow bookshop gallery tunnel pier mill allotment nursery hotel garage forest castle beach"""
@@ -42,9 +46,16 @@ def comments(hours: int = 72, seed: int = 0) -> Iterator[dict[str, str | int]]:
         for breaks, words in STORIES:
             if breaks <= hour < breaks + 0.75 and rng.random() < 0.1:
                 text = f"{', '.join(rng.sample(words, len(words)))}! {text}"
+        if rng.random() < 0.12:
+            text = f"{text}. And then there is all this: {', '.join(_town_hall(rng))}"
         yield {
             "id": number + 1,
             "time": (_START + timedelta(hours=hour)).isoformat(timespec="seconds"),
             "author": f"user{rng.randrange(3000)}",
             "text": text,
         }
+
+
+def _town_hall(rng: random.Random) -> list[str]:
+    words = rng.sample(_TOWN_HALL.split(), 6)
+    return _town_hall(rng) if set(GAP).issubset(words) else words

@@ -80,6 +80,8 @@ class _Readings(Collector):
         unsent = {box.name: len(box.unsent) for box in boxes}
         yield _family(gauge, "unsent", "Letters committed but not yet sent.", "outbox", unsent)
         yield gauge("oddpair_state_records", "Records in the state.", self._engine.counts.records)
+        pending = self._engine.refits.pending
+        yield gauge("oddpair_refits_pending", "Checkpoints with alerts still to come.", pending)
         yield gauge("oddpair_state_bytes", "The state folder's size.", self._store.size())
         yield gauge("oddpair_memory_limit_bytes", "--memory.", self._engine.settings.memory)
 

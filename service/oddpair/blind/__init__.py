@@ -1,0 +1,1 @@
+"""The blind test: can a reader tell found pairs from random ones?"""

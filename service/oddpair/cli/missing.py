@@ -1,0 +1,49 @@
+"""`oddpair missing`."""
+
+import argparse
+
+from oddpair.cli.flags import given, load_settings
+from oddpair.cli.printing import Printer
+from oddpair.cli.terminal import say
+from oddpair.compiled import on_compiling
+from oddpair.output import HurdleReport
+from oddpair.queries.options import MissingOptions
+from oddpair.queries.snapshot import Snapshot
+from oddpair.settings.base import validated
+from oddpair.settings.operating import DEFAULT_STATE
+
+
+def main(arguments: argparse.Namespace) -> int:
+    options = validated(MissingOptions, given(arguments, MissingOptions.model_fields))
+    with opened(arguments) as snapshot:
+        if options.model != "default" and options.item is None:
+            say("The article's method weighs every pair that met, which can take minutes.")
+        rows, hurdles = snapshot.ranking(options)
+    Printer(as_json=arguments.json).missing(rows)
+    for hurdle in hurdles:
+        say(_described(hurdle))
+    if not rows:
+        holding = f" with {options.item!r}" if options.item else ""
+        side = "less" if options.direction == "under" else "more"
+        say(f"No pair{holding} meets {side} often than the model predicts.")
+    return 0
+
+
+def opened(arguments: argparse.Namespace) -> Snapshot:
+    """Open the state for a command that may fit a model."""
+    settings = load_settings(arguments)
+    on_compiling(say)
+    return Snapshot(settings.state or DEFAULT_STATE, memory=settings.memory)
+
+
+def _described(hurdle: HurdleReport) -> str:
+    meeting = "every pair does"
+    if hurdle.discrimination is not None:
+        meeting = (
+            f"discrimination {hurdle.discrimination:.3f} by predicted lift, "
+            f"{hurdle.discrimination_by_count:.3f} by predicted count"
+        )
+    return (
+        f"Hurdle model of {hurdle.vocabulary:,} items ({hurdle.relation}). Whether a pair meets: "
+        f"{meeting}. Its lift if it does: correlation {hurdle.correlation:.3f}."
+    )

@@ -1,0 +1,26 @@
+"""The record counts at which a stream is checked. They depend on nothing else."""
+
+from collections.abc import Iterator
+from itertools import count
+from typing import NamedTuple
+
+FIRST = 500
+GROWTH_PERCENT = 12
+MAX_STEP = 50_000
+REFIT_EVERY = 4
+
+
+class Due(NamedTuple):
+    """Every checkpoint runs the quiet test. Some also refit the default model, which costs more."""
+
+    records: int
+    refit: bool
+
+
+def checkpoints(after: int = 0) -> Iterator[Due]:
+    """Yield the checkpoints of more records than `after`, without end."""
+    records = FIRST
+    for number in count():
+        if records > after:
+            yield Due(records, number % REFIT_EVERY == 0)
+        records += min(records * GROWTH_PERCENT // 100, MAX_STEP)

@@ -1,0 +1,143 @@
+"""An under-occurrence model, fitted on demand to the counts of one relation."""
+
+import math
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from oddpair.counts.blocks import split
+from oddpair.errors import SettingsError
+from oddpair.gaps.article import ArticleModel
+from oddpair.gaps.company import LINKS
+from oddpair.gaps.links import Link
+from oddpair.gaps.model import GapModel
+from oddpair.gaps.triangle import Matrix, joint_triangle
+from oddpair.gaps.vocabulary import ARTICLE_RULE, DEFAULT_RULE, VocabularyRule, select_vocabulary
+from oddpair.queries.concepts import Concepts
+from oddpair.queries.options import ModelOptions
+from oddpair.queries.view import View
+from oddpair.relations import RELATIONS, RelationName
+from oddpair.scores.surprise import score
+
+ARTICLE_LINKS = 10
+_BESIDE_THE_MATRIX = 400 << 20
+
+
+class Fitted:
+    """The vocabulary is chosen at once, and the costly fit waits until it is needed."""
+
+    def __init__(self, view: View, relation: RelationName, options: ModelOptions) -> None:
+        self.relation = relation
+        self.options = options
+        self.rule = _rule(options)
+        self._view = view
+        self._source = RELATIONS[relation].source
+        items = view.counts.vocabularies[self._source]
+        self._concepts = Concepts(view) if options.concepts and relation == "words" else None
+        self._namer = self._concepts or items
+        holders = items.holders.scan()
+        if self._concepts:
+            holders = iter([self._concepts.holders(self.rule.min_count)])
+        self.vocabulary = select_vocabulary(view.counts.records, holders, self.rule)
+        ids = self.vocabulary.ids
+        self.names = dict(zip(ids.tolist(), self._namer.shown(ids), strict=True))
+
+    @cached_property
+    def model(self) -> GapModel | ArticleModel:
+        self._check_memory()
+        options, names = self.options, list(self.names.values())
+        if options.model == "default":
+            return GapModel(self.vocabulary, names, self._triangle(), options.links or LINKS)
+        links, least = options.links or ARTICLE_LINKS, options.min_count or 1
+        names = [name.lower() for name in names]
+        return ArticleModel(self.vocabulary, names, self._triangle(), options.model, links, least)
+
+    def find(self, typed: str) -> int | None:
+        """Return the one item that `typed` names, whether or not the vocabulary has it."""
+        found = self._view.find(self._source, typed)
+        if not all(map(len, found)):
+            return None
+        words = [int(choices[0]) for choices in found]
+        if self._concepts:
+            return self._concepts.item(words)
+        return words[0] if len(words) == 1 else None
+
+    def outside(self, name: str) -> str:
+        """Say why an item is not in the vocabulary."""
+        least, share, size = self.rule
+        return (
+            f"{name!r} is not among the items that the model looks at: the {size:,} commonest "
+            f"(--vocabulary) of those in {least} or more records (--min-records) and in under "
+            f"{100 * share:g}% of them (--max-share)."
+        )
+
+    def row(self, pair: tuple[int, int], observed: int, predicted: float) -> dict[str, Any]:
+        """Return the fields that a pair has under every model."""
+        marginals = [int(self.vocabulary.counts[at]) for at in self.vocabulary.pair(*pair)]
+        expected = math.prod(marginals) / self.vocabulary.records
+        return {
+            "items": [self.names[item] for item in pair],
+            "relation": self.relation,
+            "observed": observed,
+            "expected": expected,
+            "lift": observed / expected,
+            "score": score(np.array([observed]), np.array([expected]))[0],
+            "marginals": marginals,
+            "model": self.options.model,
+            "predicted": predicted,
+            "predicted_lift": predicted / expected,
+        }
+
+    def link_names(self, links: tuple[Link, ...]) -> list[str]:
+        return [self.names[link.item] for link in links]
+
+    def _triangle(self) -> Matrix:
+        if self._concepts:
+            return self._concepts.triangle(self.vocabulary)
+        runs = self._view.counts.joints[self.relation].among(np.sort(self.vocabulary.ids))
+        return joint_triangle(self.vocabulary, ((*split(run.keys), run.counts) for run in runs))
+
+    def _check_memory(self) -> None:
+        size, room = len(self.names), self._view.memory_limit - _BESIDE_THE_MATRIX
+        if 4 * size**2 > room:
+            needed = math.ceil((4 * size**2 + _BESIDE_THE_MATRIX) / (1 << 20))
+            raise SettingsError(
+                f"A model of {size:,} items needs --memory {needed}MiB. "
+                f"Allow that, or ask for --vocabulary {math.isqrt(room // 4)}."
+            )
+
+
+class Models:
+    """Keeps the last model, so that further questions of the same counts need no new fit."""
+
+    def __init__(self) -> None:
+        self._last: dict[object, Fitted] = {}
+
+    def fitted(self, view: View, relation: RelationName, options: ModelOptions) -> Fitted:
+        asked = (getattr(options, name) for name in ModelOptions.model_fields)
+        key = view.counts, view.counts.records, relation, *asked
+        if key not in self._last:
+            self._last.clear()
+            self._last[key] = Fitted(view, relation, options)
+        return self._last[key]
+
+
+def modelled(view: View, options: ModelOptions) -> list[RelationName]:
+    """Return the relations that a model can be fitted to."""
+    counted = view.counts.joints
+    wanted: list[RelationName] = [options.of] if options.of else ["words", "basket"]
+    if found := [name for name in wanted if name in counted]:
+        return found
+    raise SettingsError(
+        f"The model needs {' or '.join(wanted)}, and the state counts only {', '.join(counted)}."
+    )
+
+
+def _rule(options: ModelOptions) -> VocabularyRule:
+    usual = DEFAULT_RULE if options.model == "default" else ARTICLE_RULE
+    return VocabularyRule(
+        options.min_records or usual.min_count,
+        options.max_share or usual.max_share,
+        options.vocabulary or usual.max_size,
+    )

@@ -1,0 +1,140 @@
+"""Which findings of a checkpoint become alerts, and how they read. A pair is announced once."""
+
+import math
+from collections import Counter
+
+import msgspec
+import numpy as np
+from xxhash import xxh3_128_hexdigest
+
+from oddpair.alerts.budget import Budget
+from oddpair.alerts.lists import Lists, SourceLists
+from oddpair.alerts.memory import AlertsMemory
+from oddpair.alerts.writing import Raised
+from oddpair.counts.counts import Counts
+from oddpair.gaps.spelling import spelled_alike
+from oddpair.items.times import as_datetime
+from oddpair.output import UnderOccurringAlert, Window, figure
+from oddpair.refits.messages import CHANCE, Finding, Pattern, Report
+from oddpair.relations import RELATIONS, RelationName
+from oddpair.scores.surprise import score
+from oddpair.settings.counting import Counting
+from oddpair.store.base import Changes, Store
+
+KIND = "under_occurring"
+
+
+class Outcome(msgspec.Struct):
+    """It has a key of its own, as `Notes` are saved with a batch and a report comes without one."""
+
+    pattern: Pattern
+    records: int
+    was_told: bool
+
+
+def outcome_of(store: Store, relation: RelationName, items: list[int]) -> Outcome | None:
+    stored = store.get_many([_key(relation, *items)])[0]
+    return msgspec.msgpack.decode(stored, type=Outcome) if stored else None
+
+
+class GapAnnouncer:
+    def __init__(
+        self,
+        counts: Counts,
+        changes: Changes,
+        memory: AlertsMemory,
+        counting: Counting,
+        suppressed: Counter[str],
+    ) -> None:
+        self._counts = counts
+        self._changes = changes
+        self._memory = memory
+        self._counting = counting
+        self._suppressed = suppressed
+
+    def announce(self, lists: Lists, report: Report) -> list[Raised]:
+        by_source = {
+            source: SourceLists(lists, source, self._counting, vocabulary.keys)
+            for source, vocabulary in self._counts.vocabularies.items()
+        }
+        raised = []
+        # Strongest first, since that is the order in which a budget is spent.
+        for finding in sorted(report.findings, key=lambda finding: finding.p_value):
+            key, own = _key(finding.relation, *finding.items), RELATIONS[finding.relation].source
+            if key in self._changes.puts or self._counts.store.get_many([key])[0]:
+                continue
+            levels = by_source[own].levels_of(list(finding.items))
+            if levels.min() < 0 or not self._is_news(finding, is_watched=levels.any()):
+                continue
+            is_told = bool(levels.any()) or self._is_within_budget(finding, report.time)
+            outcome = Outcome(finding.pattern, report.records, is_told)
+            self._changes.put(key, msgspec.msgpack.encode(outcome))
+            self._suppressed[KIND] += not is_told
+            if is_told:
+                raised.append(self._written(finding, report, by_source[own]))
+        return raised
+
+    def _is_news(self, finding: Finding, *, is_watched: bool | np.bool_) -> bool:
+        if finding.p_value > CHANCE[finding.pattern] and not is_watched:
+            return False
+        return finding.pattern == "quiet" or not spelled_alike(*self._keys(finding))
+
+    def _is_within_budget(self, finding: Finding, time: int) -> bool:
+        budget = self._memory.budgets.setdefault(KIND, Budget())
+        strength = -math.log(max(finding.p_value, 1e-300))
+        return budget.allows(strength, time, self._memory.rules.per_day)
+
+    def _keys(self, finding: Finding) -> list[str]:
+        vocabulary = self._counts.vocabularies[RELATIONS[finding.relation].source]
+        return vocabulary.keys.names(np.array(finding.items))
+
+    def _written(self, finding: Finding, report: Report, lists: SourceLists) -> Raised:
+        vocabulary = self._counts.vocabularies[RELATIONS[finding.relation].source]
+        heard = [link for link in finding.links if lists.levels_of([link])[0] >= 0]
+        spellings = [report.spellings[finding.relation][item] for item in (*finding.items, *heard)]
+        first, second, *links = vocabulary.spellings.names(np.array(spellings))
+        key = f"{finding.relation}:{'|'.join(sorted(self._keys(finding)))}"
+        expected = math.prod(finding.marginals) / finding.records
+        alert = UnderOccurringAlert(
+            schema_version=1,
+            id=xxh3_128_hexdigest(f"{KIND} {report.records} {key}".encode()),
+            kind="under_occurring",
+            pattern=finding.pattern,
+            time=as_datetime(report.time),
+            window=Window(start=as_datetime(finding.began), end=as_datetime(report.time)),
+            records=finding.records,
+            items=[first, second],
+            relation=finding.relation,
+            observed=finding.observed,
+            expected=expected,
+            lift=finding.observed / expected,
+            score=score(np.array([finding.observed]), np.array([expected]))[0],
+            marginals=list(finding.marginals),
+            predicted=finding.predicted,
+            predicted_lift=finding.predicted / expected,
+            links=links,
+            before=finding.before,
+            p_value=finding.p_value,
+            summary=_summary(finding, f"“{first}” and “{second}”", links),
+            examples=[],
+        )
+        return Raised(key, alert)
+
+
+def _summary(finding: Finding, pair: str, links: list[str]) -> str:
+    met = f"{finding.observed:,}" if finding.observed else "none"
+    predicted = figure(finding.predicted)
+    if finding.pattern == "quiet":
+        return (
+            f"{pair} have gone quiet together, though each carries on: they met in {met} of the "
+            f"last {finding.records:,} records, where their earlier pace would give {predicted}."
+        )
+    company = f" ({', '.join(links[:3])})" if links else ""
+    return (
+        f"{pair} met in {met} of {finding.records:,} records, "
+        f"where the company that they keep{company} would give {predicted}."
+    )
+
+
+def _key(relation: RelationName, *items: int) -> bytes:
+    return b"under-occurring/%s/%d/%d" % (relation.encode(), *sorted(items))

@@ -1,0 +1,92 @@
+"""The latest records of one relation. How far back they go depends on the records alone."""
+
+from functools import reduce
+from typing import NamedTuple
+
+import numpy as np
+
+from oddpair.arrays import Ints, run_starts, starts_of, tally
+from oddpair.counts.blocks import EMPTY, Run, join, split
+from oddpair.counts.table import merged
+from oddpair.gaps.triangle import Held, Positions, Small
+from oddpair.gaps.vocabulary import Vocabulary
+from oddpair.items.bags import joined_starts
+from oddpair.refits.messages import Job, Members
+
+WEIGHT = 6_000_000
+"""The most members in a window, where each record counts as `_RECORD_WEIGHT` more."""
+_RECORD_WEIGHT = 4
+
+
+class Part(NamedTuple):
+    """Records of one entry of the journal."""
+
+    entry: int
+    first: int
+    times: Ints
+    sizes: Small
+    items: Small
+    spellings: Small
+
+    @property
+    def weight(self) -> int:
+        return len(self.items) + _RECORD_WEIGHT * len(self.sizes)
+
+    def between(self, first: int, end: int) -> "Part":
+        members = slice(self.sizes[:first].sum(), self.sizes[:end].sum())
+        records = self.times[first:end], self.sizes[first:end]
+        return Part(
+            self.entry, self.first + first, *records, self.items[members], self.spellings[members]
+        )
+
+
+class Window(NamedTuple):
+    parts: tuple[Part, ...] = ()
+
+    @property
+    def size(self) -> int:
+        return sum(len(part.sizes) for part in self.parts)
+
+    def extended(self, job: Job, members: Members) -> "Window":
+        arrays = members.sizes, members.items, members.spellings
+        times = np.frombuffer(job.times, np.int64)
+        part = Part(job.start, job.first, times, *(np.frombuffer(a, np.int32) for a in arrays))
+        return Window((*self._trimmed().parts, part)) if len(times) else self
+
+    def until(self, records: int) -> "Window":
+        """Return the window as of a record count within the last part."""
+        *earlier, last = self.parts
+        return Window((*earlier, last.between(0, records - last.first)))._trimmed()
+
+    def times(self) -> Ints:
+        return np.concatenate([part.times for part in self.parts])
+
+    def holders(self) -> Run:
+        runs = (tally(part.items) for part in self.parts)  # type: ignore[arg-type]
+        return reduce(merged, (Run(ids.astype(np.int64), counts) for ids, counts in runs), EMPTY)
+
+    def held(self, vocabulary: Vocabulary) -> Held:
+        positions = Positions(vocabulary)
+        parts = (positions.held(starts_of(part.sizes), part.items) for part in self.parts)
+        starts, members = zip(*parts, strict=True)
+        return Held(joined_starts(starts), np.concatenate(members))
+
+    def spellings(self, items: list[int]) -> dict[int, int]:
+        """Return each item's commonest spelling, or its first in a tie."""
+        spelt = EMPTY
+        for part in self.parts if items else ():
+            at = np.isin(part.items, items)
+            keys = join(part.items[at].astype(np.int64), part.spellings[at].astype(np.int64))
+            spelt = merged(spelt, Run(*tally(keys)))
+        owners, spellings = split(spelt.keys)
+        best = np.lexsort((spellings, -spelt.counts, owners))[run_starts(owners)[:-1]]
+        return dict(zip(owners[best].tolist(), spellings[best].tolist(), strict=True))
+
+    def _trimmed(self) -> "Window":
+        parts, excess = list(self.parts), sum(part.weight for part in self.parts) - WEIGHT
+        while parts and excess >= parts[0].weight:
+            excess -= parts.pop(0).weight
+        if excess > 0:
+            dropped = int(np.searchsorted(starts_of(parts[0].sizes + _RECORD_WEIGHT), excess))
+            parts[0] = parts[0].between(dropped, len(parts[0].sizes))
+        return Window(tuple(part for part in parts if len(part.sizes)))
