@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+import numpy as np
 from scipy.stats import fisher_exact
 
 from oddpair.blind.drawing import Key
@@ -20,5 +21,7 @@ def scored(key: Key, answers: dict[str, bool]) -> BlindScore:
         random=sum(random),
         random_yes=random[0],
         unanswered=len(key.questions) - len(answers),
-        p_value=min(1.0, float(fisher_exact([found, random], alternative="greater").pvalue)),
+        p_value=min(
+            1.0, float(fisher_exact(np.array([found, random]), alternative="greater").pvalue)
+        ),
     )

@@ -31,8 +31,9 @@ def _prediction(row: Explanation) -> Iterator[str]:
         return
     first, second = row.items
     yield (
-        f"P({second} | {first}) is {row.probability:.3g}, a lift of {row.lift:.2f}. The {row.model} "
-        f"model predicts {row.predicted_probability:.3g}, a lift of {row.predicted_lift:.2f}."
+        f"P({second} | {first}) is {row.probability:.3g}, a lift of {row.lift:.2f}. "
+        f"The {row.model} model predicts {row.predicted_probability:.3g}, "
+        f"a lift of {row.predicted_lift:.2f}."
     )
     for path in row.paths:
         yield (

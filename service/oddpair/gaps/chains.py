@@ -125,7 +125,7 @@ def predict(chains: Chains, first: Ints, second: Ints) -> Floats:
     for n in range(len(first)):
         a, b = first[n], second[n]
         if n == 0 or a != first[n - 1]:
-            near, p_a = neighbours(chains, a)  # type: ignore[assignment]
+            near, p_a = neighbours(chains, a)
         strengths = choose_links(chains, near, p_a, b)[1]
         predicted[0, n] = combine(strengths, chains.counts[a], chains.greedy)
         predicted[1, n] = combine(strengths, chains.counts[b], chains.greedy)

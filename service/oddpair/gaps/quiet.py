@@ -134,7 +134,7 @@ def _quiet_since(series: _Series, split: int, most_p: float) -> Iterator[QuietPa
 
 
 def _chance(before: Floats, observed: Floats, growth: Floats) -> Floats:
-    return betainc(before, observed + 1, 1 / (1 + growth))
+    return np.asarray(betainc(before, observed + 1, 1 / (1 + growth)), np.float64)
 
 
 def _associated(records: int, joint: Floats, apart: Floats) -> Flags:

@@ -137,4 +137,4 @@ def _summary(finding: Finding, pair: str, links: list[str]) -> str:
 
 
 def _key(relation: RelationName, *items: int) -> bytes:
-    return b"under-occurring/%s/%d/%d" % (relation.encode(), *sorted(items))
+    return b"under-occurring/%s/%d/%d" % (relation.encode(), min(items), max(items))

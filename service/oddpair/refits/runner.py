@@ -94,8 +94,8 @@ class Refits:
     def _rewind(self) -> None:
         self._worker = Worker()
         self._queue: deque[tuple[int, Future[list[Report]]]] = deque()
-        self._sent = self._checked.resume
-        self._next = next(checkpoints(self._checked.records))
+        self._sent: int = self._checked.resume
+        self._next: Due = next(checkpoints(self._checked.records))
 
     def _has_room(self) -> bool:
         return sum(size for size, reports in self._queue if not reports.done()) < _QUEUED_BYTES

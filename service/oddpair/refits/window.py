@@ -11,6 +11,7 @@ from oddpair.counts.table import merged
 from oddpair.gaps.triangle import Held, Positions, Small
 from oddpair.gaps.vocabulary import Vocabulary
 from oddpair.items.bags import joined_starts
+from oddpair.items.times import NO_TIME
 from oddpair.refits.messages import Job, Members
 
 WEIGHT = 6_000_000
@@ -59,7 +60,9 @@ class Window(NamedTuple):
         return Window((*earlier, last.between(0, records - last.first)))._trimmed()
 
     def times(self) -> Ints:
-        return np.concatenate([part.times for part in self.parts])
+        """Records from before the clock was set take its first time."""
+        times = np.concatenate([part.times for part in self.parts])
+        return np.maximum(times, times[np.argmax(times != NO_TIME)])
 
     def holders(self) -> Run:
         runs = (tally(part.items) for part in self.parts)  # type: ignore[arg-type]
