@@ -10,7 +10,7 @@ import pytest
 from oddpair import Oddpair, Snapshot
 from oddpair.schemas import schemas
 from oddpair.store.rocks import RocksStore
-from oddpair.streams.generated import PHRASES, STORIES
+from oddpair.streams.generated import GAP, PHRASES, STORIES
 from tests.support.commands import (
     ODDPAIR,
     ROOT,
@@ -56,6 +56,7 @@ def test_the_demo_says_what_it_is_and_finds_what_was_planted():
     stories = [set(alert["items"]) for alert in alerts if alert["kind"] == "emerging"]
     for told, (_, words) in zip(stories, STORIES, strict=True):
         assert told >= set(words)
+    assert [set(a["items"]) for a in alerts if a["kind"] == "under_occurring"] == [set(GAP)]
 
 
 def test_a_terminal_gets_a_bar_sentences_and_a_table(tmp_path):

@@ -107,6 +107,6 @@ def _stop(process: subprocess.Popen[bytes], courier: ThreadPoolExecutor, owner: 
     if os.getpid() != owner:  # A fork of the user's program has no say over this child.
         return
     process.kill()
-    courier.shutdown(cancel_futures=True)
+    courier.shutdown(wait=False, cancel_futures=True)
     with suppress(BrokenPipeError), process:
         pass

@@ -1,0 +1,199 @@
+"""`under_occurring` alerts through the engine: what they say, and that replay repeats them."""
+
+import json
+import os
+import random
+import signal
+import subprocess
+import sys
+from datetime import timedelta
+from itertools import pairwise
+from pathlib import Path
+
+import pytest
+
+from oddpair import Oddpair, Snapshot
+from oddpair.errors import RefitError
+from oddpair.gaps.schedule import checkpoints
+from tests.support.avoidance import GAP, PARTED, START, avoiding
+from tests.support.commands import ODDPAIR, assert_valid, json_lines, rows, wait_for, write_lines
+from tests.support.kafka import Service, Topic
+
+ONLY = {"alerts": "under_occurring", "keep_duplicates": True}
+FLAGS = ["--alerts", "under_occurring", "--keep-duplicates"]
+on_linux = pytest.mark.skipif(sys.platform != "linux", reason="finds processes through /proc")
+
+
+def alerts_of(records, **settings):
+    with Oddpair(**ONLY, **settings) as pairs:
+        return as_json(pairs.feed(records))
+
+
+def as_json(alerts):
+    return [json.loads(alert.model_dump_json()) for alert in alerts]
+
+
+def named(alerts):
+    return [set(alert["items"]) for alert in alerts]
+
+
+def children(pid):
+    lists = [path.read_text() for path in Path(f"/proc/{pid}/task").glob("*/children")]
+    return set(map(int, " ".join(lists).split()))
+
+
+def is_running(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != "Z"
+    except OSError:
+        return False
+
+
+@pytest.fixture(scope="module")
+def small():
+    records = avoiding()
+    return records, alerts_of(records)
+
+
+@pytest.fixture(scope="module")
+def wide():
+    """Its vocabulary outgrows what is fitted without a child process."""
+    records = avoiding(10_000, topics=50)
+    alerts = alerts_of(records)
+    assert GAP in named(alerts) and len(alerts) > 8
+    return records, alerts
+
+
+def test_each_planted_pair_alerts_once_with_the_counts_of_its_checkpoint(small):
+    records, alerts = small
+    assert_valid("alert", alerts)
+    assert sorted(map(sorted, named(alerts))) == sorted(map(sorted, [GAP, *PARTED]))
+    for alert in alerts:
+        end = 1 + [record["time"][:19] for record in records].index(alert["time"][:19])
+        assert next(checkpoints(end - 1)).records == end
+        window = [set(r["text"].split(", ")) for r in records[end - alert["records"] : end]]
+        assert alert["observed"] == sum(words.issuperset(alert["items"]) for words in window)
+        assert alert["marginals"] == [sum(item in w for w in window) for item in alert["items"]]
+        assert alert["pattern"] == ("gap" if set(alert["items"]) == GAP else "quiet")
+    gap = alerts[named(alerts).index(GAP)]
+    assert gap["links"] and all(link.startswith("t0x") for link in gap["links"])
+    assert gap["window"]["start"] < (START + timedelta(minutes=5)).isoformat()
+
+
+def test_baskets_without_times_alert_by_default(small):
+    with Oddpair(basket="text", time="none") as pairs:
+        alerts = [a for a in as_json(pairs.feed(small[0])) if a["kind"] == "under_occurring"]
+    assert named(alerts) == named(small[1])
+    assert {(alert["relation"], alert["time"]) for alert in alerts} == {("basket", None)}
+
+
+def test_a_prefix_gives_a_prefix_whatever_is_written_later(small):
+    records, alerts = small
+    end = alerts[0]["records"]
+    assert alerts_of(records[: end - 1]) == []
+    shouted = [{"text": "T0X0"}, {"text": "T0X1"}] * 3000
+    assert alerts_of(records[:end] + shouted)[0] == alerts[0]
+
+
+def test_a_small_stream_starts_no_process_and_a_child_would_find_the_same(small, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(sys, "executable", "/nowhere")
+        assert alerts_of(small[0]) == small[1]
+    monkeypatch.setattr("oddpair.refits.workers.SMALL_STREAM", 0)
+    assert alerts_of(small[0]) == small[1]
+
+
+@pytest.mark.parametrize("weight", [10**7, 60_000], ids=["whole", "sliding window"])
+def test_batches_and_crashes_change_nothing(small, tmp_path, monkeypatch, weight):
+    monkeypatch.setattr("oddpair.refits.window.WEIGHT", weight)
+    records, rng, alerts = small[0], random.Random(0), []
+    expected = alerts_of(records)
+    assert len(expected) > 5 and (expected == small[1]) == (weight > 10**6)
+    cuts = {*rng.sample(range(len(records)), 30), *range(490, 510), *range(620, 630)}
+    pairs = Oddpair(state=tmp_path / "state", **ONLY)
+    for first, end in pairwise([0, *sorted(cuts), len(records)]):
+        alerts += pairs.feed(records[first:end])
+        if rng.random() < 0.4:
+            pairs._release() if rng.random() < 0.7 else pairs.close()
+            pairs = Oddpair(state=tmp_path / "state", **ONLY)
+    pairs.close()
+    assert as_json(alerts) == expected
+
+
+def test_turning_the_kind_on_later_raises_nothing_about_past_checkpoints(small, tmp_path):
+    with Oddpair(state=tmp_path / "state", **ONLY | {"alerts": "none"}) as pairs:
+        pairs.feed(small[0][:7000])
+    alerts = alerts_of(small[0][7000:], state=tmp_path / "state")
+    assert GAP in named(alerts)
+    assert min(alert["time"] for alert in alerts) > small[0][7000]["time"]
+
+
+def test_lists_and_the_budget_apply(small, tmp_path):
+    records, alerts = small
+    (tmp_path / "mute").write_text("t0x1\nleft3\n")
+    heard = [pair for pair in named(alerts) if pair not in (GAP, PARTED[3])]
+    assert named(alerts_of(records, mute=tmp_path / "mute")) == heard
+    few = named(alerts_of(records, alerts_per_day=1, state=tmp_path / "state"))
+    assert 0 < len(few) < len(alerts) - 3
+    with Snapshot(tmp_path / "state") as snapshot:
+        for pair in PARTED:
+            outcome = "raised an alert" if pair in few else "the budget held it back"
+            assert f"gone quiet, and {outcome}" in " ".join(snapshot.explain(*pair)[0].reasons)
+    (tmp_path / "watch").write_text("".join(f"left{n}\n" for n in range(10)))
+    watched = alerts_of(records, alerts_per_day=1, watch=tmp_path / "watch")
+    assert all(pair in named(watched) for pair in PARTED)
+    assert max(alert["p_value"] for alert in watched) > max(alert["p_value"] for alert in alerts)
+
+
+@on_linux
+def test_a_kill_during_a_refit_takes_the_child_too_and_loses_nothing(wide, tmp_path):
+    records, expected = wide
+    words = ["run", write_lines(tmp_path / "in.jsonl", records), "--state", "state", *FLAGS]
+    with subprocess.Popen([*ODDPAIR, *words], stdout=subprocess.PIPE, text=True) as process:
+        (child,) = wait_for(lambda: children(process.pid))
+        wait_for(lambda: "lapack" in Path(f"/proc/{child}/maps").read_text())
+        process.kill()
+        first = json_lines(process.stdout.read())
+    wait_for(lambda: not is_running(child))
+    second = rows(*words, "--memory", "4GiB", env={"OPENBLAS_NUM_THREADS": "2"})
+    assert list({alert["id"]: alert for alert in first + second}.values()) == expected
+
+
+@on_linux
+def test_a_child_that_is_killed_is_replaced(wide):
+    records, expected = wide
+    others = children(os.getpid())
+    with Oddpair(**ONLY) as pairs:
+        alerts = pairs.feed(records[:6000])
+        (child,) = children(os.getpid()) - others
+        os.kill(child, signal.SIGKILL)
+        alerts += pairs.feed(records[6000:])
+    assert as_json(alerts) == expected
+    assert children(os.getpid()) <= others
+
+
+def test_a_child_that_cannot_start_is_reported(wide, monkeypatch):
+    monkeypatch.setenv("PYTHONHASHSEED", "not a number")
+    with pytest.raises(RefitError, match="keeps stopping"):
+        alerts_of(wide[0])
+
+
+def test_a_script_needs_no_main_guard(wide, tmp_path):
+    write_lines(tmp_path / "in.jsonl", wide[0])
+    Path("script.py").write_text(
+        f"import json, oddpair\npairs = oddpair.Oddpair(**{ONLY})\n"
+        "print(len(pairs.feed(map(json.loads, open('in.jsonl')))))\n"
+    )
+    result = subprocess.run([sys.executable, "script.py"], capture_output=True, timeout=300)
+    assert (result.stdout.split(), result.stderr) == ([b"%d" % len(wide[1])], b"")
+
+
+def test_serve_publishes_each_alert_once_across_a_kill(wide, broker, tmp_path):
+    records, expected = wide
+    topic = Topic(broker)
+    topic.produce(records)
+    with Service(topic, tmp_path / "state", *FLAGS) as service:
+        wait_for(lambda: service.metrics().get("oddpair_state_records", 0) > 6000)
+    with Service(topic, tmp_path / "state", *FLAGS) as service:
+        service.catch_up(len(records))
+        assert topic.alerts() == expected
