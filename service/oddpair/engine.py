@@ -22,7 +22,8 @@ from oddpair.items.records import Records
 from oddpair.items.stop_words import stop_words
 from oddpair.items.times import NO_TIME
 from oddpair.refits.announcing import GapAnnouncer
-from oddpair.refits.runner import RESERVED_MEMORY, Refits
+from oddpair.refits.runner import Refits
+from oddpair.refits.workers import CHILD_MEMORY
 from oddpair.settings import Settings
 from oddpair.store.base import Changes, Store
 
@@ -55,7 +56,8 @@ class Engine:
         )
         check_agreement(self.identity, settings.counting)
         refitted = settings.watched("under_occurring")
-        self.counts = Counts(store, settings, settings.memory - RESERVED_MEMORY * bool(refitted))
+        self._own_memory = settings.memory - (CHILD_MEMORY if refitted else 0)
+        self.counts = Counts(store, settings, self._own_memory)
         self.journal = Journal(store, self.changes)
         for batch in self.journal.read(self.counts.folded_end):
             self.counts.restore(batch)

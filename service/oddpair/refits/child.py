@@ -7,8 +7,10 @@ import threading
 import time
 from contextlib import suppress
 
+from oddpair.heap import release_if_near
 from oddpair.refits.checker import Checker
 from oddpair.refits.messages import Job, receive, send
+from oddpair.refits.workers import CHILD_MEMORY
 
 
 def main(parent: int) -> None:
@@ -19,6 +21,7 @@ def main(parent: int) -> None:
     with suppress(EOFError, BrokenPipeError):
         while True:
             send(sys.stdout.buffer, checker.run(receive(sys.stdin.buffer, Job)))
+            release_if_near(CHILD_MEMORY)
 
 
 def _follow(parent: int) -> None:

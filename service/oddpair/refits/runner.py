@@ -22,8 +22,6 @@ from oddpair.refits.messages import Job, Members, Report
 from oddpair.refits.workers import Worker
 from oddpair.relations import RELATIONS, RelationName
 
-RESERVED_MEMORY = 256 << 20
-"""What the counts leave of --memory for the child process."""
 _QUEUED_BYTES = 12 << 20
 
 
