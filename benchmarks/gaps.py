@@ -4,11 +4,8 @@ import bz2
 import gzip
 import json
 import re
-import subprocess
 import sys
 import tempfile
-import time
-from contextlib import suppress
 from pathlib import Path
 from statistics import mean, median
 
@@ -50,32 +47,15 @@ def cost(folder):
     table(["Reuters", "Wall s", "CPU s", "Peak MiB"], lines)
 
 
-def runs(folder):
+def runs(_):
     lines = []
     for name in ("reuters", "headlines"):
-        for flags in (["--alerts", "surprising,emerging"], [], ["--memory", "512MiB"]):
-            seconds, peaks, alerts = watched(folder, "run", stream(name), *flags)
-            patterns = [alert.get("pattern") for alert in alerts]
-            figures = f"{seconds:.1f}", " + ".join(map(str, peaks))
-            lines.append([name, " ".join(flags), *figures, *map(patterns.count, ("gap", "quiet"))])
-    table(["Input", "Flags of run", "Wall s", "Peak MiB, with child", "Gaps", "Quiet"], lines)
-
-
-def watched(folder, *words):
-    """Return a command's time, the peak memory of each of its processes, and its output."""
-    started, peaks, output = time.perf_counter(), {}, folder / "output.jsonl"
-    with output.open("w") as out:
-        process = subprocess.Popen([*ODDPAIR, *words], stdout=out, stderr=subprocess.DEVNULL)
-    while process.poll() is None:
-        with suppress(OSError, TypeError):
-            children = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text()
-            for pid in (process.pid, *children.split()):
-                status = Path(f"/proc/{pid}/status").read_text()
-                peaks[pid] = int(re.search(r"VmHWM:\s*(\d+)", status)[1]) >> 10
-        time.sleep(0.02)
-    assert process.returncode == 0
-    alerts = list(map(json.loads, output.read_bytes().splitlines()))
-    return time.perf_counter() - started, list(peaks.values()), alerts
+        for flags in (["--alerts", "surprising,emerging"], []):
+            run = oddpair("run", stream(name), *flags)
+            patterns = [alert.get("pattern") for alert in run.rows]
+            figures = f"{run.wall:.1f}", f"{run.cpu:.1f}", *map(patterns.count, ("gap", "quiet"))
+            lines.append([name, " ".join(flags), *figures])
+    table(["Input", "Flags of run", "Wall s", "CPU s", "Gap alerts", "Quiet alerts"], lines)
 
 
 def article(folder):

@@ -10,10 +10,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from benchmarks.common import ODDPAIR, stream, table
-from oddpair.settings.operating import LEAST_MEMORY
+from oddpair.settings.operating import CHILD_MEMORY, LEAST_MEMORY
 from tests.support.plain import read_records
 
-LIMITS = LEAST_MEMORY, 1 << 30
+LIMITS = LEAST_MEMORY + CHILD_MEMORY, 1 << 30
 
 
 def resident(pid):

@@ -23,8 +23,8 @@ from oddpair.items.stop_words import stop_words
 from oddpair.items.times import NO_TIME
 from oddpair.refits.announcing import GapAnnouncer
 from oddpair.refits.runner import Refits
-from oddpair.refits.workers import CHILD_MEMORY
 from oddpair.settings import Settings
+from oddpair.settings.operating import own_memory
 from oddpair.store.base import Changes, Store
 
 MOST_ITEMS = 5000
@@ -56,7 +56,7 @@ class Engine:
         )
         check_agreement(self.identity, settings.counting)
         refitted = settings.watched("under_occurring")
-        self._own_memory = settings.memory - (CHILD_MEMORY if refitted else 0)
+        self._own_memory = own_memory(settings.memory, has_child=bool(refitted))
         self.counts = Counts(store, settings, self._own_memory)
         self.journal = Journal(store, self.changes)
         for batch in self.journal.read(self.counts.folded_end):

@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from oddpair import Oddpair, Snapshot
-from oddpair.errors import RefitError
+from oddpair.errors import RefitError, SettingsError
 from oddpair.gaps.schedule import checkpoints
 from tests.support.avoidance import GAP, PARTED, START, avoiding
 from tests.support.commands import ODDPAIR, assert_valid, json_lines, rows, wait_for, write_lines
@@ -176,6 +176,12 @@ def test_a_child_that_cannot_start_is_reported(wide, monkeypatch):
     monkeypatch.setenv("PYTHONHASHSEED", "not a number")
     with pytest.raises(RefitError, match="keeps stopping"):
         alerts_of(wide[0])
+
+
+def test_too_little_memory_for_the_child_is_refused():
+    with pytest.raises(SettingsError, match="need --memory"):
+        Oddpair(memory="512MiB")
+    Oddpair(memory="512MiB", alerts="emerging").close()
 
 
 def test_a_script_needs_no_main_guard(wide, tmp_path):

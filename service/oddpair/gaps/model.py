@@ -106,7 +106,7 @@ class GapModel:
             return leaders.best()
         for start in range(0, size, BAND):
             stop = min(start + BAND, size)
-            band = ridge.band_evidence(self._fit, start, stop)
+            band = ridge.band_evidence(self._fit, start, stop, float(leaders.least))
             leaders.offer(band.ravel(), np.arange(start * size, stop * size))
         return leaders.best()
 

@@ -131,11 +131,16 @@ def _shortfall(observed: float, mean: float) -> float:
 
 
 @kernel
-def assess(fit: Fit, a: int, b: int) -> tuple[float, float, float]:
-    """Return the observed count, the predicted count and the evidence of a gap, for a < b."""
+def _predict(fit: Fit, a: int, b: int) -> tuple[float, float]:
     observed, t = np.float64(fit.matrix[b, a]), np.float64(fit.matrix[a, b])
     residual = t / (fit.diagonal[a] * fit.diagonal[b] - t * t) * fit.spreads[a] * fit.spreads[b]
-    predicted = min(max(observed + residual, 0.0), fit.counts[b])
+    return observed, min(max(observed + residual, 0.0), fit.counts[b])
+
+
+@kernel
+def assess(fit: Fit, a: int, b: int) -> tuple[float, float, float]:
+    """Return the observed count, the predicted count and the evidence of a gap, for a < b."""
+    observed, predicted = _predict(fit, a, b)
     if observed >= predicted:
         return observed, predicted, 0.0
     by_frequency = _shortfall(observed, fit.counts[a] * fit.counts[b] / fit.records)
@@ -144,12 +149,17 @@ def assess(fit: Fit, a: int, b: int) -> tuple[float, float, float]:
 
 
 @kernel
-def band_evidence(fit: Fit, start: int, stop: int) -> Floats:
-    """Return the evidence for a in [start, stop) and every b, with zero where b <= a."""
+def band_evidence(fit: Fit, start: int, stop: int, least: float) -> Floats:
+    """Return the evidence for a in [start, stop) and every b, with zero where b <= a.
+
+    Evidence under `least` may be zero too. It never exceeds the shortfall in records.
+    """
     band = np.zeros((stop - start, len(fit.counts)))
     for b in range(start, len(fit.counts)):
         for a in range(start, min(stop, b)):
-            band[a - start, b] = assess(fit, a, b)[2]
+            observed, predicted = _predict(fit, a, b)
+            if predicted - observed >= least:
+                band[a - start, b] = assess(fit, a, b)[2]
     return band
 
 

@@ -66,4 +66,4 @@ def add_pairs(matrix: Matrix, held: Held) -> None:
         for place in range(starts[record], starts[record + 1]):
             row = matrix[positions[place]]
             for earlier in range(starts[record], place):
-                row[positions[earlier]] += 1
+                row[np.uint32(positions[np.uint64(earlier)])] += 1  # Unsigned skips sign checks.

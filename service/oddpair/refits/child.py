@@ -10,7 +10,7 @@ from contextlib import suppress
 from oddpair.heap import release_if_near
 from oddpair.refits.checker import Checker
 from oddpair.refits.messages import Job, receive, send
-from oddpair.refits.workers import CHILD_MEMORY
+from oddpair.settings.operating import CHILD_MEMORY
 
 
 def main(parent: int) -> None:

@@ -17,8 +17,6 @@ from oddpair.refits.messages import Job, Report, receive, send
 if TYPE_CHECKING:
     from oddpair.refits.checker import Checker
 
-CHILD_MEMORY = 320 << 20
-"""The part of --memory that is kept for the child process."""
 SMALL_STREAM = 2 << 20
 """The bytes of jobs up to which checking them takes less time than starting a process."""
 _THREAD_LIMITS = (
