@@ -116,21 +116,24 @@ def alerts_of(folder, texts):
 def quiet(folder):
     lines = []
     for name, size, leasts in (("reuters", 18_000, (100, 60, 40)), ("headlines", 200_000, (60,))):
-        vectoriser = CountVectorizer(
-            binary=True, stop_words=STOP_WORDS, token_pattern=r"\b[a-z]{2,}\b", dtype=np.int32
-        )
+        vectoriser = CountVectorizer(binary=True, analyzer=plain_words, dtype=np.int32)
         holds = vectoriser.fit_transform({line["text"]: 0 for line in lines_of(stream(name))})
         words = vectoriser.get_feature_names_out()
         for least in leasts:
             caught, others = [], []
             for seed in range(3):
                 texts, pairs = cut_off(holds, words, size, least, np.random.default_rng(seed))
-                found = [frozenset(alert["items"]) for alert in alerts_of(folder, texts)]
+                alerts = alerts_of(folder, texts)
+                found = [frozenset(each["items"]) for each in alerts if each["pattern"] == "quiet"]
                 caught.append(len(pairs.intersection(found)))
                 others.append(sum(map(frozenset().union(*pairs).isdisjoint, found)))
             lines.append([name, f"{size:,}", least, caught, others])
-    headings = ["Shuffled", "Records", "Least meetings, uncut", "Caught of 50", "On other words"]
+    headings = ["Shuffled", "Records", "Least meetings, uncut", "Caught of 50", "False, on others"]
     table(headings, lines)
+
+
+def plain_words(text):
+    return sorted(set(re.findall(r"\b[a-z]{2,}\b", text.lower())).difference(STOP_WORDS))
 
 
 def cut_off(holds, words, size, least, rng):
