@@ -80,7 +80,6 @@ def test_the_articles_models_report_their_hurdle(state, model, outliers, directi
     ("options", "message"),
     [
         ({"item": "zebra"}, "'zebra' is not an item"),
-        ({"item": "t0x0", "max_share": 0.05}, "not among the items"),
         ({"of": "basket"}, "needs basket"),
         ({"direction": "over"}, "need --model naive"),
         ({"vocabulary": 3}, "--vocabulary cannot be 3"),
@@ -90,6 +89,19 @@ def test_the_articles_models_report_their_hurdle(state, model, outliers, directi
 def test_a_question_without_an_answer_gets_a_reason(state, options, message):
     with Snapshot(state) as snapshot, pytest.raises(OddpairError, match=message):
         snapshot.missing(**options)
+
+
+def test_an_item_asked_for_by_name_joins_the_vocabulary():
+    texts = [f"{record['text']}, always" for record in avoiding()]
+    texts[:3] = [f"{text}, rare" for text in texts[:3]]
+    with Oddpair(**QUIET) as pairs:
+        pairs.feed(texts)
+        usual = pairs.missing()
+        expected = pairs.explain("rare", "t0x0", min_records=1)[0].predicted
+        assert pairs.explain("rare", "t0x0")[0].predicted == expected > 0
+        assert pairs.missing("rare")[0].marginals[0] == 3
+        assert "in every record" in pairs.explain("always", "t0x0")[0].reasons[-1]
+        assert pairs.missing() == usual
 
 
 def test_too_little_data_stops_missing_but_not_explain():

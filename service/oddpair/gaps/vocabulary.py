@@ -44,6 +44,13 @@ class Vocabulary(NamedTuple):
     def pair(self, a: int, b: int) -> tuple[int, int]:
         return self.position(a), self.position(b)
 
+    def including(self, added: Run) -> "Vocabulary":
+        """Add other items. One that is in every record, or in none, correlates with nothing."""
+        added = added.part((added.counts > 0) & (added.counts < self.records))
+        ids, counts = np.append(self.ids, added.keys), np.append(self.counts, added.counts)
+        order = np.lexsort((ids, -counts))
+        return Vocabulary(self.records, ids[order], counts[order].astype(np.float64))
+
 
 def select_vocabulary(records: int, holders: Iterable[Run], rule: VocabularyRule) -> Vocabulary:
     """Apply a rule to every item's record count. Of equally common items the lower id wins."""

@@ -6,14 +6,21 @@ from typing import Any
 
 import numpy as np
 
-from oddpair.counts.blocks import split
+from oddpair.counts.blocks import Run, split
+from oddpair.counts.table import Table
 from oddpair.errors import SettingsError
 from oddpair.gaps.article import ArticleModel
 from oddpair.gaps.company import LINKS
 from oddpair.gaps.links import Link
 from oddpair.gaps.model import GapModel
 from oddpair.gaps.triangle import Matrix, joint_triangle
-from oddpair.gaps.vocabulary import ARTICLE_RULE, DEFAULT_RULE, VocabularyRule, select_vocabulary
+from oddpair.gaps.vocabulary import (
+    ARTICLE_RULE,
+    DEFAULT_RULE,
+    Vocabulary,
+    VocabularyRule,
+    select_vocabulary,
+)
 from oddpair.queries.concepts import Concepts
 from oddpair.queries.options import ModelOptions
 from oddpair.queries.view import View
@@ -30,18 +37,29 @@ class Fitted:
     def __init__(self, view: View, relation: RelationName, options: ModelOptions) -> None:
         self.relation = relation
         self.options = options
-        self.rule = _rule(options)
+        rule = _rule(options)
         self._view = view
         self._source = RELATIONS[relation].source
         items = view.counts.vocabularies[self._source]
         self._concepts = Concepts(view) if options.concepts and relation == "words" else None
         self._namer = self._concepts or items
-        holders = items.holders.scan()
+        self._holders: Table | Run = items.holders
         if self._concepts:
-            holders = iter([self._concepts.holders(self.rule.min_count)])
-        self.vocabulary = select_vocabulary(view.counts.records, holders, self.rule)
-        ids = self.vocabulary.ids
-        self.names = dict(zip(ids.tolist(), self._namer.shown(ids), strict=True))
+            self._holders = self._concepts.holders(rule.min_count)
+        runs = [self._holders] if isinstance(self._holders, Run) else self._holders.scan()
+        self._by_rule = select_vocabulary(view.counts.records, runs, rule)
+        self._use(self._by_rule)
+
+    def include(self, items: list[int]) -> None:
+        """Look at these items too, whatever the rule says, in place of any included before."""
+        wanted = np.setdiff1d(np.array(items, np.int64), self._by_rule.ids)
+        if isinstance(self._holders, Run):
+            added = self._holders.part(np.isin(self._holders.keys, wanted))
+        else:
+            added = Run(wanted, self._holders.get(wanted))
+        vocabulary = self._by_rule.including(added)
+        if not np.array_equal(vocabulary.ids, self.vocabulary.ids):
+            self._use(vocabulary)
 
     @cached_property
     def model(self) -> GapModel | ArticleModel:
@@ -63,15 +81,6 @@ class Fitted:
             return self._concepts.item(words)
         return words[0] if len(words) == 1 else None
 
-    def outside(self, name: str) -> str:
-        """Say why an item is not in the vocabulary."""
-        least, share, size = self.rule
-        return (
-            f"{name!r} is not among the items that the model looks at: the {size:,} commonest "
-            f"(--vocabulary) of those in {least} or more records (--min-records) and in under "
-            f"{100 * share:g}% of them (--max-share)."
-        )
-
     def row(self, pair: tuple[int, int], observed: int, predicted: float) -> dict[str, Any]:
         """Return the fields that a pair has under every model."""
         marginals = [int(self.vocabulary.counts[at]) for at in self.vocabulary.pair(*pair)]
@@ -91,6 +100,12 @@ class Fitted:
 
     def link_names(self, links: tuple[Link, ...]) -> list[str]:
         return [self.names[link.item] for link in links]
+
+    def _use(self, vocabulary: Vocabulary) -> None:
+        vars(self).pop("model", None)
+        self.vocabulary: Vocabulary = vocabulary
+        shown = self._namer.shown(vocabulary.ids)
+        self.names: dict[int, str] = dict(zip(vocabulary.ids.tolist(), shown, strict=True))
 
     def _triangle(self) -> Matrix:
         if self._concepts:
@@ -121,6 +136,10 @@ class Models:
             self._last.clear()
             self._last[key] = Fitted(view, relation, options)
         return self._last[key]
+
+
+def left_out(name: str) -> str:
+    return f"{name!r} is in every record, or in too few, for the model to look at it."
 
 
 def modelled(view: View, options: ModelOptions) -> list[RelationName]:

@@ -7,7 +7,7 @@ from oddpair.errors import OddpairError, SettingsError, TooLittleDataError
 from oddpair.gaps.article import ArticleModel
 from oddpair.gaps.model import GapModel
 from oddpair.output import HurdleReport, MissingRow
-from oddpair.queries.fitted import Fitted, Models, modelled
+from oddpair.queries.fitted import Fitted, Models, left_out, modelled
 from oddpair.queries.options import MissingOptions, ModelOptions
 from oddpair.queries.view import View
 
@@ -36,7 +36,12 @@ def missing(view: View, models: Models, options: MissingOptions) -> Ranking:
 def hurdles(view: View, models: Models, options: ModelOptions) -> list[HurdleReport]:
     if options.model == "default":
         raise SettingsError("Only the article's models, naive and greedy, have a hurdle.")
-    return [_report(models.fitted(view, name, options)) for name in modelled(view, options)]
+    reports = []
+    for relation in modelled(view, options):
+        fitted = models.fitted(view, relation, options)
+        fitted.include([])
+        reports.append(_report(fitted))
+    return reports
 
 
 class _NotModelledError(SettingsError):
@@ -44,7 +49,7 @@ class _NotModelledError(SettingsError):
 
 
 def _add(ranking: Ranking, fitted: Fitted, options: MissingOptions) -> None:
-    item = None if options.item is None else _item(fitted, options.item)
+    item = _included(fitted, options.item)
     if isinstance(fitted.model, GapModel):
         ranking.rows.extend(_gaps(fitted, fitted.model, item, options))
     else:
@@ -52,14 +57,18 @@ def _add(ranking: Ranking, fitted: Fitted, options: MissingOptions) -> None:
         ranking.rows.extend(_outliers(fitted, fitted.model, item, options))
 
 
-def _item(fitted: Fitted, typed: str) -> int:
+def _included(fitted: Fitted, typed: str | None) -> int | None:
+    if typed is None:
+        fitted.include([])
+        return None
     item = fitted.find(typed)
     if item is None:
         is_phrase = fitted.relation == "words" and len(typed.split()) > 1
         hint = " With --concepts, an established phrase of two words is one." if is_phrase else ""
         raise _NotModelledError(f"{typed!r} is not an item of any record that was counted.{hint}")
+    fitted.include([item])
     if item not in fitted.names:
-        raise _NotModelledError(fitted.outside(typed))
+        raise _NotModelledError(left_out(typed))
     return item
 
 

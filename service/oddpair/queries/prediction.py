@@ -6,7 +6,7 @@ from typing import Any
 from oddpair.errors import SettingsError, TooLittleDataError
 from oddpair.gaps.model import ALERT_MAX_SHARE, ALERT_MIN_SCORE, Gap
 from oddpair.output import Explanation, LinkPath, figure
-from oddpair.queries.fitted import Fitted, Models
+from oddpair.queries.fitted import Fitted, Models, left_out
 from oddpair.queries.options import ModelOptions
 from oddpair.queries.view import View
 from oddpair.refits.announcing import KIND, outcome_of
@@ -31,8 +31,9 @@ def with_prediction(
     except TooLittleDataError as error:
         verdict = str(error)[0].lower() + str(error)[1:]
     else:
+        fitted.include(items)
         outside = [name for at, name in enumerate(row.items) if items[at] not in fitted.names]
-        fields, verdict = ({}, fitted.outside(outside[0])) if outside else _assessed(fitted, items)
+        fields, verdict = ({}, left_out(outside[0])) if outside else _assessed(fitted, items)
     reasons = [f"{KIND}: {text}" for text in (_history(view, row.relation, items), verdict) if text]
     added = {name: value for name, value in fields.items() if getattr(row, name) is None}
     return row.model_copy(update=added | {"reasons": row.reasons + reasons})
@@ -43,9 +44,10 @@ def explain_concepts(fitted: Fitted, typed: Sequence[str]) -> Explanation:
     items = [item for item in map(fitted.find, typed) if item is not None]
     if len(set(items)) != 2 or len(typed) != 2:
         raise SettingsError("With --concepts, name two different words or established phrases.")
+    fitted.include(items)
     for text, item in zip(typed, items, strict=True):
         if item not in fitted.names:
-            raise SettingsError(fitted.outside(text))
+            raise SettingsError(left_out(text))
     fields, verdict = _assessed(fitted, items)
     chance = float(tail_probability(fields["observed"], fields["expected"]))
     records = fitted.vocabulary.records

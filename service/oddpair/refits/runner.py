@@ -26,6 +26,11 @@ _QUEUED_BYTES = 12 << 20
 
 
 class Refits:
+    _sent: int
+    """Where in the journal the entries start that the worker has not had."""
+    _next: Due
+    """The first checkpoint that it has not been given."""
+
     def __init__(
         self, relations: list[RelationName], counts: Counts, journal: Journal, checked: Checked
     ) -> None:
@@ -92,8 +97,8 @@ class Refits:
     def _rewind(self) -> None:
         self._worker = Worker()
         self._queue: deque[tuple[int, Future[list[Report]]]] = deque()
-        self._sent: int = self._checked.resume
-        self._next: Due = next(checkpoints(self._checked.records))
+        self._sent = self._checked.resume
+        self._next = next(checkpoints(self._checked.records))
 
     def _has_room(self) -> bool:
         return sum(size for size, reports in self._queue if not reports.done()) < _QUEUED_BYTES

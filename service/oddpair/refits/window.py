@@ -62,7 +62,8 @@ class Window(NamedTuple):
     def times(self) -> Ints:
         """Records from before the clock was set take its first time."""
         times = np.concatenate([part.times for part in self.parts])
-        return np.maximum(times, times[np.argmax(times != NO_TIME)])
+        times[times == NO_TIME] = times[np.argmax(times != NO_TIME)]
+        return times
 
     def holders(self) -> Run:
         runs = (tally(part.items) for part in self.parts)  # type: ignore[arg-type]
