@@ -72,7 +72,7 @@ class Engine:
             self.counts, self.changes, self.memory, settings, self.alerting.suppressed
         )
         self.lists = Lists()
-        self._heap = Heap(settings.memory)
+        self._heap = Heap(self._own_memory)
 
     @property
     def records_read(self) -> int:

@@ -7,7 +7,7 @@ import threading
 import time
 from contextlib import suppress
 
-from oddpair.heap import release_if_near
+from oddpair.heap import Heap
 from oddpair.refits.checker import Checker
 from oddpair.refits.messages import Job, receive, send
 from oddpair.settings.operating import CHILD_MEMORY
@@ -17,11 +17,13 @@ def main(parent: int) -> None:
     # A service manager signals every process, and it is the parent that has to stop in order.
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     threading.Thread(target=_follow, args=[parent], daemon=True).start()
-    checker = Checker()
+    checker, heap = Checker(), Heap(CHILD_MEMORY)
     with suppress(EOFError, BrokenPipeError):
         while True:
-            send(sys.stdout.buffer, checker.run(receive(sys.stdin.buffer, Job)))
-            release_if_near(CHILD_MEMORY)
+            job = receive(sys.stdin.buffer, Job)
+            send(sys.stdout.buffer, checker.run(job))
+            heap.churn += job.size
+            heap.tidy()
 
 
 def _follow(parent: int) -> None:
