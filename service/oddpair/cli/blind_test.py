@@ -22,7 +22,7 @@ _SIGNIFICANT = 0.05
 
 def main(arguments: argparse.Namespace) -> int:
     options = validated(BlindOptions, given(arguments, BlindOptions.model_fields))
-    sheet: Path = arguments.sheet
+    sheet: Path = arguments.path
     key = options.key or Path(f"{sheet}.key")
     if key.resolve() == sheet.resolve():
         raise SettingsError("The sheet and the --key must be two files.")

@@ -92,7 +92,7 @@ def _add_arguments(name: str, parser: Parser) -> None:
         described = "a word, a basket's member, or a column's value such as breed=Pug"
         parser.add_argument("items", nargs="+", metavar="ITEM", help=described)
     if name == "blind-test":
-        parser.add_argument("sheet", type=Path, metavar="SHEET", help="the sheet, a CSV file")
+        parser.add_argument("path", type=Path, metavar="SHEET", help="the sheet, a CSV file")
     if name in ("demo", "run", "top", *_MODELLING):
         parser.add_argument("--json", action="store_true", help="JSON Lines, even on a terminal")
     parser.add_argument("--config", metavar="FILE", help="a TOML file of settings")
