@@ -25,6 +25,7 @@ bench: $(READY).dev
 
 quality: $(READY).dev
 	$(BIN)/python -m benchmarks.emerging
+	$(BIN)/python -m benchmarks.gaps
 
 soak: $(READY).dev
 	$(BIN)/python -m benchmarks.memory

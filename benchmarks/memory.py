@@ -10,10 +10,14 @@ from contextlib import suppress
 from pathlib import Path
 
 from benchmarks.common import ODDPAIR, stream, table
-from oddpair.settings.operating import CHILD_MEMORY, LEAST_MEMORY
 from tests.support.plain import read_records
 
-LIMITS = LEAST_MEMORY + CHILD_MEMORY, 1 << 30
+CASES = (
+    (512, "--alerts none --keep-duplicates"),
+    (640, "--alerts surprising,emerging"),
+    (960, ""),
+)
+"""The least memory, in MiB, that each choice of alerts is allowed."""
 
 
 def resident(pid):
@@ -25,8 +29,8 @@ def resident(pid):
     return 0
 
 
-def measured(path, state, limit):
-    command = [*ODDPAIR, "run", path, "--state", state, "--memory", str(limit)]
+def measured(path, state, limit, flags):
+    command = [*ODDPAIR, "run", path, "--state", state, "--memory", f"{limit}MiB", *flags.split()]
     started, peak = time.perf_counter(), 0
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
         while process.poll() is None:
@@ -34,7 +38,7 @@ def measured(path, state, limit):
             time.sleep(0.005)
     assert process.returncode == 0
     size = sum(file.stat().st_size for file in state.rglob("*"))
-    return limit >> 20, peak >> 20, size >> 20, f"{time.perf_counter() - started:.0f}"
+    return flags, limit, peak >> 20, size >> 20, f"{time.perf_counter() - started:.0f}"
 
 
 def grown(path, times):
@@ -54,11 +58,11 @@ def main():
         inputs = {name: stream(name) for name in ("reuters", "headlines")}
         inputs["reuters × 10, new words"] = grown(Path(folder, "grown.jsonl"), 10)
         lines = (
-            [name, *measured(path, Path(folder, f"{path.name}-{limit}"), limit)]
+            [name, *measured(path, Path(folder, f"{path.name}-{limit}"), limit, flags)]
             for name, path in inputs.items()
-            for limit in LIMITS
+            for limit, flags in CASES
         )
-        table(["Input", "--memory, MiB", "Peak, MiB", "State, MiB", "Seconds"], lines)
+        table(["Input", "Flags", "--memory, MiB", "Peak, MiB", "State, MiB", "Seconds"], lines)
 
 
 if __name__ == "__main__":

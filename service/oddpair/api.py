@@ -20,8 +20,7 @@ from oddpair.store.rocks import RocksStore
 from oddpair.streams.lists import ListFiles
 
 Record = Mapping[str, Any] | str
-_BATCH_RECORDS = 30_000
-_BATCH_CHARACTERS = 3 << 20
+_RECORD_BYTES = 64
 
 
 class Refused(NamedTuple):
@@ -76,7 +75,7 @@ class Oddpair(Queries):
         """
         alerts, refused = [], len(self.dead_letters)
         self._open_rows = []
-        for batch in _batches(rows_of(records, self.settings), self.settings.text):
+        for batch in _batches(rows_of(records, self.settings), self.settings):
             alerts += self._step(batch, final=False)
         if self._open_rows:
             alerts += self._step([], final=True)
@@ -138,15 +137,16 @@ class Oddpair(Queries):
         return View.of(engine)
 
 
-def _batches(rows: Iterable[Any], text_fields: tuple[str, ...]) -> Iterator[list[Any]]:
-    batch, characters = [], 0
+def _batches(rows: Iterable[Any], settings: Settings) -> Iterator[list[Any]]:
+    batch, size, most = [], 0, settings.step_bytes
     for row in rows:
         batch.append(row)
-        for name in text_fields:
-            text = row.get(name) if isinstance(row, dict) else row
-            characters += len(text) if isinstance(text, str) else 1000
-        if len(batch) >= _BATCH_RECORDS or characters >= _BATCH_CHARACTERS:
+        size += _RECORD_BYTES
+        for name in settings.text + settings.basket:
+            value = row.get(name) if isinstance(row, dict) else row
+            size += len(value) if isinstance(value, str) else 1000
+        if size >= most:
             yield batch
-            batch, characters = [], 0
+            batch, size = [], 0
     if batch:
         yield batch

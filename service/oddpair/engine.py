@@ -24,7 +24,6 @@ from oddpair.items.times import NO_TIME
 from oddpair.refits.announcing import GapAnnouncer
 from oddpair.refits.runner import Refits
 from oddpair.settings import Settings
-from oddpair.settings.operating import own_memory
 from oddpair.store.base import Changes, Store
 
 MOST_ITEMS = 5000
@@ -34,7 +33,7 @@ LIMITS = {
     "capped": "Records with too many distinct items, of which only the first were paired",
     "overlong": "Items left out for their length",
     "late": "Records over a window late, and so counted at the stream's time",
-    "early": "Records over a window early, and so counted at the stream's time",
+    "early": "Stray records dated over a window ahead, and so counted at the stream's time",
 }
 
 
@@ -56,8 +55,7 @@ class Engine:
         )
         check_agreement(self.identity, settings.counting)
         refitted = settings.watched("under_occurring")
-        self._own_memory = own_memory(settings.memory, has_child=bool(refitted))
-        self.counts = Counts(store, settings, self._own_memory)
+        self.counts = Counts(store, settings, settings.own_memory)
         self.journal = Journal(store, self.changes)
         for batch in self.journal.read(self.counts.folded_end):
             self.counts.restore(batch)
@@ -72,7 +70,7 @@ class Engine:
             self.counts, self.changes, self.memory, settings, self.alerting.suppressed
         )
         self.lists = Lists()
-        self._heap = Heap(self._own_memory)
+        self._heap = Heap(settings.own_memory)
 
     @property
     def records_read(self) -> int:
@@ -136,9 +134,9 @@ class Engine:
             self.tally.update(capped=capped, overlong=draft.overlong)
         names = {name: self.counts.lexicons[name].fresh[size:] for name, size in known.items()}
         own, window = encoded.times, self.settings.window_ms
-        times = self.memory.clock.advance(own, window)
-        offsets = (own - times)[(own != NO_TIME) & (times != NO_TIME)]
-        self.tally.update(late=int(np.sum(offsets < -window)), early=int(np.sum(offsets > window)))
+        times, early = self.memory.clock.advance(own, window)
+        late = np.count_nonzero((own != NO_TIME) & (own < times - window))
+        self.tally.update(late=int(late), early=early)
         start, places = self.journal.end, np.arange(len(times))
         return Batch(
             start, self.counts.records, places, times, encoded.authors, bags, EMPTY, names, []

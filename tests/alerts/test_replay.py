@@ -41,7 +41,7 @@ def test_batches_and_crashes_change_nothing_in_real_streams(data, tmp_path, name
         expected = pairs.feed(records), pairs.top(limit=300)
     assert sum(alert.kind == "emerging" for alert in expected[0]) > 20
     cuts = {*random.Random(1).sample(range(count), 120), *range(count // 2, count // 2 + 300)}
-    small = {"memory": "512MiB"}
+    small = {"memory": "640MiB"}
     assert interrupted(records, tmp_path / "state", cuts, **KINDS, **settings, **small) == expected
 
 

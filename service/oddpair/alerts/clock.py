@@ -21,22 +21,25 @@ class Clock(msgspec.Struct):
     ahead: list[int] = []
     """The times of the latest records in a row that were too far ahead."""
 
-    def advance(self, times: Ints, window: int) -> Ints:
-        """Return the stream's time at each record. It is `NO_TIME` until the clock is set."""
+    def advance(self, times: Ints, window: int) -> tuple[Ints, int]:
+        """Return the stream's time at each record, which is `NO_TIME` until the clock is set.
+
+        Also return how many records turned out to be strays: ahead, and not followed.
+        """
         ahead = np.zeros(_TO_JUMP_FAR, np.int64)
         ahead[: len(self.ahead)] = self.ahead
-        stream, count = _advance(times, self.now, ahead, len(self.ahead), window, NO_TIME)
+        stream, count, strays = _advance(times, self.now, ahead, len(self.ahead), window, NO_TIME)
         self.now, self.ahead = int(stream[-1]), ahead[:count].tolist()
         if self.began == NO_TIME:
             self.began = int(stream[np.argmax(stream != NO_TIME)])
-        return stream
+        return stream, strays
 
 
 @kernel
 def _advance(
     times: Ints, now: int, ahead: Ints, count: int, window: int, no_time: int
-) -> tuple[Ints, int]:
-    stream = np.empty_like(times)
+) -> tuple[Ints, int, int]:
+    stream, strays = np.empty_like(times), 0
     for place, time in enumerate(times):
         if time > now + window:
             ahead[count] = time
@@ -49,6 +52,6 @@ def _advance(
                     now, count = middle, 0
                     now = time if now < time <= now + window else now
         elif time != no_time:
-            now, count = max(now, time), 0
+            now, count, strays = max(now, time), 0, strays + count
         stream[place] = now
-    return stream, count
+    return stream, count, strays

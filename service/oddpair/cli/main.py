@@ -87,7 +87,7 @@ def _parse(words: Sequence[str]) -> argparse.Namespace:
 def _add_arguments(name: str, parser: Parser) -> None:
     if name in ("run", "send"):
         described = "a table, JSON or lines of text, compressed or not; - is standard input"
-        parser.add_argument("files", nargs="*", type=Path, metavar="FILE", help=described)
+        parser.add_argument("files", nargs="*", metavar="FILE", help=described)
     if name == "explain":
         described = "a word, a basket's member, or a column's value such as breed=Pug"
         parser.add_argument("items", nargs="+", metavar="ITEM", help=described)
@@ -108,5 +108,7 @@ def _add_arguments(name: str, parser: Parser) -> None:
     }
     for model in models.get(name, ()):
         parser.add_options(model)
+    if name == "send":
+        parser.add_options(Counting, only=["group_by"])
     if name in ("demo", "top"):
         parser.add_options(Keeping, only=["state"])

@@ -41,7 +41,7 @@ def run(paths: Sequence[Path], settings: Settings, printer: Printer) -> int:
         closing(Engine(store, settings)) as engine,
     ):
         delivery = Delivery(engine, printer.alerts)
-        files = FileRun(delivery, stop)
+        files = FileRun(delivery, stop, settings.step_bytes)
         with suppress(StoppedError), progress_bar(paths) as advance:
             for path in paths:
                 for size in files.read(path, dates.get(path, "auto")):

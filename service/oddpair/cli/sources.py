@@ -8,13 +8,13 @@ from oddpair.cli.flags import load_settings
 from oddpair.errors import SettingsError
 from oddpair.settings import Settings
 
-_URL = re.compile(r"^(https?):/+", re.IGNORECASE)
+_URL = re.compile(r"https?://", re.IGNORECASE)
 
 
 def files_and_settings(arguments: argparse.Namespace) -> tuple[list[Path], Settings]:
     """In `--feed URL URL`, the parser takes all URLs but the first for files."""
-    words = list(map(str, arguments.files))
-    if urls := [_URL.sub(r"\1://", word) for word in words if _URL.match(word)]:
+    words = arguments.files
+    if urls := [word for word in words if _URL.match(word)]:
         if not hasattr(arguments, "feed"):
             raise SettingsError("A FILE cannot be a URL. Download it, or poll it with --feed URL.")
         arguments.feed += urls

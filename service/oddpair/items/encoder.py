@@ -38,7 +38,7 @@ class Encoder:
     def __init__(self, settings: Settings, stop_words: Collection[str]) -> None:
         self._settings = settings
         self._missing = frozenset(map(loose_key, settings.missing_values))
-        remembered = settings.memory // 2048
+        remembered = settings.own_memory // 2048
         self._tokeniser = Tokeniser(stop_words, exact=settings.exact_items, remembered=remembered)
 
     def encode(self, records: Records) -> Encoded:

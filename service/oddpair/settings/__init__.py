@@ -6,6 +6,7 @@ from typing import Self
 from pydantic import model_validator
 
 from oddpair.relations import RELATIONS, AlertKind, RelationName
+from oddpair.settings import operating
 from oddpair.settings.alerting import Alerting
 from oddpair.settings.counting import Counting
 from oddpair.settings.operating import Connecting, Keeping, Serving
@@ -23,6 +24,30 @@ class Settings(Serving, Connecting, Running, Files, Formats, Keeping, Alerting, 
         for name in self.threshold.keys() - set(self.relations):
             raise ValueError(f"--threshold names {name}, which is not among the --relations")
         return self
+
+    @model_validator(mode="after")
+    def _memory_is_enough(self) -> Self:
+        has_past = self.alerts != () or (self.text and not self.keep_duplicates)
+        lacking = (
+            operating.LEAST_MEMORY + operating.RECENT_MEMORY * bool(has_past) - self.own_memory
+        )
+        if lacking > 0:
+            raise ValueError(
+                f"These settings need --memory {(self.memory + lacking) >> 20}MiB or more. With "
+                "--alerts surprising,emerging the least is 640MiB, and with --alerts none "
+                "--keep-duplicates it is 512MiB"
+            )
+        return self
+
+    @property
+    def own_memory(self) -> int:
+        """The part of --memory that is not set aside for a child process."""
+        return self.memory - operating.CHILD_MEMORY * bool(self.watched("under_occurring"))
+
+    @property
+    def step_bytes(self) -> int:
+        """How much input to take at once. Working on it takes some forty times as much."""
+        return min(4 << 20, max(1 << 20, (self.own_memory - (512 << 20)) // 96))
 
     @property
     def counting(self) -> Counting:

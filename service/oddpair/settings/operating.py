@@ -8,7 +8,6 @@ from pydantic import (
     field_validator,
 )
 
-from oddpair.errors import SettingsError
 from oddpair.settings.base import Options, option
 from oddpair.settings.units import (
     Address,
@@ -17,19 +16,11 @@ from oddpair.settings.units import (
 )
 
 LEAST_MEMORY = 512 << 20
+RECENT_MEMORY = 128 << 20
+"""What the recent past adds to the least. Alerts and the search for copies need it."""
 CHILD_MEMORY = 320 << 20
 """The part of --memory for the process that looks for under-occurring pairs."""
 DEFAULT_STATE = Path("oddpair-state")
-
-
-def own_memory(memory: int, *, has_child: bool) -> int:
-    """Return the part of --memory that the engine's process may use."""
-    if has_child and memory < LEAST_MEMORY + CHILD_MEMORY:
-        raise SettingsError(
-            f"under_occurring alerts need --memory {(LEAST_MEMORY + CHILD_MEMORY) >> 20}MiB or "
-            "more. Allow that, or leave them out with --alerts."
-        )
-    return memory - CHILD_MEMORY * has_child
 
 
 class Keeping(Options):

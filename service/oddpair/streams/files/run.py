@@ -11,7 +11,7 @@ from oddpair.items.field_check import FaultCheck, FieldCheck
 from oddpair.items.groups import NO_GROUP, Grouper
 from oddpair.settings.reading import Dates
 from oddpair.streams.delivery import Delivery
-from oddpair.streams.files.blocks import BLOCK, TextFile
+from oddpair.streams.files.blocks import TextFile
 from oddpair.streams.files.preview import can_reread
 from oddpair.streams.files.progress import Progress
 from oddpair.streams.files.reader import Chunk, chunks
@@ -20,7 +20,7 @@ _SMALL_BLOCK = 1 << 18
 
 
 class FileRun:
-    def __init__(self, delivery: Delivery, stop: Event, block: int = BLOCK) -> None:
+    def __init__(self, delivery: Delivery, stop: Event, block: int) -> None:
         self.remarks: list[str] = []
         """What the user should know about the files that have been read."""
         self._delivery = delivery

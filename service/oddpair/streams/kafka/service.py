@@ -34,7 +34,6 @@ from oddpair.streams.outbox import Letter, Outboxes, dead_letter
 from oddpair.streams.values import ValueReader
 
 _log = logging.getLogger(__name__)
-_STEP_BYTES = 4 << 20
 _OFFSETS_SECONDS = 2
 _IDLE_SECONDS = 3
 _IDLE_SHARE = 20
@@ -123,7 +122,7 @@ class _Loop:
         self._lists.refresh(self._engine)
         sizes = np.array([len(message.value or b"") for message in messages])
         with self._metrics.step_seconds.time():
-            for part in slices_by_weight(sizes, _STEP_BYTES):
+            for part in slices_by_weight(sizes, self._engine.settings.step_bytes):
                 self._step(messages[part])
         self._commit(fold=False)
         self._busy_at = time.monotonic()
