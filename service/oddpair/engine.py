@@ -134,7 +134,7 @@ class Engine:
             self.tally.update(capped=capped, overlong=draft.overlong)
         names = {name: self.counts.lexicons[name].fresh[size:] for name, size in known.items()}
         own, window = encoded.times, self.settings.window_ms
-        times, early = self.memory.clock.advance(own, window)
+        times, early = self.memory.clock.advance(own, encoded.is_dated, window)
         late = np.count_nonzero((own != NO_TIME) & (own < times - window))
         self.tally.update(late=int(late), early=early)
         start, places = self.journal.end, np.arange(len(times))

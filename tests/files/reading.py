@@ -7,7 +7,7 @@ from threading import Event
 from typing import NamedTuple
 
 from oddpair.engine import Engine
-from oddpair.items.times import record_times
+from oddpair.items.times import own_times
 from oddpair.queries.options import TopOptions
 from oddpair.queries.top import top
 from oddpair.queries.view import View
@@ -31,7 +31,7 @@ class Outcome(NamedTuple):
 class TimedEngine(Engine):
     def step(self, records):
         raised = super().step(records)
-        times = record_times(records, self.settings.time, self.settings.dates).tolist()
+        times = own_times(records, self.settings.time, self.settings.dates).tolist()
         self.times += [time for at, time in enumerate(times) if at not in records.faults]
         return raised
 

@@ -181,7 +181,7 @@ def test_a_child_that_cannot_start_is_reported(wide, monkeypatch):
 def test_too_little_memory_for_the_child_is_refused():
     with pytest.raises(SettingsError, match="need --memory"):
         Oddpair(memory="512MiB")
-    Oddpair(memory="512MiB", alerts="emerging").close()
+    Oddpair(memory="640MiB", alerts="emerging").close()
 
 
 def test_a_script_needs_no_main_guard(wide, tmp_path):

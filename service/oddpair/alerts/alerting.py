@@ -3,6 +3,8 @@
 from collections import Counter
 from collections.abc import Callable, Iterable
 
+import numpy as np
+
 from oddpair.alerts.announcer import Announcer
 from oddpair.alerts.emerging import Candidate, Look
 from oddpair.alerts.examples import Examples
@@ -36,8 +38,8 @@ class Alerting:
         self._counts = counts
         self._memory = memory
         self._examples = examples
-        self._announcer = Announcer(memory, self.notes, self.suppressed)
         self._drops_copies = "text" in settings.sources and not settings.keep_duplicates
+        self._announcer = Announcer(memory, self.notes, self.suppressed, wary=self._drops_copies)
         self._sources = {RELATIONS[name].source for name in (*rules.thresholds, *rules.emerging)}
         self._recent = {
             source: Recent(source, counts.vocabularies[source].holders).resume(recent_batches())
@@ -57,10 +59,14 @@ class Alerting:
 
     def admit(self, batch: Batch) -> Batch:
         """Add a batch to the recent past, and return it without the records that are copies."""
-        # Text comes first, and decides for the other sources.
+        originals = np.full(batch.size, -1)
+        if "text" in self._recent:
+            originals = self._recent["text"].add(batch, drops_copies=self._drops_copies)
+        batch = without_copies(batch, originals)
         for source, recent in self._recent.items():
-            originals = recent.add(batch, drops_copies=self._drops_copies and source == "text")
-            batch = without_copies(batch, originals)
+            if source != "text":
+                recent.add(batch, drops_copies=False)
+            recent.note_copies(batch.first, originals)
         return batch
 
     def count(self, batch: Batch) -> list[Raised]:
@@ -72,6 +78,7 @@ class Alerting:
             for name, threshold in self._memory.rules.thresholds.items()
         }
         self._counts.add(batch, watchers)
+        self.suppressed["surprising"] += sum(watcher.crowded for watcher in watchers.values())
         crossings = [crossing for watcher in watchers.values() for crossing in watcher.found]
         return self._announcer.announce(batch, crossings, candidates, self._writers)
 

@@ -21,10 +21,17 @@ from oddpair.relations import Relation, Source
 
 OVER_BUDGET = "over-budget"
 """The note of how often a tuple's crossing was suppressed."""
+ONE_VOICE = "one-voice"
+"""The same, for a text that one author or one repeated passage accounts for."""
+_PASSAGE = 4
 
 
 class Announcer:
-    def __init__(self, memory: AlertsMemory, notes: Notes, suppressed: Counter[str]) -> None:
+    def __init__(
+        self, memory: AlertsMemory, notes: Notes, suppressed: Counter[str], *, wary: bool
+    ) -> None:
+        """`wary` is whether text is defended against repetition."""
+        self._wary = wary
         self._memory = memory
         self._notes = notes
         self._suppressed = suppressed
@@ -51,15 +58,30 @@ class Announcer:
         self, batch: Batch, crossings: list[Crossing], writers: Mapping[Source, Writer]
     ) -> Iterator[tuple[int, Raised]]:
         budget = self._memory.budgets.setdefault("surprising", Budget())
+        # The phrases of a footer cross together, and with the same count.
+        abreast = Counter((each.relation, each.record, each.observed) for each in crossings)
         for crossing in crossings:
-            observed, expected = crossing.observed, crossing.expected
+            relation, observed, expected = crossing.relation, crossing.observed, crossing.expected
+            writer, time = writers[relation.source], int(batch.times[crossing.record])
             strength = observed * math.log(observed / expected) - observed + expected
-            time = int(batch.times[crossing.record])
-            if crossing.is_watched or budget.allows(strength, time, self._memory.rules.per_day):
-                yield crossing.record, writers[crossing.relation.source].surprising(crossing, batch)
+            if (
+                self._wary
+                and relation.source == "text"
+                and not crossing.is_watched
+                and (
+                    abreast[relation, crossing.record, observed] >= _PASSAGE
+                    or writer.is_one_authors(crossing, batch)
+                )
+            ):
+                self._hold_back(crossing, ONE_VOICE)
+            elif crossing.is_watched or budget.allows(strength, time, self._memory.rules.per_day):
+                yield crossing.record, writer.surprising(crossing, batch)
             else:
-                self._suppressed["surprising"] += 1
-                self._outcomes[crossing.relation, OVER_BUDGET].append(crossing.key)
+                self._hold_back(crossing, OVER_BUDGET)
+
+    def _hold_back(self, crossing: Crossing, reason: str) -> None:
+        self._suppressed["surprising"] += 1
+        self._outcomes[crossing.relation, reason].append(crossing.key)
 
     def _emerging(
         self, batch: Batch, candidates: list[Candidate], writers: Mapping[Source, Writer]

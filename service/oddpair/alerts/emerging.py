@@ -9,6 +9,7 @@ from oddpair.alerts.evidence import PADDING, WALK, Pairs, Trial, most_before, we
 from oddpair.alerts.lists import Interest
 from oddpair.alerts.recent import Recent
 from oddpair.alerts.shortlist import Search, Shortlist, counts_since, shortlist
+from oddpair.alerts.surges import strengthen, window_counts
 from oddpair.arrays import Flags, Ints, rank, run_starts
 from oddpair.counts.joint import Joint
 from oddpair.items.times import NO_TIME
@@ -94,18 +95,23 @@ class Look:
         while record < self._recent.size:
             listed, record = shortlist(self._recent.past, self._search, record, _AT_ONCE)
             if len(listed.ones):
-                found += self._strongest(self._with_totals(listed, floor))
+                found += self._strongest(*self._with_totals(listed, floor))
         return found
 
-    def _with_totals(self, listed: Shortlist, floor: float) -> Pairs:
-        """Look up the pairs' counts, and leave out those that are too usual to reach `floor`."""
+    def _with_totals(self, listed: Shortlist, floor: float) -> tuple[Pairs, Ints]:
+        """Look up the pairs' counts, and leave out those that are too usual to reach `floor`.
+
+        Also return their `window_counts`.
+        """
         recent, past = self._recent, self._recent.past
         rarer, commoner = by_rarity(recent, listed.ones, listed.others)
         records = past.records[rarer].astype(np.int64)
         floors = np.where(self._is_watched(rarer, commoner), min(floor, WATCHED_STRENGTH), floor)
         numbers = recent.first + records + 1
         limits = most_before(listed.repeats, listed.room, floors, numbers, self._trial.is_text)
-        limits += listed.repeats
+        earliest = self._search.earliest[records - self._first]
+        in_window = window_counts(past, self._trial, rarer, commoner, earliest)
+        limits = np.where(in_window, np.inf, limits + listed.repeats)
         if recent.source == "columns":
             limits[recent.details.fields[rarer] == recent.details.fields[commoner]] = -1
         items = [past.items[members].astype(np.int64) for members in (rarer, commoner)]
@@ -114,8 +120,8 @@ class Look:
         kept = np.flatnonzero(totals < limits)
         totals[kept] += self._unsettled(rarer[kept], commoner[kept])
         kept = kept[totals[kept] <= limits[kept]]
-        earliest = self._search.earliest[records - self._first]
-        return Pairs(rarer[kept], commoner[kept], totals[kept], earliest[kept], floors[kept])
+        pairs = Pairs(rarer[kept], commoner[kept], totals[kept], earliest[kept], floors[kept])
+        return pairs, in_window[kept]
 
     def _unsettled(self, rarer: Ints, commoner: Ints) -> Ints:
         past = self._recent.past
@@ -128,9 +134,10 @@ class Look:
         )
         return counts
 
-    def _strongest(self, pairs: Pairs) -> Iterator[Candidate]:
+    def _strongest(self, pairs: Pairs, in_window: Ints) -> Iterator[Candidate]:
         past, first = self._recent.past, self._recent.first
         verdicts = weigh(past, self._trial, pairs)
+        strengthen(past, self._trial, pairs, in_window, verdicts)
         records = past.records[pairs.rarer]
         passed = np.flatnonzero(verdicts.sizes)
         is_watched = self._is_watched(pairs.rarer, pairs.commoner)

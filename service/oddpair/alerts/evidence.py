@@ -1,4 +1,4 @@
-"""How strongly a pair is emerging at a record. docs/methods.md gives the reasons for each part.
+"""How strongly a pair is emerging at a record. docs/emerging.md gives the reasons for each part.
 
 A *witness* is a recent record that holds the pair, one for each author. Every span of records
 that starts at a witness is tried, and the strongest counts. Strength is in nats.
@@ -56,6 +56,11 @@ class Verdicts(NamedTuple):
     """How many witnesses its strongest span has, or 0 if none is above its floor."""
     witnesses: Ints
     """Each pair's line has their records, newest first."""
+    found: Ints
+    """How many witnesses it has in all. The two below are of all those."""
+    variety: Floats
+    """The share of a voice that one has on average, leaving out the two that cannot repeat."""
+    together: Floats
 
 
 class _Scratch(NamedTuple):
@@ -68,17 +73,19 @@ class _Scratch(NamedTuple):
     """How many records from it on hold the pair, whoever wrote them."""
     is_first: Flags
     """Whether neither item was ever seen before it."""
-    times: Ints
+    joint: Ints
 
 
 def weigh(past: Past, trial: Trial, pairs: Pairs) -> Verdicts:
     size = len(pairs.rarer)
     witnesses = np.empty((size, MOST), np.int64)
-    verdicts = Verdicts(pairs.floors.copy(), np.zeros(size), np.zeros(size, np.int64), witnesses)
+    sizes, found = np.zeros(size, np.int64), np.zeros(size, np.int64)
+    evidence, variety, together = np.zeros((3, size))
+    verdicts = Verdicts(pairs.floors.copy(), evidence, sizes, witnesses, found, variety, together)
     chains = np.empty(WALK + 1, np.int64), np.empty(WALK + 1, np.int64)
     members, seen = np.empty(MOST, np.int64), np.empty(MOST, np.int64)
-    is_first, times = np.empty(MOST, np.bool_), np.empty(_HABIT_WALK, np.int64)
-    _weigh(past, trial, pairs, _Scratch(*chains, members, seen, is_first, times), verdicts)
+    is_first, joint = np.empty(MOST, np.bool_), np.empty(_HABIT_WALK, np.int64)
+    _weigh(past, trial, pairs, _Scratch(*chains, members, seen, is_first, joint), verdicts)
     return verdicts
 
 
@@ -87,7 +94,7 @@ def most_before(repeats: Ints, room: Ints, needed: Floats, records: Ints, is_tex
     """Bound the earlier count at which so many repeats could still reach a strength."""
     bounds = np.empty(len(repeats))
     for pair in range(len(repeats)):
-        nats = max(needed[pair] + _trials(records[pair]), 1e-6)
+        nats = max(needed[pair] + trials(records[pair]), 1e-6)
         count = min(repeats[pair], MOST) - 1
         # A category's count is surprising only above its expectation, or if that is geometric.
         geometric = 1 / math.expm1(nats / count)
@@ -105,7 +112,8 @@ def _weigh(past: Past, trial: Trial, pairs: Pairs, scratch: _Scratch, out: Verdi
         found = _find_witnesses(past, trial, pairs.earliest[pair], scratch)
         if found >= FEWEST:
             _try_spans(past, trial, pairs.totals[pair], found, scratch, out, pair)
-        for witness in range(out.sizes[pair]):
+            out.found[pair], out.together[pair] = found, _association(past, scratch, since)
+        for witness in range(found):
             out.witnesses[pair, witness] = past.records[scratch.members[witness]]
 
 
@@ -155,7 +163,7 @@ def _try_spans(
     past.stamps[-1] += 1
     past.stamps[past.slots[scratch.of_rarer[0]]] = past.stamps[-1]
     past.stamps[past.slots[scratch.of_commoner[0]]] = past.stamps[-1]
-    voices, known_times = 0.0, -1
+    voices, known = 0.0, -1
     for witness in range(found):
         voices += _voice(past, trial.window, scratch.members, witness) if trial.is_text else 1.0
         if witness + 1 < FEWEST:
@@ -165,7 +173,7 @@ def _try_spans(
         expected = rate * (record - start + 1 + PADDING)
         shape = 1.0 if trial.is_text else min(earlier + 1.0, CATEGORY_SHAPE)
         length = past.times[record] - past.times[start]
-        charge = _trials(trial.before + record + 1) + _SLOWNESS * math.log1p(length / trial.window)
+        charge = trials(trial.before + record + 1) + _SLOWNESS * math.log1p(length / trial.window)
         if _surprise(voices - 1, expected, shape) - charge <= out.strength[pair]:
             continue
         together = _association(past, scratch, max(past.oldest[record], start - PADDING))
@@ -173,13 +181,14 @@ def _try_spans(
             continue
         habit = 0
         if earlier > 2:
-            known_times = _joint_times(past, scratch, total) if known_times < 0 else known_times
+            known = _joint_records(past, trial, scratch, total) if known < 0 else known
             within = min(trial.window, 2 * length + _APART * trial.window)
-            habit = _peak(scratch.times, scratch.seen[witness], known_times, within)
+            habit = _peak(past, scratch.joint, known, start, within)
         evidence = _surprise(voices - max(1, habit - 1), expected, shape)
         if min(evidence - charge, together) > out.strength[pair]:
             out.strength[pair] = min(evidence - charge, together)
             out.evidence[pair], out.sizes[pair] = evidence, witness + 1
+    out.variety[pair] = max(0.0, voices - 2) / (found - 2)
 
 
 @kernel
@@ -190,7 +199,7 @@ def _voice(past: Past, window: int, members: Ints, witness: int) -> float:
     for member in range(past.starts[record], past.starts[record + 1]):
         fresh += past.stamps[past.slots[member]] != past.stamps[-1]
         past.stamps[past.slots[member]] = past.stamps[-1]
-    if size > past.longest_cry[record]:
+    if size > max(2, past.longest_cry[record]):
         voice = min(1.0, fresh / (size - 2) / _FRESH)
     if witness and not past.authors[record]:
         gap = past.times[past.records[members[witness - 1]]] - past.times[record]
@@ -216,7 +225,7 @@ def _share_passage(past: Past, x: int, y: int) -> bool:
 
 
 @kernel
-def _trials(records: int) -> float:
+def trials(records: int) -> float:
     """The charge for the number of pairs that so many records have put on trial."""
     return math.log(records / _USUAL_RECORDS)
 
@@ -259,27 +268,35 @@ def _xlogx(x: int) -> float:
 
 
 @kernel
-def _joint_times(past: Past, scratch: _Scratch, total: int) -> int:
-    """Fill in the times of the latest records that hold the pair, and return how many."""
-    member, other, size = scratch.of_rarer[0], past.items[scratch.of_commoner[0]], 0
-    oldest = past.oldest[past.records[member]]
+def _joint_records(past: Past, trial: Trial, scratch: _Scratch, total: int) -> int:
+    """Fill in the latest records that hold the pair, and return how many.
+
+    One author's run of them counts once, and a muted author's not at all.
+    """
+    member, other = scratch.of_rarer[0], past.items[scratch.of_commoner[0]]
+    oldest, size, seen, last_author = past.oldest[past.records[member]], 0, 0, 0
     for _ in range(_HABIT_WALK):
-        if member < 0 or past.records[member] < oldest or size == total:
+        if member < 0 or past.records[member] < oldest or seen == total:
             break
         record, member = past.records[member], past.earlier[member]
         for partner in range(past.starts[record], past.starts[record + 1]):
             if past.items[partner] == other:
-                scratch.times[size], size = past.times[record], size + 1
+                author, seen = past.authors[record], seen + 1
+                if not author or not (author == last_author or _holds(trial.muted_authors, author)):
+                    scratch.joint[size], size, last_author = record, size + 1, author
                 break
     return size
 
 
 @kernel
-def _peak(times: Ints, first: int, end: int, within: float) -> int:
-    """The most of these descending times that lie within one stretch of that length."""
-    most, newest = 0, first
-    for place in range(first, end):
-        while times[newest] - times[place] > within:
+def _peak(past: Past, records: Ints, size: int, before: int, within: float) -> int:
+    """The most of these descending records, before a given one, in a stretch of that length."""
+    most = newest = 0
+    for place in range(size):
+        while newest <= place and (
+            records[newest] >= before
+            or past.times[records[newest]] - past.times[records[place]] > within
+        ):
             newest += 1
         most = max(most, place - newest + 1)
     return most

@@ -1,14 +1,13 @@
 """The records that an alert shows."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any
 
 import numpy as np
 
 from oddpair.alerts.recent import Recent
-from oddpair.arrays import Ints
 from oddpair.counts.batch import Batch
 from oddpair.counts.counts import Counts
 from oddpair.counts.journal import Excerpts, Journal
@@ -45,22 +44,19 @@ def _usable_id(value: Any, number: int) -> str | int:
     return str(value)[:EXCERPT].encode(errors="replace").decode()
 
 
-def records_holding(
-    recent: Recent, record: int, items: list[int], relation: Relation, muted_authors: Ints
-) -> list[int]:
-    """Return this record, which holds a tuple, after the latest few before it that do."""
-    past, details, found = recent.past, recent.details, [record]
+def earlier_holders(
+    recent: Recent, record: int, items: list[int], relation: Relation
+) -> Iterator[int]:
+    """Yield the latest records before this one that hold its tuple, newest first."""
+    past, details = recent.past, recent.details
     for member in islice(recent.holders(record, items[0]), 1, _MOST_SEARCHED):
         other = int(past.records[member])
         if relation.adjacent:
             holds = [details.second[member], details.third[member]][: len(items) - 1] == items[1:]
         else:
             holds = set(past.items[recent.members(other)].tolist()).issuperset(items)
-        if holds and past.authors[other] not in muted_authors:
-            found.insert(0, other)
-            if len(found) == MOST_EXAMPLES:
-                break
-    return found
+        if holds:
+            yield other
 
 
 class Examples:

@@ -19,7 +19,6 @@ COPY_LIKENESS = 0.8
 """The least Dice coefficient of a copy: twice the shared members over all members."""
 COPY_AGE = 86_400_000
 _CHAINS, _STEPS = 3, 8
-_CRY, _UNSIGNED_CRY = 4, 3
 _NEVER = -(1 << 61)
 
 
@@ -35,6 +34,8 @@ class Past(NamedTuple):
     """Its first member. The element after the last record's is valid too."""
     longest_cry: Ints
     """With up to so many members it is a cry, which others may well type too."""
+    categories: Ints
+    """A hash of its columns and basket, which a copy has to share."""
     # One element for each member.
     items: Small
     counts: Ints
@@ -51,18 +52,26 @@ class Past(NamedTuple):
     """Scratch for sets of items. The last element is the last stamp that was used."""
 
 
-RECORD_ARRAYS = Past._fields[:6]
-MEMBER_ARRAYS = Past._fields[6:11]
+RECORD_ARRAYS = Past._fields[:7]
+MEMBER_ARRAYS = Past._fields[7:12]
 
 
 class Arrivals(NamedTuple):
     times: Ints
     authors: Ints
     weights: Ints
+    longest_cry: Ints
+    categories: Ints
     starts: Ints
     items: Ints
     counts: Ints
     """For each member, how many records held its item before the batch."""
+
+
+def count_authors(past: Past, records: Ints) -> int:
+    """Each record with no author counts as having one of its own."""
+    authors = past.authors[records]
+    return len(np.unique(authors[authors != 0])) + int(np.count_nonzero(authors == 0))
 
 
 @kernel
@@ -98,7 +107,8 @@ def _slot(past: Past, item: int) -> int:
 def _write(past: Past, record: int, new: Arrivals, arrival: int) -> None:
     """Fill in a record's arrays, but leave the chains as they are."""
     past.times[record], past.authors[record] = new.times[arrival], new.authors[arrival]
-    past.longest_cry[record] = _CRY if new.authors[arrival] else _UNSIGNED_CRY
+    past.longest_cry[record] = new.longest_cry[arrival]
+    past.categories[record] = new.categories[arrival]
     past.weights[record + 1] = past.weights[record] + new.weights[arrival]
     oldest = past.oldest[record - 1] if record else 0
     while past.weights[record] - past.weights[oldest] > HORIZON:
@@ -161,7 +171,7 @@ def _is_copy(past: Past, record: int, other: int) -> bool:
     size = past.starts[record + 1] - past.starts[record]
     other_size = past.starts[other + 1] - past.starts[other]
     needed = COPY_LIKENESS * (size + other_size) / 2 - 1e-9
-    if min(size, other_size) < needed:
+    if min(size, other_size) < needed or past.categories[record] != past.categories[other]:
         return False
     shared = 0
     for member in range(past.starts[other], past.starts[other + 1]):

@@ -11,11 +11,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from oddpair.alerts.past import MEMBER_ARRAYS, RECORD_ARRAYS, Arrivals, Past, Small, admit, link
-from oddpair.arrays import NO_INTS, Ints, rank
+from oddpair.arrays import NO_INTS, Ints, rank, starts_of
 from oddpair.counts.batch import Batch
 from oddpair.counts.table import Table
-from oddpair.items.bags import FIELD_SHIFT, JOINED, Bags
+from oddpair.items.bags import FIELD_SHIFT, JOINED, RELAYED, Bags
 from oddpair.relations import Source
+
+_CRY, _UNSIGNED_CRY = 4, 3
 
 
 class Details(NamedTuple):
@@ -64,10 +66,13 @@ class Recent:
         """
         np.add.at(self._copies, self._latest_copies[0], 1)
         originals = self._admit(batch, self._holders.get, drops_copies=drops_copies)
+        return np.where(originals >= 0, originals + self.first, -1)
+
+    def note_copies(self, first: int, originals: Ints) -> None:
+        """Take note of what `add` returned, here or for the text, for the batch from `first`."""
         is_copy = originals >= 0
-        before = batch.first - self.first + np.cumsum(~is_copy)
-        self._latest_copies = originals[is_copy], before[is_copy]
-        return np.where(is_copy, originals + self.first, -1)
+        before = first - self.first + np.cumsum(~is_copy)
+        self._latest_copies = originals[is_copy] - self.first, before[is_copy]
 
     def members(self, first: int, end: int | None = None) -> slice:
         """Return the places of the members of one record, or of those up to `end`."""
@@ -99,7 +104,8 @@ class Recent:
         items = bags.items[places]
         distinct, labels = rank(items)
         counts = counts_of(distinct)[labels]
-        new = Arrivals(batch.times, batch.authors, batch.weights(), starts, items, counts)
+        traits = batch.weights(), _longest_cries(batch), _categories(batch)
+        new = Arrivals(batch.times, batch.authors, *traits, starts, items, counts)
         originals = np.empty(batch.size, np.int64)
         admit(self.past, self.size, new, drops_copies, originals)
         kept = self.members(self.size, self.size + int(np.count_nonzero(originals < 0)))
@@ -137,6 +143,24 @@ class Recent:
         past.records[: past.starts[size]] -= gone
         self.size = size
         link(past, 0, past.starts[size])
+
+
+def _longest_cries(batch: Batch) -> Ints:
+    """A text that links to or retweets another was not thought up on the spot, however short."""
+    longest = np.where(batch.authors, _CRY, _UNSIGNED_CRY)
+    if text := batch.bags.get("text"):
+        longest[np.searchsorted(text.starts, np.flatnonzero(text.marked(RELAYED)), "right") - 1] = 0
+    return longest
+
+
+def _categories(batch: Batch) -> Ints:
+    hashes = np.zeros(batch.size, np.int64)
+    for source, bags in batch.bags.items():
+        if source != "text" and "text" in batch.bags:
+            starts, places = bags.members()
+            mixed = (bags.items[places] + 1) * 0x2545F4914F6CDD1D
+            hashes = hashes * 31 + np.diff(starts_of(mixed ^ mixed >> 29)[starts])
+    return hashes
 
 
 def _details(bags: Bags, places: Ints) -> tuple[Ints, ...]:

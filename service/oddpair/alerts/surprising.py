@@ -10,7 +10,7 @@ import numpy as np
 
 from oddpair.alerts.lists import Interest
 from oddpair.alerts.notes import Notes
-from oddpair.arrays import Flags, Floats, Ints, rank
+from oddpair.arrays import Flags, Floats, Ints, rank, running_counts, tally
 from oddpair.compiled import kernel
 from oddpair.counts.blocks import Run
 from oddpair.counts.joint import Trace
@@ -22,6 +22,10 @@ CHANCE = 1e-9
 WATCHED_CHANCE = 1e-5
 CROSSED = "surprising"
 """The note that is 1 for each tuple that has crossed and not fallen back."""
+MOST_OF_A_RECORD = 16
+"""A large basket can take all its pairs across at once. Only so many of a relation alert."""
+CROWDED = "crowded"
+"""The note of how often a tuple crossed as one of the others."""
 
 
 class Crossing(NamedTuple):
@@ -46,6 +50,8 @@ class Crossings:
 
     def __init__(self, threshold: float, interest: Interest, notes: Notes) -> None:
         self.found: list[Crossing] = []
+        self.crowded = 0
+        self._crossed = np.zeros(len(interest.is_muted_record), np.int64)
         self._threshold = threshold
         self._interest = interest
         self._notes = notes
@@ -59,7 +65,12 @@ class Crossings:
         keys, labels = rank(trace.keys[trace.labels[tested]])
         before = self._notes.get(relation, CROSSED, keys)
         after = before.copy()
-        for at in np.flatnonzero(_rises(labels, is_up.astype(np.int64), after) > 0).tolist():
+        risen = np.flatnonzero(_rises(labels, is_up.astype(np.int64), after) > 0)
+        turns = running_counts(trace.records[tested[risen]], risen, self._crossed)
+        if len(crowded := keys[labels[risen[turns > MOST_OF_A_RECORD]]]):
+            self.crowded += len(crowded)
+            self._notes.add(relation, CROWDED, Run(*tally(crowded)))
+        for at in risen[turns <= MOST_OF_A_RECORD].tolist():
             place = tested[at]
             crossing = Crossing(
                 relation,

@@ -4,15 +4,16 @@ import math
 from collections import Counter
 from collections.abc import Iterable
 from functools import partial
-from itertools import combinations
+from itertools import combinations, islice
 from typing import NamedTuple
 
 import numpy as np
 from xxhash import xxh3_64_hexdigest, xxh3_128_hexdigest
 
 from oddpair.alerts.emerging import Candidate
-from oddpair.alerts.examples import MOST_EXAMPLES, Examples, records_holding
+from oddpair.alerts.examples import MOST_EXAMPLES, Examples, earlier_holders
 from oddpair.alerts.lists import SourceLists
+from oddpair.alerts.past import count_authors
 from oddpair.alerts.recent import Recent
 from oddpair.alerts.stories import Story
 from oddpair.alerts.surprising import Crossing
@@ -58,13 +59,10 @@ class Writer:
         fields = self._fields(bags.marks[places] >> FIELD_SHIFT)
         keys = self._vocabulary.keys.names(bags.items[places])
         key = f"{relation.name}:{'|'.join(keys if relation.adjacent else sorted(keys))}"
-        shown = records_holding(
-            recent,
-            number - recent.first,
-            bags.items[places].tolist(),
-            relation,
-            self._lists.muted_authors,
-        )
+        record, muted = number - recent.first, self._lists.muted_authors
+        earlier = earlier_holders(recent, record, bags.items[places].tolist(), relation)
+        heard = (other for other in earlier if recent.past.authors[other] not in muted)
+        shown = sorted([record, *islice(heard, MOST_EXAMPLES - 1)])
         observed, expected = np.array([crossing.observed]), np.array([crossing.expected])
         alert = SurprisingAlert(
             schema_version=1,
@@ -87,6 +85,16 @@ class Writer:
             examples=self._show(shown, words),
         )
         return Raised(key, alert)
+
+    def is_one_authors(self, crossing: Crossing, batch: Batch) -> bool:
+        """Whether one author wrote all the recent records that hold a tuple."""
+        author, recent = batch.authors[crossing.record], self._recent
+        if not author:
+            return False
+        items = batch.bags[recent.source].items[crossing.places].tolist()
+        record = batch.first + crossing.record - recent.first
+        earlier = list(islice(earlier_holders(recent, record, items, crossing.relation), 50))
+        return len(earlier) > 1 and bool((recent.past.authors[earlier] == author).all())
 
     def telling(self, candidate: Candidate) -> list[int]:
         """Return the pair, then what most of its witnesses hold, by witnesses times rarity."""
@@ -116,8 +124,7 @@ class Writer:
         both, size = np.intersect1d(holders[0], holders[1]).astype(np.int64), record + 1 - first
         expected = len(holders[0]) * len(holders[1]) / size
         baseline = (candidate.total - len(both)) * size / max(1, recent.first + first)
-        authors = past.authors[both]
-        voices = len(np.unique(authors[authors != 0])) + int(np.count_nonzero(authors == 0))
+        voices, is_signed = count_authors(past, both), past.authors[both].any()
         held = [set(witnesses[np.isin(witnesses, records)]) for records in holders]
         key = xxh3_64_hexdigest(story.name.encode())
         alert = EmergingAlert(
@@ -145,7 +152,7 @@ class Writer:
             copies=recent.copies_of(both, record),
             p_value=min(1.0, math.exp(-candidate.evidence)),
             summary=_story_summary(
-                words, fields, len(both), voices if authors.any() else 0, end - start, baseline
+                words, fields, len(both), voices if is_signed else 0, end - start, baseline
             ),
             examples=self._show(_spread(witnesses), words),
         )

@@ -13,7 +13,9 @@ JOINED = 2
 """It follows the token before it directly, so the two can be a phrase."""
 MEMBER = 4
 """It stands for its item in this record: not a stop word, a repeat, or past the cap."""
-FIELD_SHIFT = 3
+RELAYED = 8
+"""It starts a text that has a link, or is a retweet."""
+FIELD_SHIFT = 4
 """The bits from here up hold the number of its column."""
 
 

@@ -9,11 +9,11 @@ import numpy as np
 from xxhash import xxh3_64_intdigest
 
 from oddpair.arrays import Flags, Ints
-from oddpair.items.bags import Draft
+from oddpair.items.bags import RELAYED, Draft
 from oddpair.items.categories import Cell, as_cell, encode_cells, is_among, value_key
 from oddpair.items.records import ABSENT, Records, UnreadableError, describe, is_nothing
 from oddpair.items.text import Tokeniser
-from oddpair.items.times import record_times
+from oddpair.items.times import NO_TIME, or_arrivals, own_times
 from oddpair.items.words import loose_key
 from oddpair.relations import Source
 from oddpair.settings import Settings
@@ -26,6 +26,8 @@ class Encoded(NamedTuple):
     """The records of a batch that are readable and wanted."""
 
     times: Ints
+    is_dated: Flags
+    """Whether that is the record's own time, and not its time of arrival."""
     authors: Ints
     """A hash of each author, or `NO_AUTHOR`."""
     ids: list[Any]
@@ -53,14 +55,15 @@ class Encoder:
             for source in settings.sources
             if source != "text"
         }
-        times = record_times(records, settings.time, settings.dates)
+        own = own_times(records, settings.time, settings.dates)
+        times, is_dated = or_arrivals(own, records), own != NO_TIME
         authors = _authors(records.columns.get(settings.author or "", []), records.size)
         ids = records.columns[settings.id]
         for place in [place for place in records.faults if not is_kept[place]]:
             del records.faults[place]
         is_kept[list(records.faults)] = False
         if not is_kept.all():
-            times, authors = times[is_kept], authors[is_kept]
+            times, is_dated, authors = times[is_kept], is_dated[is_kept], authors[is_kept]
             ids, texts = list(compress(ids, is_kept)), list(compress(texts, is_kept))
             for columns in cells.values():
                 columns[:] = [list(compress(column, is_kept)) for column in columns]
@@ -69,8 +72,8 @@ class Encoder:
             for source, columns in cells.items()
         }
         if "text" in settings.sources:
-            drafts["text"] = self._tokeniser.encode(texts)
-        return Encoded(times, authors, ids, texts, drafts)
+            drafts["text"] = _with_relays(self._tokeniser.encode(texts), texts)
+        return Encoded(times, is_dated, authors, ids, texts, drafts)
 
     def _blank_placeholders(self, records: Records) -> None:
         """Those among the values of columns and baskets are dropped once the cells are split."""
@@ -90,6 +93,12 @@ class Encoder:
         else:
             _note_unencodable(records, name, cells)
         return cells
+
+
+def _with_relays(draft: Draft, texts: list[str]) -> Draft:
+    is_relayed = np.array(["://" in text or "RT @" in text for text in texts], np.bool_)
+    draft.marks[draft.starts[:-1][is_relayed & (np.diff(draft.starts) > 0)]] |= RELAYED
+    return draft
 
 
 def _is_wanted(records: Records, settings: Settings) -> Flags:

@@ -88,8 +88,8 @@ class FaultCheck:
 def refuse_if_mostly_unreadable(
     records: Records, source: str, names: Callable[[], Iterable[str]]
 ) -> None:
-    """Judge one batch of a source that has no end."""
-    if len(records.faults) * 2 > records.size >= _ENOUGH_TO_JUDGE:
+    """Judge the first batch of a topic. A restart meets it again, so nearly all must be bad."""
+    if len(records.faults) > 0.9 * records.size and records.size >= _ENOUGH_TO_JUDGE:
         seen = dict.fromkeys(names())
         raise _unreadable(
             source, len(records.faults), records.size, _commonest_fault(records), seen

@@ -23,8 +23,8 @@ _SERIAL_EPOCH, _DAY = 25_569, 86_400_000
 _DIGITS_OF_A_DATE = re.compile(r"((?:19|20)\d{6})(\d{4}|\d{6})?")
 
 
-def record_times(records: Records, name: str | None, dates: Dates = "auto") -> Ints:
-    """Return each record's own time, or else its time of arrival, or else `NO_TIME`."""
+def own_times(records: Records, name: str | None, dates: Dates = "auto") -> Ints:
+    """Return each record's own time, or `NO_TIME`."""
     times = np.full(records.size, NO_TIME)
     if name is not None:
         values, dates = records.columns[name], records.dates if dates == "auto" else dates
@@ -36,9 +36,13 @@ def record_times(records: Records, name: str | None, dates: Dates = "auto") -> I
         except (UnreadableError, TypeError):
             convert = partial(milliseconds, dates=dates)
             times = np.array(records.converted(name, convert, NO_TIME), np.int64)
-    if records.arrivals is not None:
-        times = np.where(times == NO_TIME, np.asarray(records.arrivals, np.int64), times)
     return times
+
+
+def or_arrivals(times: Ints, records: Records) -> Ints:
+    if records.arrivals is None:
+        return times
+    return np.where(times == NO_TIME, np.asarray(records.arrivals, np.int64), times)
 
 
 def milliseconds(value: Any, dates: Dates = "auto") -> int:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from oddpair.alerts.announcer import OVER_BUDGET
+from oddpair.alerts.announcer import ONE_VOICE, OVER_BUDGET
 from oddpair.alerts.emerging import (
     REACH,
     WARM_UP,
@@ -13,11 +13,12 @@ from oddpair.alerts.emerging import (
     earliest_witnesses,
     trial_of,
 )
-from oddpair.alerts.evidence import FEWEST, Pairs, weigh
+from oddpair.alerts.evidence import FEWEST, WALK, Pairs, weigh
 from oddpair.alerts.lists import SourceLists
 from oddpair.alerts.notes import Notes
 from oddpair.alerts.recent import Recent
-from oddpair.alerts.surprising import CHANCE, CROSSED, WATCHED_CHANCE, watched_threshold
+from oddpair.alerts.surges import strengthen, window_counts
+from oddpair.alerts.surprising import CHANCE, CROSSED, CROWDED, WATCHED_CHANCE, watched_threshold
 from oddpair.arrays import Ints
 from oddpair.counts.joint import Joint
 from oddpair.items.times import NO_TIME, as_datetime
@@ -25,6 +26,11 @@ from oddpair.output import Row
 from oddpair.queries.view import View
 
 _MOST_REPLAYED = 5000
+_HELD = {
+    OVER_BUDGET: "the budget held it back",
+    ONE_VOICE: "was held back as one author's, or as part of a repeated passage",
+    CROWDED: "was held back because its record had raised too many alerts",
+}
 _OUTCOMES = {
     "told": "an alert has named these items together.",
     "joined": "the pair was strong enough, but joined a story that had already alerted.",
@@ -60,7 +66,8 @@ class _Case:
     def surprising(self, row: Row, chance: float) -> str:
         threshold, most = self._view.memory.rules.thresholds.get(self._relation.name), CHANCE
         if self._noted(CROSSED):
-            outcome = "the budget held it back" if self._noted(OVER_BUDGET) else "raised an alert"
+            held = [text for name, text in _HELD.items() if self._noted(name)]
+            outcome = held[0] if held else "raised an alert"
             return f"its score crossed the threshold, and {outcome}."
         if threshold is None:
             return f"this kind of alert is off for {self._relation.name}."
@@ -113,13 +120,16 @@ class _Case:
         totals = total - np.arange(len(records))[::-1]
         floors = np.full(len(warm), -np.inf)
         pairs = Pairs(members[0][warm], members[1][warm], totals[warm], earliest[warm], floors)
-        verdicts = weigh(past, trial_of(recent, memory.scope, self._lists.muted_authors), pairs)
+        trial = trial_of(recent, memory.scope, self._lists.muted_authors)
+        verdicts = weigh(past, trial, pairs)
+        in_window = window_counts(past, trial, pairs.rarer, pairs.commoner, pairs.earliest)
+        strengthen(past, trial, pairs, in_window, verdicts)
         if not verdicts.sizes.any():
             authors = past.authors[records]
             known = f" by {len(set(authors)):,} author(s)" if authors.all() else ""
             return (
                 f"of its {len(records):,} recent records{known}, no {FEWEST} by different, "
-                f"unmuted authors came within {REACH} windows."
+                f"unmuted authors came within {REACH} windows and {WALK} uses of each item."
             )
         best = int(np.argmax(verdicts.strength))
         time = as_datetime(int(past.times[records[warm[best]]]))

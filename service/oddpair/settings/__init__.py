@@ -79,6 +79,11 @@ class Settings(Serving, Connecting, Running, Files, Formats, Keeping, Alerting, 
         return [name for name in self.fields if name in wanted and name not in self.optional]
 
     @property
+    def accepts_anything(self) -> bool:
+        """Whether to go on even if most records cannot be read."""
+        return set(self.item_fields) <= set(self.optional)
+
+    @property
     def names_a_field(self) -> bool:
         return not self.model_fields_set.isdisjoint(("text", "columns", "basket", "group_by"))
 

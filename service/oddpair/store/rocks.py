@@ -44,6 +44,10 @@ class RocksStore:
         existed = folder.exists()
         if existed and not holds_state(folder):
             _refuse_unless_empty(folder)
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise StateError(f"Cannot create the folder {folder}: {error.strerror}.") from None
         store = cls(folder, rocksdict.AccessType.read_write())
         store._unused = not existed
         return store

@@ -46,7 +46,11 @@ class Progress:
             msgspec.msgpack.decode(stored, type=list[_Position]) if stored else []
             for stored in engine.store.get_many(self._keys)
         )
-        earlier = _longest_match(alike + namesake, reopen) or _Position("", [])
+        # Two small files may well begin with the same row or two.
+        related = [
+            other for other in alike if len(set(other.opening)) > 2 or other.opening == opening
+        ]
+        earlier = _longest_match(related + namesake, reopen) or _Position("", [])
         self.counted, self.group = earlier.length, earlier.group
         """How many characters were counted by earlier runs, and the last group among them."""
         for other in {other.digest: other for other in alike + namesake}.values():

@@ -38,16 +38,17 @@ class FileRun:
         skip, group = (progress.counted, progress.group) if progress else (0, NO_GROUP)
         grouper = Grouper(settings, group) if settings.group_by else None
         with reopen(self._block) as file:
-            faults = FaultCheck(file.name)
+            faults, fields = FaultCheck(file.name), FieldCheck(settings, file.name)
             # In a resumed file, a bad stretch would bar the way to the rest for ever.
-            is_judged = not skip and not set(settings.item_fields) <= set(settings.optional)
-            for chunk in self._prepared(file, chunks(file, settings, skip, grouper), dates):
+            is_judged = not skip and not settings.accepts_anything
+            for chunk in self._prepared(file, chunks(file, settings, skip, grouper), fields, dates):
                 self._delivery.step(chunk.parsed.records, file.name, chunk.originals)
                 if is_judged:
                     faults.look(chunk.parsed.records, chunk.parsed.names, final=chunk.is_last)
                 if progress:
                     progress.advance(chunk, grouper.last if grouper else NO_GROUP)
-                self._delivery.commit()
+                if not fields.doubted:
+                    self._delivery.commit()
                 yield file.bytes_read
         if skip:
             self.remarks.append(
@@ -55,10 +56,12 @@ class FileRun:
             )
         self._remark_on_order(file.name, self._engine.tally - before, grouper)
 
-    def _prepared(self, file: TextFile, found: Iterator[Chunk], dates: Dates) -> Iterator[Chunk]:
+    def _prepared(
+        self, file: TextFile, found: Iterator[Chunk], fields: FieldCheck, dates: Dates
+    ) -> Iterator[Chunk]:
         """What cannot be read twice has had no preview, so it is checked as it comes."""
         settings, is_previewed = self._settings, can_reread(file.path)
-        fields, has_begun = FieldCheck(settings, file.name), False
+        has_begun = False
         for chunk in found:
             records = chunk.parsed.records
             records.dates = dates

@@ -13,7 +13,7 @@ from kafka.errors import KafkaError, OffsetOutOfRangeError
 from oddpair.arrays import NO_INTS, Ints
 from oddpair.engine import Engine
 from oddpair.errors import BrokerError
-from oddpair.items.times import record_times
+from oddpair.items.times import or_arrivals, own_times
 from oddpair.streams.kafka.cluster import Cluster, TopicFacts
 from oddpair.streams.kafka.merge import LOOKAHEAD, merge_order
 from oddpair.streams.values import ValueReader
@@ -127,8 +127,8 @@ class Intake:
         if new := partition.messages[len(partition.times) :]:
             records = self._times.read([message.value for message in new])
             records.arrivals = [message.timestamp for message in new]
-            times = record_times(records, self._engine.settings.time, self._engine.settings.dates)
-            partition.times = np.append(partition.times, times)
+            times = own_times(records, self._engine.settings.time, self._engine.settings.dates)
+            partition.times = np.append(partition.times, or_arrivals(times, records))
         return partition.times
 
     def _survey(self, *, now: bool) -> None:

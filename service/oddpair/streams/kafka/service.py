@@ -132,9 +132,9 @@ class _Loop:
         records = self._reader.read(values)
         records.arrivals = [message.timestamp for message in messages]
         raised = self._engine.step(records)
-        if self._check:
+        if self._check and not self._engine.settings.accepts_anything:
             refuse_if_mostly_unreadable(records, self._source, partial(self._reader.names, values))
-            self._check = None if self._engine.counts.records else self._check
+        self._check = None if self._engine.counts.records else self._check
         self._add(raised, _dead_letters(messages, records))
 
     def _add(self, raised: list[Raised], dead_letters: list[Letter]) -> None:
