@@ -99,7 +99,7 @@ def test_mistakes_are_named(records, cause):
 
 
 def test_a_group_spans_batches_but_not_calls(monkeypatch):
-    monkeypatch.setattr(api, "_BATCH_RECORDS", 2)
+    monkeypatch.setattr(api, "_RECORD_BYTES", 1 << 20)
     rows = [{"id": number // 3, "item": "abc"[number % 3]} for number in range(9)]
     with Oddpair(basket="item", group_by="id") as counter:
         counter.feed(pd.DataFrame(rows))

@@ -29,9 +29,9 @@ class Relation(NamedTuple):
 RELATIONS = {
     relation.name: relation
     for relation in (
-        Relation("words", "text", 2, False, 30, ("emerging", "under_occurring")),
-        Relation("phrases", "text", 2, True, 25, ("surprising",)),
-        Relation("trigrams", "text", 3, True, 25, ("surprising",)),
+        Relation("words", "text", 2, False, 40, ("emerging", "under_occurring")),
+        Relation("phrases", "text", 2, True, 40, ("surprising",)),
+        Relation("trigrams", "text", 3, True, 40, ("surprising",)),
         Relation("columns", "columns", 2, False, 5, ("surprising", "emerging")),
         Relation("triples", "columns", 3, False, 10, ("surprising",)),
         Relation("basket", "basket", 2, False, 3, ("surprising", "emerging", "under_occurring")),

@@ -48,3 +48,13 @@ def test_copies_are_those_of_the_definition(bags, size):
         for first in range(0, len(records), size):
             pairs.feed(records[first : first + size])
         assert pairs.records == len(kept)
+
+
+@pytest.mark.parametrize("text", ["RT @news: zebra volcano", "zebra volcano https://t.co/{}"])
+def test_a_short_retweet_or_link_is_no_cry(text):
+    assert counted([{"text": text.format(n), "author": n} for n in range(9)]) == (1, 1)
+
+
+def test_a_copy_has_the_same_categories_too():
+    records = [{"text": NEWS, "tags": tags} for tags in ("a,b", "b,a", "a,c", "")]
+    assert counted(records, text="text", basket="tags") == (3, 3)

@@ -122,7 +122,7 @@ def test_a_budget_is_kept_and_a_huge_event_still_gets_through():
 def test_a_budget_thins_surprising_alerts_too():
     days, rng = 20, random.Random(0)
     phrases = [
-        burst(hour, 30, f"{{}} p{hour}a p{hour}b {noise(rng, 1)}")
+        burst(hour, 50, f"{{}} p{hour}a p{hour}b {noise(rng, 1)}")
         + burst(hour - 1, rng.randrange(40), f"p{hour}a, {{}}")
         for hour in range(3, 24 * days, 2)
     ]

@@ -19,11 +19,11 @@ def test_an_excerpt_is_short_and_holds_the_phrase():
     filler = [text for _, _, text in background(hours=30)]
     long = [
         f"{' '.join(filler[n::100])} Hong\nKong {' '.join(filler[n + 50 :: 100])}"
-        for n in range(30)
+        for n in range(45)
     ]
     with Oddpair(alerts="surprising", keep_duplicates=True, relations="phrases") as pairs:
         (alert,) = [alert for alert in pairs.feed(long) if alert.items == ["Hong", "Kong"]]
-    assert [example.id for example in alert.examples] == [23, 24, 25]
+    assert [example.id for example in alert.examples] == [39, 40, 41]
     for example in alert.examples:
         assert "Hong Kong" in example.excerpt
         assert len(example.excerpt) <= 202

@@ -51,10 +51,10 @@ def test_a_watched_item_needs_less_and_is_outside_the_budget(tmp_path):
 
 
 def test_a_watched_phrase_has_a_lower_threshold(tmp_path):
-    records = records_of(background(), burst(8, 6, "{} zebra volcano"))
+    records = records_of(background(), burst(8, 8, "{} zebra volcano"))
     with Oddpair(alerts="surprising", watch=listed(tmp_path / "watch", "volcano")) as pairs:
         assert [(alert.items, alert.observed) for alert in pairs.feed(records)] == [
-            (["zebra", "volcano"], 5)
+            (["zebra", "volcano"], 6)
         ]
 
 

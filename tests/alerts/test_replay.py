@@ -4,9 +4,11 @@ import random
 from datetime import datetime, timedelta
 from itertools import pairwise
 
+import numpy as np
 import pytest
 
 from oddpair import Oddpair
+from oddpair.alerts.clock import Clock
 from tests.support.plain import read_records
 from tests.support.stories import STORY, at, background, burst, emerging, named, records_of
 
@@ -87,3 +89,22 @@ def test_a_gap_of_weeks_is_harmless():
 def test_records_without_times_have_no_windows():
     records = records_of(background(), burst(8))
     assert emerging(records, time="none") == []
+
+
+def test_times_of_arrival_do_not_jump_a_dated_clock():
+    hours = [0, 0, 0, *[10**5] * 20, 1]
+    is_dated = np.array([hour < 10 for hour in hours])
+    stream, _ = Clock().advance(np.array(hours) * 3_600_000, is_dated, 3_600_000)
+    assert stream[2:].tolist() == [0] * 21 + [3_600_000]
+
+
+def test_a_basket_alert_counts_copies_alike_across_a_restart(tmp_path):
+    story = burst(8, 9, "{} and so on")
+    copies = [(story[0][0] + 0.001, "other", story[0][2])] * 2
+    records = records_of(background(), story, copies)
+    for record in records:
+        record["tags"] = sorted(STORY) if "so on" in record["text"] else record["text"].split()[:2]
+    settings = {"text": "text", "basket": "tags", **KINDS}
+    whole = interrupted(records, tmp_path / "whole", [0], **settings)
+    assert [alert.copies for alert in whole[0] if alert.kind == "emerging"] == [2]
+    assert interrupted(records, tmp_path / "cut", range(1600, 1612), **settings) == whole

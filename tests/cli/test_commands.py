@@ -138,7 +138,7 @@ def test_flags_win_over_variables_and_those_over_the_file(tmp_path):
 
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGTERM])
 def test_an_interrupted_run_is_resumed(tmp_path, how):
-    write_lines(tmp_path / "in.jsonl", chatter(120_000, phrases=1000))
+    write_lines(tmp_path / "in.jsonl", chatter(120_000, phrases=500))
     run = ["run", "in.jsonl", "--relations", "phrases", "--state"]
     expected = rows(*run, "whole")
     with subprocess.Popen([*ODDPAIR, *run, "cut"], stdout=subprocess.PIPE, text=True) as process:
@@ -164,3 +164,17 @@ def test_quick_commands_leave_heavy_libraries_alone(state, words, heavy):
 def test_the_schemas_are_current():
     stored = {path.name: path.read_text("utf-8") for path in (ROOT / "schemas").iterdir()}
     assert stored == schemas(), "run `make schemas`"
+
+
+def test_a_misspelt_field_on_a_short_pipe_leaves_no_state(tmp_path):
+    words = ["run", "-", "--columns", "a,zzz", "--state", "S"]
+    assert "no field 'zzz'" in refusal(*words, input='{"a": "p", "b": "x"}\n')
+    assert not (tmp_path / "S").exists()
+
+
+def test_two_small_files_that_begin_alike_both_count(tmp_path):
+    (tmp_path / "mon.csv").write_text("name,breed\nMax,Pug\n")
+    (tmp_path / "tue.csv").write_text("name,breed\nMax,Pug\nBo,Lab\n")
+    oddpair("run", "mon.csv", "tue.csv", "--columns", "name,breed", "--state", "S")
+    with Snapshot("S") as snapshot:
+        assert snapshot.records == 3

@@ -127,3 +127,10 @@ def test_messages_hold_whole_rows(tmp_path):
         {"id": "1", "time": "2024-01-01", "item": ["a", "b"]},
         {"unreadable_row": "2,,c,d"},
     ]
+
+
+def test_a_few_different_faults_do_not_stop_a_tiny_file(tmp_path):
+    lines = ['{"text": "red fox"}', "{cut", '{"text": 5}', "null", '{"text": "grey owl"}']
+    (tmp_path / "in.jsonl").write_text("\n".join(lines))
+    assert "Counted 2 records" in oddpair("run", "in.jsonl").stderr
+    assert len((tmp_path / "oddpair-dead-letters.jsonl").read_text().splitlines()) == 3

@@ -232,5 +232,5 @@ def test_the_common_path_imports_no_other_format(tmp_path):
 def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "pyarrow", None)
     monkeypatch.delitem(sys.modules, "oddpair.streams.files.parquet", raising=False)
-    with pytest.raises(InputError, match=r"oddpair\[parquet\]"):
+    with pytest.raises(InputError, match=r"`parquet` extra"):
         dogs("a.parquet", FILES["polars.parquet"])

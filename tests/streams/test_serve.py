@@ -67,7 +67,7 @@ def test_reuters_gives_independent_counts_and_known_phrases(broker, data, tmp_pa
 
 @pytest.mark.parametrize("partitions", [1, 3])
 def test_kills_at_random_moments_change_nothing(broker, tmp_path, partitions):
-    records, rng = chatter(60_000, phrases=300), random.Random(partitions)
+    records, rng = chatter(60_000, phrases=250), random.Random(partitions)
     records[100:100] = [b"{broken"]
     records[40_000:40_000] = [b"{broken again"]
     topic = Topic(broker, partitions)
@@ -87,13 +87,13 @@ def test_kills_at_random_moments_change_nothing(broker, tmp_path, partitions):
         service.stop()
 
     assert seen[0] < 60_000
-    assert len(topic.alerts(".calm")) >= 300
+    assert len(topic.alerts(".calm")) >= 250
     assert topic.alerts() == topic.alerts(".calm")
     assert len(topic.committed(".dead-letters")) == len(topic.committed(".lost")) == 2
     numbers = {f"w{n}": n for n in range(3000)}
     numbers |= {
         f"{word}{n}": 3000 + 2 * n + at
-        for n in range(300)
+        for n in range(250)
         for at, word in enumerate(["first", "second"])
     }
     with Snapshot(tmp_path / "calm") as calm, Snapshot(tmp_path / "killed") as killed:

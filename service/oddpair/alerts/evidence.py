@@ -244,7 +244,7 @@ def _surprise(count: float, expected: float, shape: float) -> float:
 
 @kernel
 def _association(past: Past, scratch: _Scratch, since: int) -> float:
-    """The log likelihood ratio of the two items meeting as often as they have since a record."""
+    """How far the two items have been above independence since a record."""
     of_a, of_b, records = scratch.of_rarer, scratch.of_commoner, past.records
     # Beyond a walk that was cut short, nothing is known.
     since = max(since, records[of_a[WALK - 1]]) if of_a[WALK] == WALK else since
@@ -256,6 +256,12 @@ def _association(past: Past, scratch: _Scratch, since: int) -> float:
         if max(x, y) < since:
             break
         a, b, both = a + (x >= y), b + (y >= x), both + (x == y)
+    return above_independence(both, a, b, n)
+
+
+@kernel
+def above_independence(both: int, a: int, b: int, n: int) -> float:
+    """The log likelihood ratio of a 2×2 table, or 0 if its items meet no more than by chance."""
     if both * n <= a * b:
         return 0.0
     cells = _xlogx(both) + _xlogx(a - both) + _xlogx(b - both) + _xlogx(n - a - b + both)

@@ -4,14 +4,22 @@ import math
 
 import numpy as np
 
-from oddpair.alerts.evidence import CATEGORY_SHAPE, MOST, Pairs, Trial, Verdicts, trials
+from oddpair.alerts.evidence import (
+    CATEGORY_SHAPE,
+    MOST,
+    Pairs,
+    Trial,
+    Verdicts,
+    above_independence,
+    trials,
+)
 from oddpair.alerts.past import Past, count_authors
 from oddpair.arrays import Ints
 from oddpair.compiled import kernel
 
 _STRIDE = 16
 _LEAST_TOGETHER = 3.0
-_POISSON = 1e9
+_INSEPARABLE = 0.8
 
 
 def window_counts(past: Past, trial: Trial, rarer: Ints, commoner: Ints, earliest: Ints) -> Ints:
@@ -32,13 +40,13 @@ def window_counts(past: Past, trial: Trial, rarer: Ints, commoner: Ints, earlies
 
 def strengthen(past: Past, trial: Trial, pairs: Pairs, counts: Ints, verdicts: Verdicts) -> None:
     """Raise the verdicts on the pairs whose `window_counts` say more than their witnesses do."""
-    for pair in np.flatnonzero((counts > 0) & (verdicts.together >= _LEAST_TOGETHER)).tolist():
+    for pair in np.flatnonzero((counts > 0) & (verdicts.variety > 0)).tolist():
         rarer, commoner = pairs.rarer[pair : pair + 1], pairs.commoner[pair : pair + 1]
         records = past.records[rarer].astype(np.int64)
         first = int(_window_firsts(past, trial, records, pairs.earliest[pair : pair + 1])[0])
         size, charge = int(records[0]) + 1 - first, trials(trial.before + int(records[0]) + 1)
         expected = (pairs.totals[pair] - counts[pair] + 1) * size / (trial.before + first)
-        if _excess(counts[pair], expected, CATEGORY_SHAPE) - charge <= verdicts.strength[pair]:
+        if _excess(counts[pair], expected) - charge <= verdicts.strength[pair]:
             continue
         oldest = past.oldest[records[0]]
         ones, others = _holders(past, rarer[0], oldest), _holders(past, commoner[0], oldest)
@@ -47,12 +55,20 @@ def strengthen(past: Past, trial: Trial, pairs: Pairs, counts: Ints, verdicts: V
         # The latest witnesses show how far the records are separate voices, and not a footer.
         voices = count_authors(past, both[both >= first]) * verdicts.variety[pair]
         habit = _peak(past, both[both < first], trial.window)
-        evidence = _excess(voices, max(expected, habit), CATEGORY_SHAPE)
-        independent = np.count_nonzero(ones >= first) * np.count_nonzero(others >= first) / size
-        strength = min(evidence - charge, _excess(counts[pair], independent, _POISSON))
+        evidence = _excess(voices, max(expected, habit))
+        a, b = (int(np.count_nonzero(holders >= first)) for holders in (ones, others))
+        together = _together(int(counts[pair]), a, b, size, verdicts.together[pair])
+        strength = min(evidence - charge, together)
         if strength > verdicts.strength[pair]:
             verdicts.strength[pair], verdicts.evidence[pair] = strength, evidence
             verdicts.sizes[pair] = verdicts.found[pair]
+
+
+def _together(both: int, a: int, b: int, size: int, lately: float) -> float:
+    """How far the two items go together in the window, and not merely surge at the same time."""
+    if both >= _INSEPARABLE * max(a, b):
+        return math.inf  # They may fill the window, and leave nothing to compare with.
+    return above_independence(both, a, b, size) if lately >= _LEAST_TOGETHER else 0.0
 
 
 def _window_firsts(past: Past, trial: Trial, records: Ints, earliest: Ints) -> Ints:
@@ -60,13 +76,12 @@ def _window_firsts(past: Past, trial: Trial, records: Ints, earliest: Ints) -> I
     return np.maximum(np.searchsorted(times, times[records] - trial.window), earliest)
 
 
-def _excess(count: float, mean: float, shape: float) -> float:
+def _excess(count: float, mean: float) -> float:
     """The log likelihood ratio of a count above the mean of a negative binomial."""
     if count <= mean:
         return 0.0
-    return count * math.log(count / mean) - (count + shape) * math.log1p(
-        (count - mean) / (mean + shape)
-    )
+    spread = math.log1p((count - mean) / (mean + CATEGORY_SHAPE))
+    return count * math.log(count / mean) - (count + CATEGORY_SHAPE) * spread
 
 
 def _peak(past: Past, records: Ints, window: int) -> int:

@@ -64,7 +64,7 @@ class FaultCheck:
 
     def __init__(self, source: str) -> None:
         self._source = source
-        self._read = self._bad = 0
+        self._read = self._bad = self._alike = 0
         self._example = ""
         self._names: Callable[[], Iterable[str]] = list
 
@@ -72,6 +72,7 @@ class FaultCheck:
         """Look at records that the engine has had, before they are committed."""
         if records.faults and not self._example:
             self._example, self._names = _commonest_fault(records), names
+        self._alike += sum(reason == self._example for reason in records.faults.values())
         if 0 < (wanted := _FIRST_JUDGED - self._read) <= records.size:
             self._judge(self._bad + sum(place < wanted for place in records.faults), _FIRST_JUDGED)
         self._read += records.size
@@ -80,8 +81,8 @@ class FaultCheck:
             self._judge(self._bad, self._read)
 
     def _judge(self, bad: int, read: int) -> None:
-        # Among a handful of records, a few bad ones say nothing about the format.
-        if bad * 2 > read and (read >= _ENOUGH or bad == read):
+        # Among a handful of records, a few with different faults say nothing about the format.
+        if bad * 2 > read and (read >= _ENOUGH or bad == read or self._alike * 2 > read):
             raise _unreadable(self._source, bad, read, self._example, dict.fromkeys(self._names()))
 
 

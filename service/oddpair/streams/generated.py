@@ -39,7 +39,7 @@ def comments(hours: int = 72, seed: int = 0) -> Iterator[dict[str, str | int]]:
     for number in range(hours * _PER_HOUR):
         hour = number / _PER_HOUR
         places = rng.sample(things, 2)
-        if rng.random() < 0.02:
+        if rng.random() < 0.03:
             places[0] = rng.choice(PHRASES)
         (q, r), (c, d) = rng.sample(qualities, 2), rng.sample(company, 2)
         text = rng.choice(_SENTENCES).format(*places, q=q, r=r, c=c, d=d)
