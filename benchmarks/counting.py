@@ -11,6 +11,7 @@ import numpy as np
 
 from benchmarks.common import Finished, finished, oddpair, stream, table
 from oddpair.items.stop_words import stop_words
+from oddpair.settings import Settings
 
 ROUNDS = 5
 PEER = [sys.executable, "-m", "benchmarks.peer_sklearn"]
@@ -47,7 +48,7 @@ def main():
     lines = []
     with tempfile.TemporaryDirectory() as folder:
         state, stops = Path(folder, "state"), Path(folder, "stop-words.json")
-        stops.write_text(json.dumps(stop_words(["en"], [])))
+        stops.write_text(json.dumps(stop_words(Settings().language, [])))
         for name in ("reuters", "headlines"):
             path = stream(name)
             pairs = check_same_pairs(path, state, stops)
