@@ -1,7 +1,6 @@
 """The figures of under-occurring pairs, through the command line: gaps.py [SECTION...]"""
 
 import bz2
-import gzip
 import json
 import re
 import sys
@@ -17,15 +16,11 @@ from benchmarks.common import ODDPAIR, answers, data, finished, oddpair, stream,
 from oddpair import Snapshot
 from oddpair.items.stop_words import stop_words
 from tests.support.commands import write_lines
+from tests.support.plain import read_records
 
 ONLY = ["--relations", "words", "--alerts", "under_occurring"]
 STOP_WORDS = stop_words(["en"], [])
 ROUNDS = 3
-
-
-def lines_of(path):
-    with gzip.open(path, "rt", encoding="utf-8") as lines:
-        return [json.loads(line) for line in lines]
 
 
 def cost(folder):
@@ -63,7 +58,7 @@ def article(folder):
         words = [re.sub(rb"[^A-Za-z ]", b"", story).decode().lower().split() for story in stories]
     path, state = write_lines(folder / "in.jsonl", [{"w": w} for w in words]), folder / "state"
     oddpair("run", path, "--basket", "w", "--alerts", "none", "--state", state)
-    published, lines = lines_of(data("reuters") / "cooper_outliers.jsonl.gz"), []
+    published, lines = read_records(data("reuters") / "cooper_outliers.jsonl.gz"), []
     # Python asks the same as `explain`, and fits once for all the rows.
     with Snapshot(state) as snapshot:
         for model in ("naive", "greedy"):
@@ -117,7 +112,7 @@ def quiet(folder):
     lines = []
     for name, size, leasts in (("reuters", 18_000, (100, 60, 40)), ("headlines", 200_000, (60,))):
         vectoriser = CountVectorizer(binary=True, analyzer=plain_words, dtype=np.int32)
-        holds = vectoriser.fit_transform({line["text"]: 0 for line in lines_of(stream(name))})
+        holds = vectoriser.fit_transform({line["text"]: 0 for line in read_records(stream(name))})
         words = vectoriser.get_feature_names_out()
         for least in leasts:
             caught, others = [], []

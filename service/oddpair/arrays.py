@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from oddpair.compiled import kernel
 
 Ints = NDArray[np.int64]
+Small = NDArray[np.int32]
 Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
 Bytes = NDArray[np.uint8]

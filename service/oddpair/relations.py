@@ -25,6 +25,10 @@ class Relation(NamedTuple):
         """The name in output, where triples of column values are `columns` with three items."""
         return "columns" if self.name == "triples" else self.name
 
+    def key(self, items: list[str]) -> str:
+        """Name a tuple by its items' keys, as the Kafka key of its alerts."""
+        return f"{self.name}:{'|'.join(items if self.adjacent else sorted(items))}"
+
 
 RELATIONS = {
     relation.name: relation

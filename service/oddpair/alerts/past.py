@@ -6,12 +6,9 @@ Only a record's members are kept: its distinct items, in order, without stop wor
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from oddpair.arrays import Ints
+from oddpair.arrays import Ints, Small
 from oddpair.compiled import kernel
-
-Small = NDArray[np.int32]
 
 HORIZON = 1 << 21
 """How far back a record sees, in the weight of the records between."""

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from oddpair.alerts.past import MEMBER_ARRAYS, RECORD_ARRAYS, Arrivals, Past, Small, admit, link
-from oddpair.arrays import NO_INTS, Ints, rank, starts_of
+from oddpair.alerts.past import MEMBER_ARRAYS, RECORD_ARRAYS, Arrivals, Past, admit, link
+from oddpair.arrays import NO_INTS, Ints, Small, rank, starts_of
 from oddpair.counts.batch import Batch
 from oddpair.counts.table import Table
 from oddpair.items.bags import FIELD_SHIFT, JOINED, RELAYED, Bags

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oddpair.alerts.past import Past, Small
-from oddpair.arrays import Flags, Ints
+from oddpair.alerts.past import Past
+from oddpair.arrays import Flags, Ints, Small
 from oddpair.compiled import kernel
 
 MOST_ITEMS = 16

@@ -23,7 +23,7 @@ from oddpair.counts.vocabulary import Vocabulary
 from oddpair.items.bags import FIELD_SHIFT
 from oddpair.items.times import as_datetime
 from oddpair.output import Alert, EmergingAlert, SurprisingAlert, Window, figure, phrase
-from oddpair.scores.surprise import score, tail_probability
+from oddpair.scores.surprise import figures, tail_probability
 from oddpair.settings import Settings
 
 MOST_TOLD = 8
@@ -57,8 +57,7 @@ class Writer:
         bags, number = batch.bags[relation.source], batch.first + crossing.record
         words = self._vocabulary.spellings.names(bags.spellings[places])
         fields = self._fields(bags.marks[places] >> FIELD_SHIFT)
-        keys = self._vocabulary.keys.names(bags.items[places])
-        key = f"{relation.name}:{'|'.join(keys if relation.adjacent else sorted(keys))}"
+        key = relation.key(self._vocabulary.keys.names(bags.items[places]))
         record, muted = number - recent.first, self._lists.muted_authors
         earlier = earlier_holders(recent, record, bags.items[places].tolist(), relation)
         heard = (other for other in earlier if recent.past.authors[other] not in muted)
@@ -72,10 +71,7 @@ class Writer:
             items=words,
             fields=fields,
             relation=relation.label,
-            observed=crossing.observed,
-            expected=crossing.expected,
-            lift=crossing.observed / crossing.expected,
-            score=score(observed, expected)[0],
+            **figures(crossing.observed, crossing.expected),
             marginals=crossing.marginals,
             p_value=tail_probability(observed, expected)[0],
             summary=(
@@ -142,10 +138,7 @@ class Writer:
             ],
             relation=candidate.relation.label,
             window=Window(start=as_datetime(start), end=as_datetime(end)),
-            observed=len(both),
-            expected=expected,
-            lift=len(both) / expected,
-            score=score(np.array([len(both)]), np.array([expected]))[0],
+            **figures(len(both), expected),
             marginals=list(map(len, holders)),
             baseline=baseline,
             authors=voices,

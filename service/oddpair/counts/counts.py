@@ -158,7 +158,7 @@ class Counts:
 
     def _trace(self, joint: Joint, bags: Bags, watcher: Watcher) -> None:
         relation = joint.relation
-        marginals = self.running_marginals(relation, bags)
+        marginals = self._running_marginals(relation, bags)
         records, tokens, slots = self._totals_of(relation)
         slots_so_far = np.searchsorted(slot_ends(bags, relation.size), bags.starts)
         for trace in joint.trace(bags):
@@ -169,7 +169,7 @@ class Counts:
             own = [marginals[places] for places in trace.places]
             watcher(relation, trace, own, self.expected(relation, own, totals))
 
-    def running_marginals(self, relation: Relation, bags: Bags) -> Ints:
+    def _running_marginals(self, relation: Relation, bags: Bags) -> Ints:
         """Return each token's marginal as of its record, in a batch that is not added yet."""
         places = slice(None) if relation.adjacent else bags.members()[1]
         distinct, labels = rank(bags.items[places])

@@ -8,17 +8,14 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from oddpair.arrays import Ints, rank, starts_of
+from oddpair.arrays import Ints, Small, rank, starts_of
 from oddpair.compiled import kernel
 from oddpair.counts.blocks import Run
 
 CHUNK = 1 << 18
 _DE_BRUIJN = 0x03F79D71B4CB0A89
 _BIT_PLACES = np.argsort([(_DE_BRUIJN << bit) >> 58 & 63 for bit in range(64)])
-
-Small = NDArray[np.int32]
 
 
 class _Sweep(NamedTuple):

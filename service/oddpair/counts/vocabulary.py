@@ -44,7 +44,12 @@ class Vocabulary:
 
     def shown(self, items: Ints) -> list[str]:
         """Return each item as it was most often written, or first written in a tie."""
-        spelt = self._spelt.rows(tally(items)[0])
-        owners, spellings = split(spelt.keys)
-        best_first = np.lexsort((spellings, -spelt.counts, owners))
-        return self.spellings.names(spellings[best_first][np.searchsorted(owners, items)])
+        owners, spellings = commonest_spellings(self._spelt.rows(tally(items)[0]))
+        return self.spellings.names(spellings[np.searchsorted(owners, items)])
+
+
+def commonest_spellings(spelt: Run) -> tuple[Ints, Ints]:
+    """From counts by item and spelling, return the items and each one's commonest, or first."""
+    owners, spellings = split(spelt.keys)
+    best = np.lexsort((spellings, -spelt.counts, owners))[run_starts(owners)[:-1]]
+    return owners[best], spellings[best]

@@ -6,12 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from oddpair.arrays import Ints, owners_of
+from oddpair.arrays import Ints, Small, owners_of
 from oddpair.compiled import kernel
 from oddpair.gaps.vocabulary import Vocabulary
 
 Matrix = NDArray[np.float32]
-Small = NDArray[np.int32]
 
 
 class Held(NamedTuple):

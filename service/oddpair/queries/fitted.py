@@ -25,7 +25,7 @@ from oddpair.queries.concepts import Concepts
 from oddpair.queries.options import ModelOptions
 from oddpair.queries.view import View
 from oddpair.relations import RELATIONS, RelationName
-from oddpair.scores.surprise import score
+from oddpair.scores.surprise import figures
 
 ARTICLE_LINKS = 10
 _BESIDE_THE_MATRIX = 400 << 20
@@ -88,10 +88,7 @@ class Fitted:
         return {
             "items": [self.names[item] for item in pair],
             "relation": self.relation,
-            "observed": observed,
-            "expected": expected,
-            "lift": observed / expected,
-            "score": score(np.array([observed]), np.array([expected]))[0],
+            **figures(observed, expected),
             "marginals": marginals,
             "model": self.options.model,
             "predicted": predicted,

@@ -24,18 +24,8 @@ class Snapshot(Queries):
 
     def __init__(self, state: str | PathLike[str], *, memory: int | str = "1GiB") -> None:
         """`memory` limits the size of a model."""
-        self._memory_limit = validated(Keeping, {"memory": memory}).memory
-        self._open(Path(state))
-
-    @property
-    def records(self) -> int:
-        """How many records have been counted."""
-        return self._current.counts.records
-
-    def close(self) -> None:
-        self._cleanup.close()
-
-    def _open(self, folder: Path) -> None:
+        limit = validated(Keeping, {"memory": memory}).memory
+        folder = Path(state)
         with ExitStack() as cleanup:
             store = RocksStore.reader(folder)
             cleanup.callback(store.close)
@@ -47,9 +37,17 @@ class Snapshot(Queries):
             journal = Journal(store, Changes())
             for batch in journal.read(counts.folded_end):
                 counts.restore(batch)
-            memory, lists = AlertsMemory.read(store), Lists.read(store)
-            self._current = View(identity, counts, journal, memory, lists, self._memory_limit)
+            alerts, lists = AlertsMemory.read(store), Lists.read(store)
+            self._current = View(identity, counts, journal, alerts, lists, limit)
             self._cleanup = cleanup.pop_all()
+
+    @property
+    def records(self) -> int:
+        """How many records have been counted."""
+        return self._current.counts.records
+
+    def close(self) -> None:
+        self._cleanup.close()
 
     def view(self, *, ranking: bool) -> View:
         for joint in self._current.counts.joints.values() if ranking else ():

@@ -17,7 +17,7 @@ from oddpair.items.times import as_datetime
 from oddpair.output import UnderOccurringAlert, Window, figure
 from oddpair.refits.messages import CHANCE, Finding, Pattern, Report
 from oddpair.relations import RELATIONS, RelationName
-from oddpair.scores.surprise import score
+from oddpair.scores.surprise import figures
 from oddpair.settings.counting import Counting
 from oddpair.store.base import Changes, Store
 
@@ -93,7 +93,7 @@ class GapAnnouncer:
         heard = [link for link in finding.links if lists.levels_of([link])[0] >= 0]
         spellings = [report.spellings[finding.relation][item] for item in (*finding.items, *heard)]
         first, second, *links = vocabulary.spellings.names(np.array(spellings))
-        key = f"{finding.relation}:{'|'.join(sorted(self._keys(finding)))}"
+        key = RELATIONS[finding.relation].key(self._keys(finding))
         expected = math.prod(finding.marginals) / finding.records
         alert = UnderOccurringAlert(
             schema_version=1,
@@ -105,10 +105,7 @@ class GapAnnouncer:
             records=finding.records,
             items=[first, second],
             relation=finding.relation,
-            observed=finding.observed,
-            expected=expected,
-            lift=finding.observed / expected,
-            score=score(np.array([finding.observed]), np.array([expected]))[0],
+            **figures(finding.observed, expected),
             marginals=list(finding.marginals),
             predicted=finding.predicted,
             predicted_lift=finding.predicted / expected,

@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oddpair.arrays import Ints, run_starts, starts_of, tally
-from oddpair.counts.blocks import EMPTY, Run, join, split
+from oddpair.arrays import Ints, Small, starts_of, tally
+from oddpair.counts.blocks import EMPTY, Run, join
 from oddpair.counts.table import merged
-from oddpair.gaps.triangle import Held, Positions, Small
+from oddpair.counts.vocabulary import commonest_spellings
+from oddpair.gaps.triangle import Held, Positions
 from oddpair.gaps.vocabulary import Vocabulary
 from oddpair.items.bags import joined_starts
 from oddpair.items.times import NO_TIME
@@ -82,9 +83,8 @@ class Window(NamedTuple):
             at = np.isin(part.items, items)
             keys = join(part.items[at].astype(np.int64), part.spellings[at].astype(np.int64))
             spelt = merged(spelt, Run(*tally(keys)))
-        owners, spellings = split(spelt.keys)
-        best = np.lexsort((spellings, -spelt.counts, owners))[run_starts(owners)[:-1]]
-        return dict(zip(owners[best].tolist(), spellings[best].tolist(), strict=True))
+        owners, spellings = commonest_spellings(spelt)
+        return dict(zip(owners.tolist(), spellings.tolist(), strict=True))
 
     def _trimmed(self) -> "Window":
         parts, excess = list(self.parts), sum(part.weight for part in self.parts) - WEIGHT

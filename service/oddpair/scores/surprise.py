@@ -1,6 +1,7 @@
 """Observed against expected: the formulas of "Score by Surprise", and a tail probability."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -34,6 +35,13 @@ def score(observed: Ints, expected: Floats, alpha: float = 1, toward: float = 1)
     if alpha == 0:
         return lift(observed, expected)
     return (observed + alpha * toward) / (expected + alpha)
+
+
+def figures(observed: int, expected: float) -> dict[str, Any]:
+    """Return one tuple's `observed`, `expected`, `lift` and `score`, as a row has them."""
+    counts = np.array([observed]), np.array([expected])
+    derived = {"lift": lift(*counts)[0], "score": score(*counts)[0]}
+    return {"observed": observed, "expected": expected, **derived}
 
 
 def tail_probability(observed: Ints, expected: Floats) -> Floats:
