@@ -2,10 +2,11 @@
 
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from typing import Any, NamedTuple, TypeVar
 
-from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer
+from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition
+from kafka.admin import OffsetSpec
 from kafka.errors import KafkaError, TopicAlreadyExistsError
 
 from oddpair.errors import BrokerError, suggestion
@@ -84,6 +85,17 @@ class Cluster:
         with suppress(TopicAlreadyExistsError):
             self.admin.create_topics({topic: {"configs": configs or {}}})
         self.require(topic)
+
+    def backlog(self, topic: str) -> Iterator[list[Any]]:
+        """Yield all that is committed in a topic, a poll at a time. A poll may bring nothing."""
+        partitions = [TopicPartition(topic, number) for number in self.require(topic).partitions]
+        # Another producer's open transaction hides what follows it, so wait for the true end.
+        ends = self.admin.list_partition_offsets(dict.fromkeys(partitions, OffsetSpec.LATEST))
+        with closing(self.consumer(fetch_max_wait_ms=100)) as consumer:
+            consumer.assign(partitions)
+            consumer.seek_to_beginning()
+            while any((consumer.position(at, 1000) or 0) < end.offset for at, end in ends.items()):
+                yield [message for some in consumer.poll(200).values() for message in some]
 
     def close(self) -> None:
         self.admin.close()

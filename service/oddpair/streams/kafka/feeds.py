@@ -9,8 +9,6 @@ from contextlib import closing
 from threading import Event
 from typing import Any
 
-from kafka import TopicPartition
-from kafka.admin import OffsetSpec
 from xxhash import xxh3_64_hexdigest
 
 from oddpair.errors import BrokerError
@@ -68,14 +66,9 @@ def _send(producer: Any, topic: str, ledger: str, entries: list[Entry]) -> None:
 
 
 def _keys_in(cluster: Cluster, ledger: str, stop: Event) -> set[bytes]:
-    partitions = [TopicPartition(ledger, number) for number in cluster.require(ledger).partitions]
     keys: set[bytes] = set()
-    # Another sender's open transaction hides what follows it, so wait for the true end.
-    latest = cluster.admin.list_partition_offsets(dict.fromkeys(partitions, OffsetSpec.LATEST))
-    ends = {partition: found.offset for partition, found in latest.items()}
-    with closing(cluster.consumer(fetch_max_wait_ms=100)) as consumer:
-        consumer.assign(partitions)
-        consumer.seek_to_beginning()
-        while not stop.is_set() and any(consumer.position(p) < end for p, end in ends.items()):
-            keys.update(message.key for some in consumer.poll(200).values() for message in some)
+    for messages in cluster.backlog(ledger):
+        if stop.is_set():
+            break
+        keys.update(message.key for message in messages)
     return keys

@@ -18,7 +18,7 @@ from threading import Event, Thread
 from typing import Any
 
 import msgspec
-from kafka import OffsetAndMetadata, TopicPartition
+from kafka import OffsetAndMetadata
 from kafka.errors import (
     AuthorizationError,
     InvalidRecordError,
@@ -154,19 +154,13 @@ class Publisher:
     def _last_in(self, topic: str) -> int:
         """Group offsets expire. Find the number of this state's last letter in a topic instead."""
         last, prefix = 0, f"{self._marker.state}:".encode()
-        partitions = [TopicPartition(topic, n) for n in self._cluster.require(topic).partitions]
-        with closing(self._cluster.consumer()) as consumer:
-            consumer.assign(partitions)
-            consumer.seek_to_beginning()
-            ends = consumer.end_offsets(partitions)
-            deadline = time.monotonic() + _GIVE_UP_SECONDS
-            while any((consumer.position(name, 1000) or 0) < ends[name] for name in partitions):
-                if time.monotonic() > deadline or self._stop.is_set():
-                    raise KafkaTimeoutError(f"reading {topic!r} took too long")
-                for messages in consumer.poll(500).values():
-                    stamps = (dict(message.headers).get(_HEADER) or b"" for message in messages)
-                    own = [stamp for stamp in stamps if stamp.startswith(prefix)]
-                    last = max([last, *(int(stamp.removeprefix(prefix)) for stamp in own)])
+        deadline = time.monotonic() + _GIVE_UP_SECONDS
+        for messages in self._cluster.backlog(topic):
+            if time.monotonic() > deadline or self._stop.is_set():
+                raise KafkaTimeoutError(f"reading {topic!r} took too long")
+            stamps = (dict(message.headers).get(_HEADER) or b"" for message in messages)
+            own = [stamp for stamp in stamps if stamp.startswith(prefix)]
+            last = max([last, *(int(stamp.removeprefix(prefix)) for stamp in own)])
         return last
 
     def _bounded(self, call: Callable[[], Result]) -> Result:
