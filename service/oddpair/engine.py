@@ -8,6 +8,7 @@ import numpy as np
 from oddpair.alerts.alerting import Alerting
 from oddpair.alerts.examples import Examples, excerpts_of
 from oddpair.alerts.lists import Lists
+from oddpair.alerts.log import AlertLog
 from oddpair.alerts.memory import AlertsMemory
 from oddpair.alerts.past import HORIZON
 from oddpair.alerts.writing import Raised
@@ -60,6 +61,7 @@ class Engine:
         for batch in self.journal.read(self.counts.folded_end):
             self.counts.restore(batch)
         self.memory = AlertsMemory.read(store)
+        self.log = AlertLog(store, self.changes)
         self._encoder = Encoder(settings, self.identity.stop_words)
         self._examples = Examples(self.counts, self.journal, settings)
         self.alerting = Alerting(
@@ -102,11 +104,12 @@ class Engine:
         raised = self.alerting.count(batch)
         self.journal.append(batch._replace(notes=self.alerting.notes.take()), excerpts)
         self.refits.advance()
-        return raised
+        return self._logged(raised)
 
     def collect(self, *, wait: bool) -> list[Raised]:
         """Return the alerts of work that runs beside the steps. `wait` blocks until it is done."""
-        return self.refits.collect(partial(self._gaps.announce, self.lists), wait=wait)
+        announce = partial(self._gaps.announce, self.lists)
+        return self._logged(self.refits.collect(announce, wait=wait))
 
     def close(self) -> None:
         """Stop the work that runs beside the steps. What is not committed is done again."""
@@ -123,6 +126,10 @@ class Engine:
         self.changes.clear()
         self.is_new = False
         self._heap.tidy()
+
+    def _logged(self, raised: list[Raised]) -> list[Raised]:
+        self.log.append([alert for _, alert in raised])
+        return raised
 
     def _intern(self, encoded: Encoded) -> Batch:
         known = {name: len(lexicon.fresh) for name, lexicon in self.counts.lexicons.items()}

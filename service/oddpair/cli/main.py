@@ -15,10 +15,15 @@ from oddpair.queries.options import BlindOptions, MissingOptions, ModelOptions, 
 from oddpair.settings.alerting import Alerting
 from oddpair.settings.base import Options
 from oddpair.settings.counting import Counting
-from oddpair.settings.operating import Connecting, Keeping, Serving
+from oddpair.settings.kafka import Connecting, Serving
+from oddpair.settings.operating import Keeping
+from oddpair.settings.outlets import Boarding, Notifying
 from oddpair.settings.reading import Files, Formats, Reading, Running
+from oddpair.settings.sharding import Sharding
+from oddpair.settings.web import Listening, ReportOptions
 
 _SHARED = (Counting, Reading, Alerting, Keeping)
+_SERVING = (Connecting, Serving, Boarding, Notifying, Listening, *_SHARED, Formats)
 _MODELLING = ("missing", "explain", "blind-test")
 _COMMANDS = {
     "demo": "show oddpair at work on a generated stream",
@@ -29,6 +34,11 @@ _COMMANDS = {
     "missing": "list the pairs that meet less often than the other items predict",
     "blind-test": "write or score a test of whether readers tell those from random pairs",
     "explain": "show the counts, scores and reasons for one pair or triple",
+    "view": "serve the page and the JSON API for a state",
+    "report": "write a state's findings as one HTML file",
+    "backup": "copy a state, even while it is being written",
+    "restore": "make a state folder from a backup",
+    "rebuild": "count a topic again into a lost state, without repeating its alerts",
 }
 
 
@@ -93,13 +103,26 @@ def _add_arguments(name: str, parser: Parser) -> None:
         parser.add_argument("items", nargs="+", metavar="ITEM", help=described)
     if name == "blind-test":
         parser.add_argument("path", type=Path, metavar="SHEET", help="the sheet, a CSV file")
+    if name in ("backup", "restore"):
+        parser.add_argument("path", type=Path, metavar="BACKUP", help="the backup's folder")
+    if name == "report":
+        described = "the file to write (default: report.html)"
+        parser.add_argument("-o", "--output", type=Path, default="report.html", help=described)
+    if name == "demo":
+        parser.add_argument("--web", action="store_true", help="show it live, in a browser")
+    if name in ("top", "missing"):
+        parser.add_argument("--csv", action="store_true", help="CSV, even on a terminal")
     if name in ("demo", "run", "top", *_MODELLING):
         parser.add_argument("--json", action="store_true", help="JSON Lines, even on a terminal")
     parser.add_argument("--config", metavar="FILE", help="a TOML file of settings")
-    parser.flags += ["--json", "--config"]
+    parser.flags += ["--json", "--config", "--csv", "--web", "--output"]
     models: dict[str, Sequence[type[Options]]] = {
-        "run": (*_SHARED, Formats, Files, Running),
-        "serve": (Connecting, Serving, *_SHARED, Formats),
+        "run": (*_SHARED, Formats, Files, Running, Notifying),
+        "serve": (*_SERVING, Sharding),
+        "rebuild": _SERVING,
+        "demo": (Listening,),
+        "view": (Listening, Keeping),
+        "report": (ReportOptions, Keeping),
         "send": (Connecting, Formats, Files),
         "top": (TopOptions,),
         "missing": (MissingOptions, Keeping),
@@ -110,5 +133,5 @@ def _add_arguments(name: str, parser: Parser) -> None:
         parser.add_options(model)
     if name == "send":
         parser.add_options(Counting, only=["group_by"])
-    if name in ("demo", "top"):
+    if name in ("demo", "top", "backup", "restore"):
         parser.add_options(Keeping, only=["state"])

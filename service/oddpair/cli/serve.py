@@ -3,6 +3,7 @@
 import argparse
 import logging
 from contextlib import closing
+from importlib import import_module
 
 from oddpair.cli.flags import load_settings, require_topic
 from oddpair.cli.terminal import stop_on_signals
@@ -23,9 +24,11 @@ def main(arguments: argparse.Namespace) -> int:
     log.addHandler(handler)
     log.setLevel(logging.INFO)
     on_compiling(log.info)
+    if settings.shards:
+        return int(import_module("oddpair.cli.worker").work(settings, metrics, stop))
     with (
         closing(RocksStore.writer(settings.state or DEFAULT_STATE)) as store,
-        listening(settings.listen, metrics) as metrics.url,
+        listening(settings, metrics) as metrics.url,
     ):
         serve(settings, store, metrics, stop)
     log.info("Stopped.")

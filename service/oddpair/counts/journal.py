@@ -65,6 +65,14 @@ class Journal:
             yield batch
             start = batch.end
 
+    def around(self, since: int, until: int) -> Iterator[Batch]:
+        """Yield, in order, the entries that hold a record of these times, both included."""
+        for batch in self.read(0):
+            if batch.size and batch.times[0] > until:
+                return
+            if batch.size and batch.times[-1] >= since:
+                yield batch
+
     def recent(self) -> Iterator[Batch]:
         return self.read(self.recent_start)
 

@@ -9,12 +9,30 @@ from oddpair.relations import RELATIONS, AlertKind, RelationName
 from oddpair.settings import operating
 from oddpair.settings.alerting import Alerting
 from oddpair.settings.counting import Counting
-from oddpair.settings.operating import Connecting, Keeping, Serving
+from oddpair.settings.kafka import Connecting, Serving
+from oddpair.settings.operating import Keeping
+from oddpair.settings.outlets import Boarding, Notifying
 from oddpair.settings.reading import Files, Formats, Reading, Running
+from oddpair.settings.sharding import Sharding
 from oddpair.settings.units import milliseconds_in
+from oddpair.settings.web import Listening
 
 
-class Settings(Serving, Connecting, Running, Files, Formats, Keeping, Alerting, Reading, Counting):
+class Settings(
+    Sharding,
+    Boarding,
+    Notifying,
+    Listening,
+    Serving,
+    Connecting,
+    Running,
+    Files,
+    Formats,
+    Keeping,
+    Alerting,
+    Reading,
+    Counting,
+):
     @model_validator(mode="after")
     def _alerts_are_on_counted_relations(self) -> Self:
         for kind in self.alerts or ():

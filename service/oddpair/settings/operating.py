@@ -1,7 +1,6 @@
-"""The settings for the state and for Kafka."""
+"""The settings for the state."""
 
 from pathlib import Path
-from typing import Annotated
 
 from pydantic import (
     ByteSize,
@@ -9,11 +8,6 @@ from pydantic import (
 )
 
 from oddpair.settings.base import Options, option
-from oddpair.settings.units import (
-    Address,
-    Listed,
-    Topic,
-)
 
 LEAST_MEMORY = 512 << 20
 RECENT_MEMORY = 128 << 20
@@ -35,25 +29,3 @@ class Keeping(Options):
         if memory < LEAST_MEMORY:
             raise ValueError("the least is 512MiB")
         return memory
-
-
-class Connecting(Options):
-    """Where Kafka is."""
-
-    brokers: Annotated[tuple[Address, ...], Listed] = option(
-        ("localhost:9092",), "HOST:PORT,...", "the Kafka brokers", min_length=1
-    )
-    topic: Topic | None = option(None, "TOPIC", "the topic of records")
-
-
-class Serving(Options):
-    """What `serve` publishes, and where."""
-
-    alerts_topic: Topic | None = option(None, "TOPIC", "the topic of alerts; TOPIC.alerts")
-    dead_letter_topic: Topic | None = option(
-        None, "TOPIC", "the topic for records that cannot be read; TOPIC.dead-letters"
-    )
-    name: str | None = option(
-        None, "NAME", "the consumer group and transactional id; oddpair.TOPIC.ALERTS_TOPIC"
-    )
-    listen: Address = option("127.0.0.1:9464", "HOST:PORT", "where /metrics and the probes are")

@@ -11,6 +11,7 @@ from typing import Any
 from prometheus_client.exposition import choose_encoder
 
 from oddpair.errors import SettingsError
+from oddpair.settings import Settings
 from oddpair.settings.units import host_and_port
 from oddpair.streams.metrics import Metrics
 
@@ -53,9 +54,9 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 @contextmanager
-def listening(address: str, metrics: Metrics) -> Iterator[str]:
+def listening(settings: Settings, metrics: Metrics) -> Iterator[str]:
     """Answer in the background. Yields the URL, whose port the system chose if it was 0."""
-    host, port = host_and_port(address)
+    host, port = host_and_port(address := settings.listen)
     try:
         server = _Server(host, port, metrics)
     except OSError as error:

@@ -27,6 +27,7 @@ from oddpair.settings import Settings
 from oddpair.store.rocks import RocksStore
 from oddpair.streams.kafka.cluster import Cluster, explained
 from oddpair.streams.kafka.intake import Intake
+from oddpair.streams.kafka.outlets import Outlets
 from oddpair.streams.kafka.publisher import Publisher
 from oddpair.streams.lists import ListFiles
 from oddpair.streams.metrics import Metrics
@@ -56,7 +57,8 @@ def serve(settings: Settings, store: RocksStore, metrics: Metrics, stop: Event) 
         metrics.is_connected = lambda: intake.is_connected and not publisher.is_failing
         _log.info("Reading %r, and publishing to %r, as %r.", topic, alerts_topic, name)
         _log.info("Metrics are at %s/metrics.", metrics.url)
-        _Loop(engine, intake, outboxes, publisher, metrics).run(stop)
+        outlets = cleanup.enter_context(closing(Outlets(engine, outboxes, cluster, metrics)))
+        _Loop(engine, intake, outboxes, publisher, outlets, metrics).run(stop)
 
 
 class _Loop:
@@ -66,12 +68,14 @@ class _Loop:
         intake: Intake,
         outboxes: Outboxes,
         publisher: Publisher,
+        outlets: Outlets,
         metrics: Metrics,
     ) -> None:
         self._engine = engine
         self._intake = intake
         self._outboxes = outboxes
         self._publisher = publisher
+        self._outlets = outlets
         self._metrics = metrics
         self._source = f"The topic {engine.settings.topic!r}"
         self._reader = ValueReader(
@@ -100,6 +104,8 @@ class _Loop:
                 self._add(raised, [])
                 self._commit(fold=False)
             self._publish(now=False)
+            if self._is_started() and self._outlets.tend():
+                self._commit(fold=False)
         if self._is_started() and not self._held:
             self._publish(now=True)
             self._commit(fold=True)
