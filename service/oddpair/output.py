@@ -30,6 +30,14 @@ class Row(Output):
     marginals: list[int] = Field(description="The count of each item.")
 
 
+class Period(Output):
+    """The part of the stream that a ranking covers."""
+
+    start: datetime | None = Field(description="Null if the stream does not reach the period.")
+    end: datetime | None = Field(description="Its last millisecond.")
+    records: int = Field(ge=0, description="How many records it has.")
+
+
 class _Predicted(Row):
     predicted: float = Field(ge=0, description="How often the model says that they should meet.")
     predicted_lift: float = Field(ge=0, description="predicted / expected")

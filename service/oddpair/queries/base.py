@@ -1,11 +1,13 @@
 """The queries, as the methods that the Python API offers."""
 
 from abc import ABC, abstractmethod
+from datetime import date, timedelta
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
-from oddpair.output import Explanation, HurdleReport, MissingRow, Row
+from oddpair.output import Explanation, HurdleReport, MissingRow, Period, Row
 from oddpair.queries.options import MissingOptions, ModelOptions, TopOptions
+from oddpair.queries.period import Span, span_of, view_during
 from oddpair.queries.top import top
 from oddpair.queries.view import View
 from oddpair.relations import RelationName
@@ -16,22 +18,46 @@ if TYPE_CHECKING:
     from oddpair.queries.fitted import Models
     from oddpair.queries.missing import Ranking
 
+When = str | date | timedelta | None
+
 
 class Queries(ABC):
+    _last_period: tuple[tuple[Span, int], View] | None = None
+    """Kept so that asking again, with another item or alpha, counts nothing."""
+
     def top(
         self,
         item: str | None = None,
         *,
         of: RelationName | None = None,
+        since: When = None,
+        until: When = None,
         alpha: float = 1,
         toward: float = 1,
         min_count: int = 3,
         limit: int = 20,
     ) -> list[Row]:
-        """Return the highest-scoring tuples, or those that hold `item`, such as "breed=Pug"."""
-        asked = {"alpha": alpha, "toward": toward, "min_count": min_count, "limit": limit}
-        options = validated(TopOptions, {"item": item, "of": of, **asked})
-        return top(self.view(ranking=True), options)
+        """Return the highest-scoring tuples, or those that hold `item`, such as "breed=Pug".
+
+        With `since` or `until`, every count is that of the period alone: see `period`.
+        """
+        asked: dict[str, Any] = {
+            "alpha": alpha,
+            "toward": toward,
+            "min_count": min_count,
+            "limit": limit,
+        }
+        asked |= {"item": item, "of": of, "since": since, "until": until}
+        options = validated(TopOptions, asked)
+        return top(self._during(options)[1], options)
+
+    def period(self, since: When = None, until: When = None) -> Period:
+        """Return the part of the stream from `since` up to, but not including, `until`.
+
+        Each is a time, or a duration such as "24h" that counts back from the stream's time.
+        """
+        span, view = self._during(validated(TopOptions, {"since": since, "until": until}))
+        return span.described(view.counts.records)
 
     def missing(self, item: str | None = None, **options: Any) -> list[MissingRow]:
         """Return the pairs that fall furthest short of a prediction, or those that hold `item`.
@@ -63,6 +89,20 @@ class Queries(ABC):
         from oddpair.queries.missing import missing
 
         return missing(self.view(ranking=options.concepts), self.models, options)
+
+    def _during(self, options: TopOptions) -> tuple[Span, View]:
+        view = self.view(ranking=False)
+        clock = view.memory.clock
+        span = whole = Span(clock.began, clock.now)
+        if options.since or options.until:
+            span = span_of(clock, options.since, options.until)
+        if span == whole:
+            return span, self.view(ranking=True)
+        key = span, view.journal.end
+        if self._last_period is None or self._last_period[0] != key:
+            self._last_period = None  # Frees its memory first.
+            self._last_period = key, view_during(view, span)
+        return span, self._last_period[1]
 
     @cached_property
     def models(self) -> "Models":

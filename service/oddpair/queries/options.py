@@ -7,6 +7,7 @@ from pydantic import model_validator
 
 from oddpair.relations import ModelName, RelationName
 from oddpair.settings.base import Options, option
+from oddpair.settings.units import Moment
 
 
 class TopOptions(Options):
@@ -14,6 +15,8 @@ class TopOptions(Options):
 
     of: RelationName | None = option(None, "RELATION", "one relation; all by default")
     item: str | None = option(None, "ITEM", "only tuples with this item, such as breed=Pug")
+    since: Moment = option(None, "WHEN", "count from then on: 24h back in the stream, or a date")
+    until: Moment = option(None, "WHEN", "count up to then, likewise")
     alpha: float = option(1, "A", "how strongly low counts are smoothed", ge=0, le=1e12)
     toward: float = option(1, "X", "the score that they are smoothed toward", ge=0, le=1e12)
     min_count: int = option(3, "N", "the least joint count; under 3, every tuple is read", ge=1)

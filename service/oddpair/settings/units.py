@@ -2,6 +2,7 @@
 
 import re
 from contextlib import suppress
+from datetime import date, timedelta
 from typing import Annotated, Any
 from urllib.parse import urlsplit
 
@@ -50,6 +51,12 @@ def _duration(value: str) -> str:
     return value
 
 
+def _moment(value: Any) -> Any:
+    if isinstance(value, timedelta):
+        return f"{value / timedelta(days=1):.12f}d"
+    return value.isoformat() if isinstance(value, date) else value
+
+
 def host_and_port(address: str) -> tuple[str, int]:
     host, _, port = address.rpartition(":")
     if not port.isdecimal() or int(port) > 65535:
@@ -95,5 +102,6 @@ Urls = Annotated[tuple[str, ...], BeforeValidator(_urls), Distinct]
 Conditions = Annotated[tuple[str, ...], BeforeValidator(_conditions)]
 OptionalName = Annotated[str | None, BeforeValidator(_unless_none)]
 Duration = Annotated[str, AfterValidator(_duration)]
+Moment = Annotated[str | None, BeforeValidator(_moment)]
 Address = Annotated[str, AfterValidator(_address)]
 Topic = Annotated[str, AfterValidator(_topic)]

@@ -1,0 +1,97 @@
+"""The counts of one period of stream time, made afresh from the journal."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from copy import copy
+from typing import NamedTuple
+
+import numpy as np
+
+from oddpair.alerts.clock import Clock
+from oddpair.counts.batch import Batch
+from oddpair.counts.counts import Counts
+from oddpair.errors import SettingsError
+from oddpair.items.records import UnreadableError
+from oddpair.items.times import NO_TIME, as_datetime, milliseconds
+from oddpair.output import Period
+from oddpair.queries.view import View
+from oddpair.settings.units import milliseconds_in
+from oddpair.store.base import Changes
+from oddpair.store.scratch import ScratchStore
+
+_MEMORY_SHARE = 8
+_SHORTEST_DATE = len("20110311")
+
+
+class Span(NamedTuple):
+    """The stream's times from `first` to `last`, both included. It is empty if they cross."""
+
+    first: int
+    last: int
+
+    def described(self, records: int) -> Period:
+        start, end = map(as_datetime, self) if self.first <= self.last else (None, None)
+        return Period(start=start, end=end, records=records)
+
+
+def span_of(clock: Clock, since: str | None, until: str | None) -> Span:
+    """Return the part of the stream from `since` up to, but not including, `until`."""
+    if clock.now == NO_TIME:
+        raise SettingsError(
+            "The state has no times, so it has no periods for --since and --until. "
+            "Count the records into a new state, with --time FIELD."
+        )
+    first = _moment("--since", since, clock.now) if since else NO_TIME
+    end = _moment("--until", until, clock.now) if until else -NO_TIME
+    if end <= first:
+        raise SettingsError(
+            f"--since {since} is not before --until {until}. A date alone is its midnight, and "
+            f"a duration counts back from the stream's time, {as_datetime(clock.now):%F %T} UTC."
+        )
+    return Span(max(first, clock.began), min(end - 1, clock.now))
+
+
+def view_during(view: View, span: Span) -> View:
+    """Return the state as it would be, had it counted only the records of `span`."""
+    # Tables that outgrow their share of memory go to disk, as the state's own do.
+    counts = Counts(ScratchStore(), view.counting, view.memory_limit // _MEMORY_SHARE)
+    for batch in _batches(view, span):
+        counts.add(batch, {})
+        if counts.needs_fold():
+            _fold(counts)
+    _fold(counts)
+    for source, vocabulary in counts.vocabularies.items():
+        named = view.counts.vocabularies[source]
+        vocabulary.keys, vocabulary.spellings = named.keys, named.spellings
+    during = copy(view)
+    during.counts = counts
+    return during
+
+
+def _moment(flag: str, typed: str, now: int) -> int:
+    with suppress(ValueError):
+        return now - milliseconds_in(typed)
+    # A short number is a year, or lacks its unit. It would pass for seconds in 1970.
+    if len(typed.strip()) >= _SHORTEST_DATE:
+        with suppress(UnreadableError):
+            return milliseconds(typed)
+    raise SettingsError(
+        f"{flag} cannot be {typed!r}: write a duration such as 90m, 24h or 7d, "
+        "or a time such as 2011-03-11 or 2011-03-11T14:46+09:00."
+    )
+
+
+def _batches(view: View, span: Span) -> Iterator[Batch]:
+    # Records from before the clock was set take its first time.
+    first = NO_TIME if span.first == view.memory.clock.began else span.first
+    for batch in view.journal.around(first, span.last) if span.first <= span.last else ():
+        is_within = np.logical_and(batch.times >= first, batch.times <= span.last)
+        bags = {source: bags.of_records(is_within) for source, bags in batch.bags.items()}
+        if is_within.any():
+            yield batch._replace(times=batch.times[is_within], bags=bags)
+
+
+def _fold(counts: Counts) -> None:
+    changes = Changes()
+    counts.fold(0, changes)
+    counts.store.commit(changes.puts, changes.deletes)
