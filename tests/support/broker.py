@@ -18,8 +18,8 @@ CLASSPATH = POM.parents[2] / ".kafka" / "classpath"
 PROPERTIES = """
 process.roles=broker,controller
 node.id=1
-listeners=PLAINTEXT://127.0.0.1:{port},CONTROLLER://127.0.0.1:{controller}
-advertised.listeners=PLAINTEXT://127.0.0.1:{port},CONTROLLER://127.0.0.1:{controller}
+listeners={listeners}
+advertised.listeners={listeners}
 controller.listener.names=CONTROLLER
 controller.quorum.bootstrap.servers=127.0.0.1:{controller}
 log.dirs={folder}/data
@@ -29,13 +29,30 @@ transaction.state.log.replication.factor=1
 transaction.state.log.min.isr=1
 transaction.state.log.num.partitions=1
 group.initial.rebalance.delay.ms=0
+log.cleaner.backoff.ms=200
+log.cleaner.dedupe.buffer.size=4000000
+"""
+USER, PASSWORD = "reader", "correct-horse-battery"
+SECURITY = """
+listener.security.protocol.map=CONTROLLER:PLAINTEXT,PLAINTEXT:PLAINTEXT,SSL:SSL,SASL_SSL:SASL_SSL
+ssl.keystore.type=PEM
+ssl.keystore.location={folder}/broker.both
+ssl.truststore.type=PEM
+ssl.truststore.location={folder}/client.pem
+ssl.client.auth=required
+sasl.enabled.mechanisms=PLAIN,SCRAM-SHA-256,SCRAM-SHA-512,OAUTHBEARER
+listener.name.sasl_ssl.plain.{login}.plain.PlainLoginModule required user_{user}="{password}";
+listener.name.sasl_ssl.scram-sha-256.{login}.scram.ScramLoginModule required;
+listener.name.sasl_ssl.scram-sha-512.{login}.scram.ScramLoginModule required;
+listener.name.sasl_ssl.oauthbearer.{login}.oauthbearer.OAuthBearerLoginModule required \
+  unsecuredLoginStringClaim_sub="broker";
 """
 
 
 def lacking():
     """Return why no broker can run here, if none can."""
-    absent = [tool for tool in ("java", "mvn") if not shutil.which(tool)]
-    return absent and f"Kafka needs Java 17 and Maven, and {' and '.join(absent)} is not on PATH"
+    absent = [tool for tool in ("java", "mvn", "openssl") if not shutil.which(tool)]
+    return absent and f"Kafka needs Java 17, Maven and OpenSSL. Not on PATH: {', '.join(absent)}"
 
 
 def free_port():
@@ -53,16 +70,44 @@ def classpath():
     return CLASSPATH.read_text()
 
 
+def certificate(folder, name):
+    """Write NAME.pem, which is self-signed for 127.0.0.1, NAME.key, and NAME.both."""
+    public, key = folder / f"{name}.pem", folder / f"{name}.key"
+    words = "openssl req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256 -days 30"
+    subject = ["-subj", f"/CN={name}", "-addext", "subjectAltName=IP:127.0.0.1"]
+    files = ["-out", public, "-keyout", key]
+    subprocess.run([*words.split(), *subject, *files], check=True, capture_output=True)
+    (folder / f"{name}.both").write_text(key.read_text() + public.read_text())
+    return public
+
+
 class Broker:
+    """Beside `address` it has `addresses["SASL_SSL"]`, and "SSL", which wants client.pem."""
+
     def __init__(self, folder, port=None):
-        port = port or free_port()
-        self.address = f"127.0.0.1:{port}"
+        ports = {name: free_port() for name in ("PLAINTEXT", "SASL_SSL", "SSL", "CONTROLLER")}
+        ports["PLAINTEXT"] = port or ports["PLAINTEXT"]
+        self.addresses = {name: f"127.0.0.1:{number}" for name, number in ports.items()}
+        self.address = self.addresses["PLAINTEXT"]
+        self.folder = folder
+        self.authority = certificate(folder, "broker")
+        certificate(folder, "client")
         self.log = folder / "broker.log"
         self._config = folder / "server.properties"
-        self._config.write_text(PROPERTIES.format(port=port, controller=free_port(), folder=folder))
+        properties = (PROPERTIES + SECURITY).format(
+            listeners=",".join(f"{name}://{at}" for name, at in self.addresses.items()),
+            controller=ports["CONTROLLER"],
+            folder=folder,
+            login="sasl.jaas.config=org.apache.kafka.common.security",
+            user=USER,
+            password=PASSWORD,
+        )
+        self._config.write_text(properties)
         self._java = ["java", "-Xmx768m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"]
         self._java += ["-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "-cp", classpath()]
         formatting = ["format", "--standalone", "-t", "b2RkcGFpci1icm9rZXItMQ", "-c", self._config]
+        for bits in (256, 512):
+            formatting += ["--add-scram", f"SCRAM-SHA-{bits}=[name={USER},password={PASSWORD}]"]
         subprocess.run(
             [*self._java, "kafka.tools.StorageTool", *formatting], check=True, capture_output=True
         )

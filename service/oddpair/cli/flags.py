@@ -11,7 +11,7 @@ from pydantic.fields import FieldInfo
 
 from oddpair.errors import SettingsError, closest, suggestion
 from oddpair.settings import Settings
-from oddpair.settings.base import Options, flag, validated
+from oddpair.settings.base import Options, flag, validated, variable
 
 _PREFIX = "ODDPAIR_"
 _REPEATABLE = ("alerts",)
@@ -21,6 +21,7 @@ class Parser(argparse.ArgumentParser):
     def __init__(self, **options: Any) -> None:
         super().__init__(**options, allow_abbrev=False)
         self.flags: list[str] = []
+        self._secrets: dict[str, str] = {}
 
     def error(self, message: str) -> NoReturn:
         raise SettingsError(f"{message[0].upper()}{message[1:]}. See `{self.prog} --help`.")
@@ -28,14 +29,21 @@ class Parser(argparse.ArgumentParser):
     def add_options(self, model: type[Options], only: Sequence[str] = ()) -> None:
         group = self.add_argument_group((model.__doc__ or "").splitlines()[0].partition(".")[0])
         for name in only or model.model_fields:
-            field = model.model_fields[name]
+            if model.is_secret(name):
+                self._secrets[flag(name)] = variable(name)
+                continue
             self.flags.append(flag(name))
-            group.add_argument(flag(name), dest=name, **_argument(name, field))
+            group.add_argument(flag(name), dest=name, **_argument(name, model.model_fields[name]))
 
     def refuse(self, unknown: str) -> NoReturn:
         if not unknown.startswith("-"):
             self.error(f"{unknown!r} is not expected here")
         name = unknown.partition("=")[0]
+        if name in self._secrets:
+            raise SettingsError(
+                f"There is no {name}, since other users can see a command's flags. "
+                f"Set {self._secrets[name]}, or pass {name}-file."
+            )
         hint = suggestion(name, self.flags) or f" See `{self.prog} --help`."
         raise SettingsError(f"`{self.prog}` has no option {name}.{hint}")
 
@@ -81,15 +89,15 @@ def _from_file(path: Path) -> dict[str, Any]:
 
 def _from_environment() -> dict[str, str]:
     values = {}
-    for variable, value in os.environ.items():
-        name = variable.removeprefix(_PREFIX).lower()
-        if not variable.startswith(_PREFIX) or not value:
+    for key, value in os.environ.items():
+        name = key.removeprefix(_PREFIX).lower()
+        if not key.startswith(_PREFIX) or not value:
             continue
         if name in Settings.model_fields:
             values[name] = value
         # Others are let be: Kubernetes sets ODDPAIR_PORT for a service of that name.
         elif meant := closest(name, Settings.model_fields, cutoff=0.8):
-            raise SettingsError(f"There is no {variable}. Did you mean {_PREFIX}{meant.upper()}?")
+            raise SettingsError(f"There is no {key}. Did you mean {variable(meant)}?")
     return values
 
 

@@ -11,6 +11,7 @@ from kafka.errors import KafkaError, TopicAlreadyExistsError
 
 from oddpair.errors import BrokerError, suggestion
 from oddpair.settings import Settings
+from oddpair.streams.kafka.security import Refusals, client_options
 
 CONNECT_SECONDS = 8
 LARGEST_MESSAGE = 32 << 20
@@ -32,14 +33,14 @@ class Cluster:
             "client_id": "oddpair",
             "reconnect_backoff_max_ms": 2000,
             "retry_backoff_ms": 20,
+            **client_options(settings),
         }
+        self.refusals = Refusals(settings)
         try:
             self.admin = KafkaAdminClient(**self._common)
         except (KafkaError, OSError):
-            raise BrokerError(
-                f"Cannot reach a Kafka broker at {self.address}. "
-                "Check --brokers, and that the broker is running."
-            ) from None
+            self.refusals.close()
+            raise BrokerError(self.refusals.explanation()) from None
 
     def consumer(self, **options: Any) -> Any:
         return KafkaConsumer(
@@ -98,6 +99,7 @@ class Cluster:
                 yield [message for some in consumer.poll(200).values() for message in some]
 
     def close(self) -> None:
+        self.refusals.close()
         self.admin.close()
 
 
