@@ -26,7 +26,7 @@ SETTINGS = {
 FOLDED, COUNTED, ALL = 1200, 1500, 2200
 COPIES = {400: 390, 1450: 1440, 1510: 1490}
 """Each of these records repeats the text of an earlier one."""
-STORIES = {"otter fountain": 900, "zebra volcano": 1494, "walrus parade": 1900}
+STORIES = {"otter fountain": 900, "zebra volcano": 1498, "walrus parade": 1900}
 
 
 def generated(number, rng):
