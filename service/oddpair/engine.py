@@ -7,15 +7,18 @@ import numpy as np
 
 from oddpair.alerts.alerting import Alerting
 from oddpair.alerts.examples import Examples, excerpts_of
+from oddpair.alerts.findings import Findings
 from oddpair.alerts.lists import Lists
 from oddpair.alerts.log import AlertLog
 from oddpair.alerts.memory import AlertsMemory
 from oddpair.alerts.past import HORIZON
 from oddpair.alerts.writing import Raised
+from oddpair.arrays import Ints
 from oddpair.counts.batch import Batch
 from oddpair.counts.blocks import EMPTY
 from oddpair.counts.counts import Counts
-from oddpair.counts.journal import Journal
+from oddpair.counts.journal import Excerpts, Journal
+from oddpair.counts.share import WHOLE, Share
 from oddpair.heap import Heap
 from oddpair.identity import check_agreement, new_identity, read_identity
 from oddpair.items.encoder import Encoded, Encoder
@@ -41,7 +44,7 @@ LIMITS = {
 class Engine:
     """Nothing that `step` does is durable until `commit`. After an error, open a new engine."""
 
-    def __init__(self, store: Store, settings: Settings) -> None:
+    def __init__(self, store: Store, settings: Settings, share: Share = WHOLE) -> None:
         self.store = store
         self.settings = settings
         self.changes = Changes()
@@ -56,7 +59,7 @@ class Engine:
         )
         check_agreement(self.identity, settings.counting)
         refitted = settings.watched("under_occurring")
-        self.counts = Counts(store, settings, settings.own_memory)
+        self.counts = Counts(store, settings, settings.own_memory, share)
         self.journal = Journal(store, self.changes)
         for batch in self.journal.read(self.counts.folded_end):
             self.counts.restore(batch)
@@ -96,15 +99,30 @@ class Engine:
         self.tally.update(unreadable=len(records.faults), filtered=readable - len(encoded.times))
         if not len(encoded.times):
             return []
-        batch = self.alerting.admit(self._intern(encoded))
-        self._heap.churn += batch.weight
+        batch, _ = self.admit(encoded)
+        found = self.alerting.count(batch)
+        return self.announce(batch, excerpts_of(encoded, batch, self.settings), found)
+
+    # The stages of a step, which a cluster runs apart.
+
+    def admit(self, encoded: Encoded) -> tuple[Batch, Ints]:
+        """Number the items and keep time. Then drop copies, as `Alerting.admit` tells."""
+        batch, originals = self.alerting.admit(self._intern(encoded))
         self.tally.update(counted=batch.size, copy=len(encoded.times) - batch.size)
-        excerpts = excerpts_of(encoded, batch, self.settings)
+        return batch, originals
+
+    def announce(self, batch: Batch, excerpts: Excerpts, found: Findings) -> list[Raised]:
+        """Finish with a batch that has been counted, and return its alerts."""
         self._examples.latest = batch.first, excerpts
-        raised = self.alerting.count(batch)
-        self.journal.append(batch._replace(notes=self.alerting.notes.take()), excerpts)
+        raised = self.alerting.announce(batch, found)
+        self.record(batch, excerpts)
         self.refits.advance()
         return self._logged(raised)
+
+    def record(self, batch: Batch, excerpts: Excerpts) -> None:
+        """Finish with a batch that has been counted, and announce nothing."""
+        self._heap.churn += batch.weight
+        self.journal.append(batch._replace(notes=self.alerting.notes.take()), excerpts)
 
     def collect(self, *, wait: bool) -> list[Raised]:
         """Return the alerts of work that runs beside the steps. `wait` blocks until it is done."""

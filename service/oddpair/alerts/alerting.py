@@ -8,6 +8,7 @@ import numpy as np
 from oddpair.alerts.announcer import Announcer
 from oddpair.alerts.emerging import Candidate, Look
 from oddpair.alerts.examples import Examples
+from oddpair.alerts.findings import Findings
 from oddpair.alerts.lists import Interest, Lists, SourceLists
 from oddpair.alerts.memory import AlertsMemory, Rules
 from oddpair.alerts.notes import Notes
@@ -15,6 +16,7 @@ from oddpair.alerts.recent import Recent
 from oddpair.alerts.stories import LEAST_STRENGTH, STRENGTH
 from oddpair.alerts.surprising import Crossings
 from oddpair.alerts.writing import Raised, Writer
+from oddpair.arrays import Ints
 from oddpair.counts.batch import Batch, without_copies
 from oddpair.counts.counts import Counts
 from oddpair.relations import RELATIONS, Source
@@ -57,20 +59,27 @@ class Alerting:
             recent = self._recent[source]
             self._writers[source] = Writer(recent, vocabulary, own, self._examples, self._settings)
 
-    def admit(self, batch: Batch) -> Batch:
-        """Add a batch to the recent past, and return it without the records that are copies."""
+    def admit(self, batch: Batch) -> tuple[Batch, Ints]:
+        """Add a batch to the recent past, and return it without the records that are copies.
+
+        Also return the record that each of its records copied, or -1.
+        """
         originals = np.full(batch.size, -1)
         if "text" in self._recent:
             originals = self._recent["text"].add(batch, drops_copies=self._drops_copies)
         batch = without_copies(batch, originals)
+        self.follow(batch, originals, but="text")
+        return batch, originals
+
+    def follow(self, batch: Batch, originals: Ints, but: Source | None = None) -> None:
+        """Add what `admit` returned, here or in another process, to the recent past."""
         for source, recent in self._recent.items():
-            if source != "text":
+            if source != but:
                 recent.add(batch, drops_copies=False)
             recent.note_copies(batch.first, originals)
-        return batch
 
-    def count(self, batch: Batch) -> list[Raised]:
-        """Add an admitted batch to the counts, and return its alerts."""
+    def count(self, batch: Batch) -> Findings:
+        """Add an admitted batch to the counts, and return what the detectors find in it."""
         interest = {source: lists.interest(batch) for source, lists in self._lists.items()}
         candidates = self._candidates(batch, interest)
         watchers = {
@@ -78,9 +87,13 @@ class Alerting:
             for name, threshold in self._memory.rules.thresholds.items()
         }
         self._counts.add(batch, watchers)
-        self.suppressed["surprising"] += sum(watcher.crowded for watcher in watchers.values())
         crossings = [crossing for watcher in watchers.values() for crossing in watcher.found]
-        return self._announcer.announce(batch, crossings, candidates, self._writers)
+        return Findings(crossings, candidates, sum(each.crowded for each in watchers.values()))
+
+    def announce(self, batch: Batch, found: Findings) -> list[Raised]:
+        """Return the alerts of the batch that was last counted."""
+        self.suppressed["surprising"] += found.crowded
+        return self._announcer.announce(batch, found.crossings, found.candidates, self._writers)
 
     def _candidates(self, batch: Batch, interest: dict[Source, Interest]) -> list[Candidate]:
         rules, candidates = self._memory.rules, []

@@ -12,6 +12,7 @@ from oddpair.alerts.shortlist import Search, Shortlist, counts_since, shortlist
 from oddpair.alerts.surges import strengthen, window_counts
 from oddpair.arrays import Flags, Ints, rank, run_starts
 from oddpair.counts.joint import Joint
+from oddpair.counts.share import WHOLE
 from oddpair.items.times import NO_TIME
 from oddpair.relations import Relation
 
@@ -21,7 +22,7 @@ WARM_UP = 2
 """For so many windows there is no past to compare with."""
 WATCHED_STRENGTH = 6.0
 _HISTORY_SHARE = 0.25
-_PAIRS_OF_A_RECORD = 8
+PAIRS_OF_A_RECORD = 8
 _AT_ONCE = 1 << 17
 _WAITING_BATCHES = 8
 
@@ -38,6 +39,8 @@ class Candidate(NamedTuple):
     strength: float
     evidence: float
     is_watched: bool
+    turn: int = 0
+    """Its place in the shortlist, which settles ties of strength."""
 
 
 class Scope(NamedTuple):
@@ -94,14 +97,27 @@ class Look:
         record = self._first if self._search.earliest.max() >= 0 else self._recent.size
         while record < self._recent.size:
             listed, record = shortlist(self._recent.past, self._search, record, _AT_ONCE)
+            listed, turns = self._own(listed)
             if len(listed.ones):
-                found += self._strongest(*self._with_totals(listed, floor))
+                found += self._strongest(*self._with_totals(listed, turns, floor))
         return found
 
-    def _with_totals(self, listed: Shortlist, floor: float) -> tuple[Pairs, Ints]:
+    def _own(self, listed: Shortlist) -> tuple[Shortlist, Ints]:
+        """Return the pairs whose counts are kept here, with their places in the list."""
+        if self._joint.share == WHOLE:
+            return listed, np.arange(len(listed.ones))
+        items = [
+            self._recent.past.items[at].astype(np.int64) for at in (listed.ones, listed.others)
+        ]
+        own = np.flatnonzero(self._joint.share.has(self._joint.keys.of(items)))
+        return Shortlist(*(values[own] for values in listed)), own
+
+    def _with_totals(
+        self, listed: Shortlist, turns: Ints, floor: float
+    ) -> tuple[Pairs, Ints, Ints]:
         """Look up the pairs' counts, and leave out those that are too usual to reach `floor`.
 
-        Also return their `window_counts`.
+        Also return their `window_counts` and their turns.
         """
         recent, past = self._recent, self._recent.past
         rarer, commoner = by_rarity(recent, listed.ones, listed.others)
@@ -121,7 +137,7 @@ class Look:
         totals[kept] += self._unsettled(rarer[kept], commoner[kept])
         kept = kept[totals[kept] <= limits[kept]]
         pairs = Pairs(rarer[kept], commoner[kept], totals[kept], earliest[kept], floors[kept])
-        return pairs, in_window[kept]
+        return pairs, in_window[kept], turns[kept]
 
     def _unsettled(self, rarer: Ints, commoner: Ints) -> Ints:
         past = self._recent.past
@@ -134,7 +150,7 @@ class Look:
         )
         return counts
 
-    def _strongest(self, pairs: Pairs, in_window: Ints) -> Iterator[Candidate]:
+    def _strongest(self, pairs: Pairs, in_window: Ints, turns: Ints) -> Iterator[Candidate]:
         past, first = self._recent.past, self._recent.first
         verdicts = weigh(past, self._trial, pairs)
         strengthen(past, self._trial, pairs, in_window, verdicts)
@@ -143,7 +159,7 @@ class Look:
         is_watched = self._is_watched(pairs.rarer, pairs.commoner)
         passed = passed[np.lexsort((-verdicts.strength[passed], records[passed]))]
         places = np.arange(len(passed)) - np.searchsorted(records[passed], records[passed])
-        for pair in passed[(places < _PAIRS_OF_A_RECORD) | is_watched[passed]].tolist():
+        for pair in passed[(places < PAIRS_OF_A_RECORD) | is_watched[passed]].tolist():
             yield Candidate(
                 self._joint.relation,
                 first + int(records[pair]),
@@ -153,6 +169,7 @@ class Look:
                 float(verdicts.strength[pair]),
                 float(verdicts.evidence[pair]),
                 bool(is_watched[pair]),
+                int(turns[pair]),
             )
 
     def _is_watched(self, ones: Ints, others: Ints) -> Flags:

@@ -17,6 +17,7 @@ from oddpair.counts.batch import Batch
 from oddpair.counts.blocks import Blocks
 from oddpair.counts.joint import Joint, Trace
 from oddpair.counts.lexicon import Lexicon
+from oddpair.counts.share import WHOLE, Share
 from oddpair.counts.table import Directory, Table
 from oddpair.counts.tuples import slot_ends
 from oddpair.counts.vocabulary import Vocabulary
@@ -49,7 +50,9 @@ class Totals(NamedTuple):
 
 
 class Counts:
-    def __init__(self, store: Store, counting: Counting, memory: int | None) -> None:
+    def __init__(
+        self, store: Store, counting: Counting, memory: int | None, share: Share = WHOLE
+    ) -> None:
         """Open the counts as of the last fold. With no `memory` limit, they never write."""
         stored = store.get_many([_KEY])[0]
         self._folded = msgspec.msgpack.decode(stored, type=_Folded) if stored else _Folded()
@@ -62,7 +65,9 @@ class Counts:
         self._tables: dict[str, Table] = {}
         self.lexicons: dict[str, Lexicon] = {}
         self.joints = {
-            name: Joint(RELATIONS[name], partial(self.table, name), occurrences=self._occurrences)
+            name: Joint(
+                RELATIONS[name], partial(self.table, name), share, occurrences=self._occurrences
+            )
             for name in counting.relations
         }
         self.vocabularies = {
@@ -116,10 +121,14 @@ class Counts:
         self._tail_weight += batch.weight + 1
         self._totals["records"] += batch.size
 
+    def learn(self, batch: Batch) -> None:
+        """Take in the new names of a batch that was not interned here."""
+        for name, names in batch.names.items():
+            self.lexicons[name].extend(names)
+
     def restore(self, tail: Batch) -> None:
         """Count records of the journal's tail again."""
-        for name, names in tail.names.items():
-            self.lexicons[name].extend(names)
+        self.learn(tail)
         for name, run in tail.notes:
             self.table("notes", name).add(run)
         self.add(tail, {})

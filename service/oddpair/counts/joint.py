@@ -5,10 +5,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oddpair.arrays import Ints, first_in_record, rank, running_counts, slices_by_weight, tally
+from oddpair.arrays import (
+    Flags,
+    Ints,
+    first_in_record,
+    rank,
+    running_counts,
+    slices_by_weight,
+    tally,
+)
 from oddpair.counts.blocks import Run, join, sorted_run, split
 from oddpair.counts.keys import PairKeys, TripleKeys
 from oddpair.counts.pairs import count_pairs
+from oddpair.counts.share import NOTHING, WHOLE, Share
 from oddpair.counts.table import Table
 from oddpair.counts.tuples import tuple_places
 from oddpair.items.bags import Bags, joined_starts
@@ -34,9 +43,10 @@ class Trace(NamedTuple):
 
 class Joint:
     def __init__(
-        self, relation: Relation, table: Callable[[str], Table], *, occurrences: bool
+        self, relation: Relation, table: Callable[[str], Table], share: Share, *, occurrences: bool
     ) -> None:
         self.relation = relation
+        self.share = share
         self.keys: PairKeys | TripleKeys = (
             PairKeys(ordered=relation.adjacent)
             if relation.size == 2
@@ -52,6 +62,9 @@ class Joint:
         self._frozen = False
 
     def add(self, bags: Bags) -> None:
+        # Every share numbers every stem, so that a triple has one key in all of them.
+        if self.share == NOTHING and self.relation.size == 2:
+            return
         if self.relation.source == "columns" or self.relation.adjacent:
             for _, _, keys in self._tuples(bags):
                 self._counts.add(Run(*tally(keys)))
@@ -59,7 +72,7 @@ class Joint:
         starts, places = bags.members()
         self._waiting.append((starts, bags.items[places].astype(np.int32)))
         self.waiting_records += len(starts) - 1
-        self.waiting_pairs += int(np.square(np.diff(starts)).sum()) // 2
+        self.waiting_pairs += int(np.square(np.diff(starts)).sum()) // (2 * self.share.shards)
 
     def trace(self, bags: Bags) -> Iterator[Trace]:
         """Like `add`, but also tell how each count grew."""
@@ -88,7 +101,7 @@ class Joint:
         starts = joined_starts([starts for starts, _ in self._waiting])
         items = np.concatenate([items for _, items in self._waiting])
         self._waiting, self.waiting_records, self.waiting_pairs = [], 0, 0
-        for run in count_pairs(starts, items):
+        for run in count_pairs(starts, items, self.share):
             (self._counts.add if fits else self._counts.absorb)(run)
 
     def among(self, items: Ints) -> Iterator[Run]:
@@ -132,9 +145,10 @@ class Joint:
         for places in tuple_places(bags, self.relation):
             records = owners[places[0]]
             keys = self.keys.of([bags.items[place] for place in places], create=True)
+            if self.share != WHOLE:
+                places, records, keys = _only(self.share.has(keys), places, records, keys)
             if self._once_a_record:
-                first = first_in_record(keys, records)
-                places, records, keys = [at[first] for at in places], records[first], keys[first]
+                places, records, keys = _only(first_in_record(keys, records), places, records, keys)
             yield places, records, keys
 
     def _index(self, added: Run, totals: Ints) -> None:
@@ -143,6 +157,12 @@ class Joint:
         was_indexed = totals - added.counts >= INDEXED
         growth = np.where(was_indexed, added.counts, totals)
         self._mirror.add(sorted_run(_swapped(added.keys), growth))
+
+
+def _only(
+    kept: Flags, places: list[Ints], records: Ints, keys: Ints
+) -> tuple[list[Ints], Ints, Ints]:
+    return [at[kept] for at in places], records[kept], keys[kept]
 
 
 def _swapped(keys: Ints) -> Ints:

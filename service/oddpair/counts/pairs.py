@@ -9,9 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oddpair.arrays import Ints, Small, rank, starts_of
+from oddpair.arrays import Flags, Ints, Small, rank, starts_of
 from oddpair.compiled import kernel
 from oddpair.counts.blocks import Run
+from oddpair.counts.share import WHOLE, Share
 
 CHUNK = 1 << 18
 _DE_BRUIJN = 0x03F79D71B4CB0A89
@@ -21,6 +22,7 @@ _BIT_PLACES = np.argsort([(_DE_BRUIJN << bit) >> 58 & 63 for bit in range(64)])
 class _Sweep(NamedTuple):
     items: Ints
     """The item of each row, ascending."""
+    is_wanted: Flags
     row_starts: Ints
     holders: Small
     """The records that hold each row's item."""
@@ -38,12 +40,13 @@ class _Row(NamedTuple):
     """One bit for each element of `bits` that is not zero."""
 
 
-def count_pairs(starts: Ints, items: Ints) -> Iterator[Run]:
+def count_pairs(starts: Ints, items: Ints, share: Share = WHOLE) -> Iterator[Run]:
     """Yield the pairs of records of distinct items, as runs whose keys follow one another."""
     distinct, rows = rank(items)
     row_starts = starts_of(np.bincount(rows, minlength=len(distinct)))
     holders = _holders(starts, rows, row_starts.copy())
-    sweep = _Sweep(distinct, row_starts, holders, starts, starts.copy(), np.empty_like(holders))
+    records = starts, starts.copy(), np.empty_like(holders)
+    sweep = _Sweep(distinct, share.has_rows(distinct), row_starts, holders, *records)
     size = len(distinct)
     bits, words = np.zeros((size >> 6) + 1, np.int64), np.zeros((size >> 12) + 1, np.int64)
     scratch = _Row(np.zeros(size, np.int32), bits, words)
@@ -71,10 +74,11 @@ def _count_rows(sweep: _Sweep, row: int, scratch: _Row, out: Run) -> tuple[int, 
     size = 0
     counts, bits, words, passed = scratch.counts, scratch.bits, scratch.words, sweep.passed
     while row < len(sweep.items) and size + row <= len(out.keys):
+        is_wanted = sweep.is_wanted[row]
         for holder in range(sweep.row_starts[row], sweep.row_starts[row + 1]):
             record = sweep.holders[holder]
             end = sweep.record_ends[record]
-            for position in range(sweep.record_starts[record], end):
+            for position in range(sweep.record_starts[record] if is_wanted else end, end):
                 partner = passed[position]
                 counts[partner] += 1
                 bits[partner >> 6] |= 1 << (partner & 63)
