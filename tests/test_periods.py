@@ -97,6 +97,22 @@ def test_a_period_that_outgrows_memory_is_still_exact(state, monkeypatch):
         assert_as_plain_count(snapshot, at(50), None, RECORDS[10:])
 
 
+@pytest.mark.parametrize("relation", ["words", "phrases", "trigrams"])
+def test_rising_tuples_are_five_times_as_common_as_outside(state, relation):
+    within, outside = PlainCount(), PlainCount()
+    for record in RECORDS:
+        (within if record["time"] < at(750) else outside).add(record)
+    with Snapshot(state) as snapshot:
+        asked = {"of": relation, "until": at(750), "min_count": 1, "limit": 10**6}
+        rows, rising = snapshot.top(**asked), snapshot.top(**asked, rising=True)
+    assert 0 < len(rising) < len(rows)
+    assert rising == [
+        row
+        for row in rows
+        if row.observed / within.records >= 5 * outside.joint[tuple_of(row)] / outside.records
+    ]
+
+
 def test_a_period_is_counted_once_until_more_records_come(monkeypatch):
     readings, around = [], Journal.around
     monkeypatch.setattr(Journal, "around", lambda *span: readings.append(1) or around(*span))
@@ -113,6 +129,7 @@ def test_a_period_is_counted_once_until_more_records_come(monkeypatch):
 @pytest.mark.parametrize(
     ("asked", "message"),
     [
+        ({"rising": True}, "--rising needs a period"),
         ({"since": "24"}, "--since cannot be '24': write a duration"),
         ({"until": "yesterday"}, "--until cannot be 'yesterday'"),
         ({"since": "1h", "until": "2h"}, "not before --until 2h.*2024-01-03 02:00:00 UTC"),

@@ -32,6 +32,7 @@ class Queries(ABC):
         of: RelationName | None = None,
         since: When = None,
         until: When = None,
+        rising: bool = False,
         alpha: float = 1,
         toward: float = 1,
         min_count: int = 3,
@@ -40,6 +41,7 @@ class Queries(ABC):
         """Return the highest-scoring tuples, or those that hold `item`, such as "breed=Pug".
 
         With `since` or `until`, every count is that of the period alone: see `period`.
+        `rising` leaves out the tuples that are about as common outside the period.
         """
         asked: dict[str, Any] = {
             "alpha": alpha,
@@ -47,7 +49,7 @@ class Queries(ABC):
             "min_count": min_count,
             "limit": limit,
         }
-        asked |= {"item": item, "of": of, "since": since, "until": until}
+        asked |= {"item": item, "of": of, "since": since, "until": until, "rising": rising}
         options = validated(TopOptions, asked)
         return top(self._during(options)[1], options)
 

@@ -17,10 +17,17 @@ class TopOptions(Options):
     item: str | None = option(None, "ITEM", "only tuples with this item, such as breed=Pug")
     since: Moment = option(None, "WHEN", "count from then on: 24h back in the stream, or a date")
     until: Moment = option(None, "WHEN", "count up to then, likewise")
+    rising: bool = option(False, "", "only tuples five times as common in that period as outside")
     alpha: float = option(1, "A", "how strongly low counts are smoothed", ge=0, le=1e12)
     toward: float = option(1, "X", "the score that they are smoothed toward", ge=0, le=1e12)
     min_count: int = option(3, "N", "the least joint count; under 3, every tuple is read", ge=1)
     limit: int = option(20, "N", "how many rows", ge=1)
+
+    @model_validator(mode="after")
+    def _rising_has_a_period(self) -> Self:
+        if self.rising and not (self.since or self.until):
+            raise ValueError("--rising needs a period, such as --since 24h")
+        return self
 
 
 class ModelOptions(Options):

@@ -2,13 +2,15 @@
 
 import numpy as np
 
-from oddpair.arrays import Ints
+from oddpair.arrays import Flags, Ints
 from oddpair.counts.blocks import Run
 from oddpair.counts.joint import Joint
 from oddpair.errors import SettingsError
 from oddpair.output import Row
 from oddpair.queries.options import TopOptions
 from oddpair.queries.view import Scored, View
+
+_RISE = 5
 
 
 def top(view: View, options: TopOptions) -> list[Row]:
@@ -29,6 +31,9 @@ def _best(view: View, joint: Joint, wanted: list[Ints], options: TopOptions) -> 
         for choices in wanted:
             holds = np.isin(items, choices).any(axis=0)
             items, observed = items[:, holds], observed[holds]
+        if options.rising:
+            rises = _rises(view, joint, items, observed)
+            items, observed = items[:, rises], observed[rises]
         return view.scored(joint.relation, items, observed, options.alpha, options.toward)
 
     runs = (
@@ -47,6 +52,15 @@ def _best(view: View, joint: Joint, wanted: list[Ints], options: TopOptions) -> 
         best = _leading(found, options.limit)
     assert best is not None
     return best
+
+
+def _rises(view: View, joint: Joint, items: Ints, observed: Ints) -> Flags:
+    """Flag the tuples whose share of the period's records is `_RISE` times that of the others."""
+    all_time = view.all_time.joints[joint.relation.name]
+    keys, places = np.unique(all_time.keys.of(list(items)), return_inverse=True)
+    outside = all_time.get(keys)[places] - observed
+    records = view.counts.records
+    return observed * float(view.all_time.records - records) >= outside * float(_RISE * records)
 
 
 def _leading(scored: Scored, limit: int) -> Scored:

@@ -48,6 +48,8 @@ class View:
         self.counting = Counting(**identity.counting)
         self.stop_words = frozenset(identity.stop_words)
         self.counts = counts
+        self.all_time = counts
+        """In the view of a period, `counts` are the period's and these the whole stream's."""
         self.journal = journal
         self.memory = memory
         self.lists = lists
