@@ -78,6 +78,17 @@ def test_users_text_stays_text(state):
     assert json.loads(printed)["items"][0] == "[b]Rex\x1b[2J\x9b"
 
 
+def test_alerts_and_dead_letters_cannot_act_on_a_terminal(tmp_path):
+    loud = "Rex\x1b]0;title\x07\x9b2J\u202e"
+    records = [{"name": loud, "breed": "Pug"}, *[{"name": "Max", "breed": "Mix"}] * 30] * 30
+    path = write_lines(tmp_path / f"{loud}.jsonl", [*records, {"name": loud, "time": loud}])
+    with path.open("a") as file:
+        file.write(f"{{{loud}\n")
+    shown = on_a_terminal("run", path, "--columns", "name,breed", "--dead-letters", "/dev/stderr")
+    assert all(part in shown for part in ("surprising", '"reason"', "The first is", "Rex\\u001b]0"))
+    assert not any(part in shown for part in ("\x1b]", "\x07", "\x9b", "\u202e"))
+
+
 @pytest.mark.parametrize(
     ("words", "status", "message"),
     [

@@ -3,26 +3,19 @@
 import codecs
 import csv
 import io
-import re
 
 from oddpair.blind.drawing import Key
 from oddpair.errors import InputError
+from oddpair.spreadsheets import as_csv
 
 _HEADINGS = "id", "first", "second", "answer"
 _ANSWERS = dict.fromkeys(("y", "yes", "true", "1", "1.0", "x"), True)
 _ANSWERS |= dict.fromkeys(("n", "no", "false", "0", "0.0"), False)
-# A formula may start a cell, or follow what a spreadsheet of another locale takes to end one.
-_FORMULA = re.compile(r"""(^|[;,"])(?=\s*[=+\-@＝＋－＠])""")
-_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f]")
 
 
 def written(key: Key) -> bytes:
-    text = io.StringIO()
-    writer = csv.writer(text, quoting=csv.QUOTE_ALL)
-    writer.writerow(_HEADINGS)
-    for name, question in key.questions.items():
-        writer.writerow([name, *map(_inert, question.items), ""])
-    return text.getvalue().encode("utf-8-sig")  # Without the mark, Excel guesses another encoding.
+    rows = ([name, *question.items, ""] for name, question in key.questions.items())
+    return as_csv([_HEADINGS, *rows])
 
 
 def answers_in(sheet: bytes, key: Key) -> dict[str, bool]:
@@ -39,10 +32,6 @@ def answers_in(sheet: bytes, key: Key) -> dict[str, bool]:
         if answer:
             answers[name] = _ANSWERS[answer]
     return answers
-
-
-def _inert(item: str) -> str:
-    return _FORMULA.sub(r"\1'", _CONTROLS.sub(" ", item))
 
 
 def _cells(sheet: bytes) -> list[tuple[str, str]]:

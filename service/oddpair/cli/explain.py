@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from oddpair.cli.flags import given
 from oddpair.cli.missing import opened
 from oddpair.cli.printing import Printer
-from oddpair.cli.terminal import printable
+from oddpair.controls import printable
 from oddpair.output import Explanation
 from oddpair.queries.options import ModelOptions
 

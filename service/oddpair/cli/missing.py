@@ -15,11 +15,12 @@ from oddpair.settings.operating import DEFAULT_STATE
 
 def main(arguments: argparse.Namespace) -> int:
     options = validated(MissingOptions, given(arguments, MissingOptions.model_fields))
+    printer = Printer(as_json=arguments.json, as_csv=arguments.csv)
     with opened(arguments) as snapshot:
         if options.model != "default" and options.item is None:
             say("The article's method weighs every pair that met, which can take minutes.")
         rows, hurdles = snapshot.ranking(options)
-    Printer(as_json=arguments.json).missing(rows)
+    printer.missing(rows)
     for hurdle in hurdles:
         say(_described(hurdle))
     if not rows:

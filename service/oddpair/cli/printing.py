@@ -5,7 +5,10 @@ import sys
 from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar
 
-from oddpair.cli.terminal import printable
+from oddpair import spreadsheets
+from oddpair.cli.tabular import flattened
+from oddpair.controls import printable
+from oddpair.errors import SettingsError
 from oddpair.output import MissingRow, Row, phrase
 
 AnyRow = TypeVar("AnyRow", bound=Row)
@@ -13,8 +16,11 @@ _WORDS = ("items", "relation", "substitute", "links")
 
 
 class Printer:
-    def __init__(self, *, as_json: bool) -> None:
-        self.for_people = not as_json and sys.stdout.isatty()
+    def __init__(self, *, as_json: bool, as_csv: bool = False) -> None:
+        if as_json and as_csv:
+            raise SettingsError("Pass --json or --csv, not both.")
+        self.for_people = not (as_json or as_csv) and sys.stdout.isatty()
+        self._is_csv = as_csv
 
     def alerts(self, alerts: list[bytes]) -> None:
         if not self.for_people:
@@ -25,22 +31,30 @@ class Printer:
             print(printable(f"{time}  {alert['kind']:<15} {alert['summary']}".lstrip()), flush=True)
 
     def rows(self, rows: Sequence[Row]) -> None:
-        self._print(rows, _row_cells)
+        self._print(rows, Row, _row_cells)
 
     def missing(self, rows: Sequence[MissingRow]) -> None:
-        self._print(rows, _missing_cells)
+        self._print(rows, MissingRow, _missing_cells)
 
-    def _print(self, rows: Sequence[AnyRow], cells: Callable[[AnyRow], dict[str, str]]) -> None:
-        if not self.for_people:
+    def _print(
+        self, rows: Sequence[AnyRow], shape: type[AnyRow], cells: Callable[[AnyRow], dict[str, str]]
+    ) -> None:
+        if self._is_csv:
+            _write([spreadsheets.as_csv(flattened(rows, shape))])
+        elif not self.for_people:
             _lines(row.model_dump_json() for row in rows)
         elif rows:
             _table(list(map(cells, rows)))
 
 
 def _lines(lines: Iterable[str]) -> None:
+    _write(f"{printable(line)}\n".encode() for line in lines)
+
+
+def _write(parts: Iterable[bytes]) -> None:
+    """JSON and CSV are UTF-8, whatever the locale says."""
     sys.stdout.flush()
-    # JSON is UTF-8, whatever the locale says.
-    sys.__stdout__.buffer.writelines(f"{printable(line)}\n".encode() for line in lines)  # type: ignore[union-attr]
+    sys.__stdout__.buffer.writelines(parts)  # type: ignore[union-attr]
     sys.__stdout__.flush()  # type: ignore[union-attr]
 
 

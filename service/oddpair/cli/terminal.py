@@ -1,6 +1,5 @@
 """Messages, signals and the progress bar."""
 
-import re
 import signal
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -8,13 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from threading import Event
 
-# Control characters, and the marks that reorder text.
-_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-
-
-def printable(text: str) -> str:
-    """Keep users' text from acting on the terminal, by writing its controls as JSON does."""
-    return _UNSAFE.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
+from oddpair.controls import printable
 
 
 def say(message: str) -> None:

@@ -15,15 +15,17 @@ from oddpair.settings.operating import DEFAULT_STATE
 
 def main(arguments: argparse.Namespace) -> int:
     options = validated(TopOptions, given(arguments, TopOptions.model_fields))
+    printer = Printer(as_json=arguments.json, as_csv=arguments.csv)
     on_compiling(say)
     with Snapshot(load_settings(arguments).state or DEFAULT_STATE) as snapshot:
         rows = snapshot.top(**dict(options))
         if options.since or options.until:
             say(_described(snapshot.period(options.since, options.until), snapshot))
-    Printer(as_json=arguments.json).rows(rows)
+    printer.rows(rows)
     if not rows:
         holding = f" with {options.item!r}" if options.item else ""
-        say(f"No tuple{holding} has been seen {options.min_count} or more times (--min-count).")
+        wanted = f"{'rising ' * options.rising}tuple{holding}"
+        say(f"No {wanted} has been seen {options.min_count} or more times (--min-count).")
     return 0
 
 

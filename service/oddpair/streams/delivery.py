@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from oddpair.alerts.writing import Raised
+from oddpair.controls import printable
 from oddpair.engine import Engine
 from oddpair.errors import InputError
 from oddpair.items.records import Records
@@ -90,4 +91,4 @@ def _as_line(letter: Letter) -> str:
         notes["value"] = (letter.value or b"").decode()
     except UnicodeError:
         notes["value_base64"] = base64.b64encode(letter.value or b"").decode()
-    return DeadLetter.model_validate(notes).model_dump_json() + "\n"
+    return printable(DeadLetter.model_validate(notes).model_dump_json()) + "\n"
