@@ -64,7 +64,7 @@ class Oddpair(Queries):
 
     @property
     def records(self) -> int:
-        """How many records have been counted."""
+        """How many records the counts hold."""
         return self._open().counts.records
 
     def feed(self, records: Iterable[Record] | Record) -> list[Alert]:
@@ -97,7 +97,7 @@ class Oddpair(Queries):
         engine, rows, groups = self._open(), self._open_rows + rows, None
         self._lists.refresh(engine)
         records = from_mappings(rows, self.settings.fields)
-        if not engine.counts.records:
+        if not engine.counts.end:
             self._check.look(records, lambda: (name for row in rows for name in field_names(row)))
         if self._grouper:
             records, groups, open_from = self._grouper.join(records, final=final)

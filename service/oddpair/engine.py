@@ -1,6 +1,7 @@
 """One step of oddpair: records in, state changes and alerts out. It knows no transport or clock."""
 
 from collections import Counter
+from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
@@ -19,13 +20,16 @@ from oddpair.counts.blocks import EMPTY
 from oddpair.counts.counts import Counts
 from oddpair.counts.journal import Excerpts, Journal
 from oddpair.counts.share import WHOLE, Share
+from oddpair.counts.tail import count_tail
 from oddpair.heap import Heap
-from oddpair.identity import check_agreement, new_identity, read_identity
+from oddpair.history import History
+from oddpair.identity import check_agreement, new_identity, read_identity, upgraded
 from oddpair.items.encoder import Encoded, Encoder
 from oddpair.items.records import Records
 from oddpair.items.stop_words import stop_words
 from oddpair.items.times import NO_TIME
 from oddpair.refits.announcing import GapAnnouncer
+from oddpair.refits.outcomes import Outcomes
 from oddpair.refits.runner import Refits
 from oddpair.settings import Settings
 from oddpair.store.base import Changes, Store
@@ -38,13 +42,22 @@ LIMITS = {
     "overlong": "Items left out for their length",
     "late": "Records over a window late, and so counted at the stream's time",
     "early": "Stray records dated over a window ahead, and so counted at the stream's time",
+    "forgotten": "Records forgotten for their age (--history)",
 }
 
 
 class Engine:
     """Nothing that `step` does is durable until `commit`. After an error, open a new engine."""
 
-    def __init__(self, store: Store, settings: Settings, share: Share = WHOLE) -> None:
+    def __init__(
+        self,
+        store: Store,
+        settings: Settings,
+        share: Share = WHOLE,
+        beat: Callable[[], None] = lambda: None,
+    ) -> None:
+        """`beat` is called now and then during a step that takes long."""
+        self._beat = beat
         self.store = store
         self.settings = settings
         self.changes = Changes()
@@ -58,13 +71,19 @@ class Engine:
             settings.counting, stop_words(settings.language, settings.stop_words), self.changes
         )
         check_agreement(self.identity, settings.counting)
+        upgraded(self.identity, self.changes)
         refitted = settings.watched("under_occurring")
         self.counts = Counts(store, settings, settings.own_memory, share)
         self.journal = Journal(store, self.changes)
-        for batch in self.journal.read(self.counts.folded_end):
-            self.counts.restore(batch)
+        count_tail(self.counts, self.journal)
         self.memory = AlertsMemory.read(store)
         self.log = AlertLog(store, self.changes)
+        self._heap = Heap(settings.own_memory)
+        outcomes = Outcomes(store, self.changes)
+        self._history = History(
+            settings.history_days, self.counts, self.journal, self.memory, self.log, outcomes
+        )
+        self._catch_up()
         self._encoder = Encoder(settings, self.identity.stop_words)
         self._examples = Examples(self.counts, self.journal, settings)
         self.alerting = Alerting(
@@ -72,10 +91,9 @@ class Engine:
         )
         self.refits = Refits(refitted, self.counts, self.journal, self.memory.checked)
         self._gaps = GapAnnouncer(
-            self.counts, self.changes, self.memory, settings, self.alerting.suppressed
+            self.counts, outcomes, self.memory, settings, self.alerting.suppressed
         )
         self.lists = Lists()
-        self._heap = Heap(settings.own_memory)
 
     @property
     def records_read(self) -> int:
@@ -83,7 +101,7 @@ class Engine:
 
     @property
     def is_folded(self) -> bool:
-        return self.counts.folded_end == self.journal.end
+        return self.counts.folded_end == self.journal.end and not self.journal.cuts
 
     def use(self, lists: Lists) -> None:
         """Mute and watch by these lists from the next step on."""
@@ -99,15 +117,41 @@ class Engine:
         self.tally.update(unreadable=len(records.faults), filtered=readable - len(encoded.times))
         if not len(encoded.times):
             return []
-        batch, _ = self.admit(encoded)
-        found = self.alerting.count(batch)
-        return self.announce(batch, excerpts_of(encoded, batch, self.settings), found)
+        raised: list[Raised] = []
+        for part, times, begins_day in self.days(encoded):
+            if begins_day:
+                raised += self.begin_day(int(times[0]))
+            batch, _ = self.admit(part, times)
+            found = self.alerting.count(batch)
+            raised += self.announce(batch, excerpts_of(part, batch, self.settings), found)
+        return raised
 
     # The stages of a step, which a cluster runs apart.
 
-    def admit(self, encoded: Encoded) -> tuple[Batch, Ints]:
-        """Number the items and keep time. Then drop copies, as `Alerting.admit` tells."""
-        batch, originals = self.alerting.admit(self._intern(encoded))
+    def days(self, encoded: Encoded) -> Iterator[tuple[Encoded, Ints, bool]]:
+        """Keep time. Yield parts, each with its stream times and whether to `begin_day` first."""
+        own, window, before = encoded.times, self.settings.window_ms, self.memory.clock.now
+        times, early = self.memory.clock.advance(own, encoded.is_dated, window)
+        late = np.count_nonzero((own != NO_TIME) & (own < times - window))
+        self.tally.update(late=int(late), early=early)
+        for part, begins_day in self._history.days(before, times):
+            yield encoded.part(part), times[part], begins_day
+
+    def begin_day(self, time: int) -> list[Raised]:
+        """Forget the records that are too old at this time of the stream."""
+        self.journal.begin_day(time)
+        if (cutoff := self._history.cutoff(time)) is None:
+            return []
+        raised = self.collect(wait=True)  # Those checks need the records that are about to go.
+        for records in self._history.forget(cutoff):
+            self.tally["forgotten"] += records
+            self._beat()
+        self.alerting.forget()
+        return raised
+
+    def admit(self, encoded: Encoded, times: Ints) -> tuple[Batch, Ints]:
+        """Number the items. Then drop copies, as `Alerting.admit` tells."""
+        batch, originals = self.alerting.admit(self._intern(encoded, times))
         self.tally.update(counted=batch.size, copy=len(encoded.times) - batch.size)
         return batch, originals
 
@@ -135,21 +179,35 @@ class Engine:
 
     def commit(self, *, fold: bool = False) -> None:
         """Make every step so far durable, in one write. Folding changes no result."""
-        if self.counts.needs_fold() or (fold and not self.is_folded):
+        if folds := self.counts.needs_fold() or (fold and not self.is_folded):
             self.journal.seal()
+            self.journal.note_fold()
             self.counts.fold(self.journal.end, self.changes)
         self.journal.save(HORIZON)
         self.memory.save(self.changes)
         self.store.commit(self.changes.puts, self.changes.deletes)
         self.changes.clear()
         self.is_new = False
+        if folds:
+            self._history.erase()
         self._heap.tidy()
+
+    def _catch_up(self) -> None:
+        """A history that is new, or shorter than before, may have much to forget."""
+        if (cutoff := self._history.cutoff(self.memory.clock.now)) is None:
+            return
+        for records in self._history.forget(cutoff):
+            self.tally["forgotten"] += records
+            if self.counts.needs_fold():
+                self.commit()
+        if self.tally["forgotten"]:
+            self.commit(fold=True)
 
     def _logged(self, raised: list[Raised]) -> list[Raised]:
         self.log.append([alert for _, alert in raised])
         return raised
 
-    def _intern(self, encoded: Encoded) -> Batch:
+    def _intern(self, encoded: Encoded, times: Ints) -> Batch:
         known = {name: len(lexicon.fresh) for name, lexicon in self.counts.lexicons.items()}
         bags = {}
         for source, draft in encoded.drafts.items():
@@ -158,11 +216,5 @@ class Engine:
             bags[source], capped = self.counts.vocabularies[source].intern(draft, cap)
             self.tally.update(capped=capped, overlong=draft.overlong)
         names = {name: self.counts.lexicons[name].fresh[size:] for name, size in known.items()}
-        own, window = encoded.times, self.settings.window_ms
-        times, early = self.memory.clock.advance(own, encoded.is_dated, window)
-        late = np.count_nonzero((own != NO_TIME) & (own < times - window))
-        self.tally.update(late=int(late), early=early)
         start, places = self.journal.end, np.arange(len(times))
-        return Batch(
-            start, self.counts.records, places, times, encoded.authors, bags, EMPTY, names, []
-        )
+        return Batch(start, self.counts.end, places, times, encoded.authors, bags, EMPTY, names, [])

@@ -10,7 +10,8 @@ from oddpair.settings.base import flag
 from oddpair.settings.counting import Counting
 from oddpair.store.base import Changes, Store
 
-FORMAT = 1
+FORMAT = 2
+"""Format 1 differs only in that no record can have been forgotten."""
 KEY = b"identity"
 
 
@@ -29,9 +30,9 @@ def read_identity(store: Store) -> Identity | None:
     stored = store.get_many([KEY])[0]
     if stored is None:
         return None
-    if (found := msgspec.json.decode(stored, type=_Versioned).format) != FORMAT:
+    if (found := msgspec.json.decode(stored, type=_Versioned).format) > FORMAT:
         raise StateError(
-            f"The state has format {found}, and this oddpair reads format {FORMAT}. "
+            f"The state has format {found}, and this oddpair reads formats up to {FORMAT}. "
             "Upgrade oddpair."
         )
     return msgspec.json.decode(stored, type=Identity)
@@ -39,6 +40,12 @@ def read_identity(store: Store) -> Identity | None:
 
 def new_identity(counting: Counting, stop_words: list[str], changes: Changes) -> Identity:
     identity = Identity(FORMAT, uuid.uuid4().hex, counting.model_dump(mode="json"), stop_words)
+    return upgraded(identity, changes)
+
+
+def upgraded(identity: Identity, changes: Changes) -> Identity:
+    """Have the next commit mark the state as of this format, which older versions then refuse."""
+    identity.format = FORMAT
     changes.put(KEY, msgspec.json.encode(identity))
     return identity
 

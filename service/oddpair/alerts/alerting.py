@@ -44,7 +44,9 @@ class Alerting:
         self._announcer = Announcer(memory, self.notes, self.suppressed, wary=self._drops_copies)
         self._sources = {RELATIONS[name].source for name in (*rules.thresholds, *rules.emerging)}
         self._recent = {
-            source: Recent(source, counts.vocabularies[source].holders).resume(recent_batches())
+            source: Recent(source, counts.vocabularies[source].holders, counts.forgotten).resume(
+                recent_batches()
+            )
             for source in settings.sources
             if source in self._sources or (source == "text" and self._drops_copies)
         }
@@ -58,6 +60,11 @@ class Alerting:
             own = self._lists[source] = SourceLists(lists, source, self._settings, vocabulary.keys)
             recent = self._recent[source]
             self._writers[source] = Writer(recent, vocabulary, own, self._examples, self._settings)
+
+    def forget(self) -> None:
+        """Call after records have been subtracted from the counts."""
+        for recent in self._recent.values():
+            recent.forget(self._counts.forgotten)
 
     def admit(self, batch: Batch) -> tuple[Batch, Ints]:
         """Add a batch to the recent past, and return it without the records that are copies.

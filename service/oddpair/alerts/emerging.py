@@ -55,7 +55,7 @@ def earliest_witnesses(recent: Recent, records: Ints, scope: Scope) -> Ints:
     earliest = np.searchsorted(times, times[records] - REACH * scope.window)
     # Most of the stream has to be left as the past.
     earliest = np.maximum(
-        earliest, records - ((recent.first + records) * _HISTORY_SHARE).astype(int)
+        earliest, records - ((recent.before + records) * _HISTORY_SHARE).astype(int)
     )
     earliest = np.maximum(earliest, recent.past.oldest[records])
     is_warm = (times[records] != NO_TIME) & (times[records] >= scope.began + WARM_UP * scope.window)
@@ -68,7 +68,7 @@ def by_rarity(recent: Recent, ones: Ints, others: Ints) -> tuple[Ints, Ints]:
 
 
 def trial_of(recent: Recent, scope: Scope, muted_authors: Ints) -> Trial:
-    return Trial(scope.window, recent.first, recent.source == "text", muted_authors)
+    return Trial(scope.window, recent.before, recent.source == "text", muted_authors)
 
 
 class Look:
@@ -89,7 +89,7 @@ class Look:
         self._trial = trial_of(recent, scope, interest.muted_authors)
         earliest = earliest_witnesses(recent, np.arange(self._first, recent.size), scope)
         earliest[interest.is_muted_record] = -1
-        self._search = Search(self._first, earliest, interest.members, recent.first, WALK, PADDING)
+        self._search = Search(self._first, earliest, interest.members, recent.before, WALK, PADDING)
 
     def candidates(self, floor: float) -> list[Candidate]:
         """Return the pairs stronger than `floor`, by record, and each record's strongest first."""
@@ -123,7 +123,7 @@ class Look:
         rarer, commoner = by_rarity(recent, listed.ones, listed.others)
         records = past.records[rarer].astype(np.int64)
         floors = np.where(self._is_watched(rarer, commoner), min(floor, WATCHED_STRENGTH), floor)
-        numbers = recent.first + records + 1
+        numbers = recent.before + records + 1
         limits = most_before(listed.repeats, listed.room, floors, numbers, self._trial.is_text)
         earliest = self._search.earliest[records - self._first]
         in_window = window_counts(past, self._trial, rarer, commoner, earliest)

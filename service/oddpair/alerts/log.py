@@ -1,53 +1,43 @@
 """The latest alerts, numbered from 1 and kept as JSON, for the page and the API."""
 
 from collections.abc import Sequence
+from datetime import datetime
 
 import msgspec
 
 from oddpair.output import Alert
 from oddpair.store.base import Changes, Store
+from oddpair.store.queue import Queue
 
 KEPT = 10_000
-_HEAD = b"alert-log"
 
 
-class AlertLog:
+class _Dated(msgspec.Struct):
+    time: datetime | None = None
+    examples: list["_Dated"] = []
+
+    def is_before(self, time: datetime) -> bool:
+        return self.time is not None and self.time < time
+
+
+class AlertLog(Queue):
     def __init__(self, store: Store, changes: Changes) -> None:
-        stored = store.get_many([_HEAD])[0]
-        self.dropped, self.last = (
-            msgspec.msgpack.decode(stored, type=tuple[int, int]) if stored else (0, 0)
-        )
-        self._store = store
-        self._changes = changes
+        super().__init__(store, changes, "alert-log")
 
     def append(self, alerts: Sequence[Alert]) -> None:
-        if not alerts:
-            return
-        self._drop(self.last + len(alerts) - KEPT)
-        for number, alert in enumerate(alerts, self.last + 1):
-            if number > self.dropped:
-                self._changes.put(_key(number), alert.model_dump_json().encode())
-        self.last += len(alerts)
-        self._save()
+        self.extend([alert.model_dump_json().encode() for alert in alerts])
+        self.drop(self.last - KEPT)
 
-    def read(self, after: int, limit: int) -> list[tuple[int, bytes]]:
-        """Return the first `limit` alerts that are kept after number `after`, oldest first."""
-        numbers = range(max(after, self.dropped) + 1, self.last + 1)[:limit]
-        keys = list(map(_key, numbers))
-        stored = self._store.get_many(keys) if keys else []
-        return [
-            (number, self._changes.puts.get(key) or value or b"")
-            for number, key, value in zip(numbers, keys, stored, strict=True)
-        ]
-
-    def _drop(self, last: int) -> None:
-        for number in range(self.dropped, min(last, self.last)):
-            self._changes.delete(_key(number + 1))
-        self.dropped = max(self.dropped, last)
-
-    def _save(self) -> None:
-        self._changes.put(_HEAD, msgspec.msgpack.encode((self.dropped, self.last)))
-
-
-def _key(number: int) -> bytes:
-    return b"%s/%016d" % (_HEAD, number)
+    def forget(self, time: datetime) -> None:
+        """Drop the alerts from before `time`, and such examples of later ones."""
+        decode = msgspec.json.Decoder(_Dated).decode
+        for number, value in self:
+            alert = decode(value)
+            is_old = alert.time is None or alert.is_before(time)
+            if is_old and number == self.dropped + 1:
+                self.drop(number)
+            elif any(example.is_before(time) for example in alert.examples):
+                whole = msgspec.json.decode(value)
+                examples = zip(whole["examples"], alert.examples, strict=True)
+                whole["examples"] = [kept for kept, own in examples if not own.is_before(time)]
+                self.replace(number, msgspec.json.encode(whole))

@@ -33,11 +33,12 @@ class Details(NamedTuple):
 class Recent:
     """Records and members are known by their places in its arrays, until the next `add`."""
 
-    def __init__(self, source: Source, holders: Table) -> None:
+    def __init__(self, source: Source, holders: Table, forgotten: int) -> None:
         self.source = source
         self.first = 0
         """The number, in the stream, of the record at place 0."""
         self.size = 0
+        self.forgotten = forgotten
         wide = {*RECORD_ARRAYS, "counts", "stamps"}
         self.past = Past(*(np.zeros(1, "i8" if name in wide else "i4") for name in Past._fields))
         self.details = Details(*(np.zeros(0, np.int32) for _ in Details._fields))
@@ -46,25 +47,35 @@ class Recent:
         # For each copy in the latest batch: its original, and how many records came before it.
         self._latest_copies = NO_INTS, NO_INTS
 
+    @property
+    def before(self) -> int:
+        """How many records the counts hold from before place 0."""
+        return self.first - self.forgotten
+
     def resume(self, batches: Iterable[Batch]) -> Self:
         """Take in the journal's last entries, which the counts already include."""
         for batch in batches:
             self._admit(batch, np.zeros_like, drops_copies=False)
             in_sight = batch.copies.part(batch.copies.keys >= self.first)
             self._copies[in_sight.keys - self.first] += in_sight.counts
-        end = self.past.starts[self.size]
-        items, places = rank(self.past.items[:end])
-        counted = np.zeros(len(items), np.int64)
-        counted[places] = self.past.counts[:end]
-        self.past.counts[:end] += (self._holders.get(items) - counted)[places]
+        self._recount()
         return self
+
+    def forget(self, forgotten: int) -> None:
+        """Follow the counts, from which the records before this number have been subtracted."""
+        self.forgotten = forgotten
+        if self.size and forgotten > self.first:
+            self._count_latest_copies()
+            self._move(forgotten - self.first, 0, 0)
+            self.first = forgotten
+        self._recount()
 
     def add(self, batch: Batch, *, drops_copies: bool) -> Ints:
         """Take in a batch that is not counted yet.
 
         Return, for each record, the number in the stream of the record that it copies, or -1.
         """
-        np.add.at(self._copies, self._latest_copies[0], 1)
+        self._count_latest_copies()
         originals = self._admit(batch, self._holders.get, drops_copies=drops_copies)
         return np.where(originals >= 0, originals + self.first, -1)
 
@@ -94,6 +105,18 @@ class Recent:
         latest = np.count_nonzero(np.isin(originals[before <= until], records))
         return int(self._copies[records].sum() + latest)
 
+    def _count_latest_copies(self) -> None:
+        np.add.at(self._copies, self._latest_copies[0], 1)
+        self._latest_copies = NO_INTS, NO_INTS
+
+    def _recount(self) -> None:
+        """Shift each item's running counts so that they end at its number of holders."""
+        end = self.past.starts[self.size]
+        items, places = rank(self.past.items[:end])
+        counted = np.zeros(len(items), np.int64)
+        counted[places] = self.past.counts[:end]
+        self.past.counts[:end] += (self._holders.get(items) - counted)[places]
+
     def _admit(
         self, batch: Batch, counts_of: Callable[[Ints], Ints], *, drops_copies: bool
     ) -> Ints:
@@ -116,11 +139,14 @@ class Recent:
         return originals
 
     def _make_room(self, records: int, members: int) -> None:
-        """If the arrays are full, move what is still in sight to the front of new ones."""
+        """If the arrays are full, keep only what is still in sight."""
+        is_full = self.size + records >= len(self.past.starts)
+        if is_full or self.past.starts[self.size] + members >= len(self.past.items):
+            self._move(int(self.past.oldest[self.size - 1]) if self.size else 0, records, members)
+
+    def _move(self, gone: int, records: int, members: int) -> None:
+        """Move all but the first `gone` records to new arrays, with room for so many more."""
         past, end = self.past, int(self.past.starts[self.size])
-        if self.size + records < len(past.starts) and end + members < len(past.items):
-            return
-        gone = int(past.oldest[self.size - 1]) if self.size else 0
         in_sight, size = self.members(gone, self.size), self.size - gone
         record_room = (size + records) * 4 // 3 + 64
         member_room = (end - in_sight.start + members) * 4 // 3 + 512

@@ -99,7 +99,8 @@ class Writer:
         held = Counter(items)
         counts = dict(zip(reversed(items), past.counts[members][::-1].tolist(), strict=True))
         others = [item for item, count in held.items() if 2 * count > len(candidate.witnesses)]
-        others.sort(key=lambda item: held[item] * math.log(counts[item] / (candidate.record + 1)))
+        records = candidate.record + 1 - self._recent.forgotten
+        others.sort(key=lambda item: held[item] * math.log(counts[item] / records))
         told = list(dict.fromkeys([*candidate.items, *others]))
         is_heard = self._lists.levels_of(told) >= 0
         is_heard[:2] = True
@@ -119,7 +120,7 @@ class Writer:
         holders = [past.records[members][past.items[members] == item] for item in items]
         both, size = np.intersect1d(holders[0], holders[1]).astype(np.int64), record + 1 - first
         expected = len(holders[0]) * len(holders[1]) / size
-        baseline = (candidate.total - len(both)) * size / max(1, recent.first + first)
+        baseline = (candidate.total - len(both)) * size / max(1, recent.before + first)
         voices, is_signed = count_authors(past, both), past.authors[both].any()
         held = [set(witnesses[np.isin(witnesses, records)]) for records in holders]
         key = xxh3_64_hexdigest(story.name.encode())

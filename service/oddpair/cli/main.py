@@ -16,13 +16,13 @@ from oddpair.settings.alerting import Alerting
 from oddpair.settings.base import Options
 from oddpair.settings.counting import Counting
 from oddpair.settings.kafka import Connecting, Serving
-from oddpair.settings.operating import Keeping
+from oddpair.settings.operating import Forgetting, Keeping
 from oddpair.settings.outlets import Boarding, Notifying
 from oddpair.settings.reading import Files, Formats, Reading, Running
 from oddpair.settings.sharding import Sharding
 from oddpair.settings.web import Listening, ReportOptions
 
-_SHARED = (Counting, Reading, Alerting, Keeping)
+_SHARED = (Counting, Reading, Alerting, Keeping, Forgetting)
 _SERVING = (Connecting, Serving, Boarding, Notifying, Listening, *_SHARED, Formats)
 _MODELLING = ("missing", "explain", "blind-test")
 _COMMANDS = {

@@ -65,6 +65,28 @@ def without_copies(batch: Batch, originals: Ints) -> Batch:
     )
 
 
+def split_batch(batch: Batch, size: int) -> tuple[Batch, Batch]:
+    """Cut a batch after `size` records. Which of its copies fall on each side is not known."""
+    is_first, place = np.arange(batch.size) < size, int(batch.places[size])
+    copies = np.repeat(*batch.copies)
+    first, second = (
+        batch._replace(
+            places=batch.places[is_in] - skipped,
+            times=batch.times[is_in],
+            authors=batch.authors[is_in],
+            bags={source: bags.of_records(is_in) for source, bags in batch.bags.items()},
+            copies=Run(*tally(originals)),
+        )
+        for is_in, skipped, originals in (
+            (is_first, 0, copies[: place - size]),
+            (~is_first, place, copies[place - size :]),
+        )
+    )
+    no_names: dict[str, list[str]] = {name: [] for name in batch.names}
+    later = second._replace(start=first.end, first=batch.first + size, names=no_names)
+    return first._replace(notes=[]), later
+
+
 def joined_batches(parts: Sequence[Batch]) -> Batch:
     return Batch(
         parts[0].start,

@@ -27,6 +27,11 @@ def split(keys: Ints) -> tuple[Ints, Ints]:
     return keys >> 32, keys & _COLUMN
 
 
+def swapped(keys: Ints) -> Ints:
+    rows, columns = split(keys)
+    return join(columns, rows)
+
+
 class Run(NamedTuple):
     """Distinct keys in ascending order, with their counts."""
 
@@ -39,6 +44,9 @@ class Run(NamedTuple):
 
     def part(self, which: slice | Ints | Flags) -> "Run":
         return Run(self.keys[which], self.counts[which])
+
+    def times(self, sign: int) -> "Run":
+        return self if sign == 1 else Run(self.keys, sign * self.counts)
 
 
 EMPTY = Run(NO_INTS, NO_INTS)

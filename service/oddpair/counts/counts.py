@@ -39,6 +39,7 @@ class _Folded(msgspec.Struct):
     totals: dict[str, int] = {}
     tables: dict[str, Directory] = {}
     lexicons: dict[str, int] = {}
+    start: int = 0
 
 
 class Totals(NamedTuple):
@@ -60,6 +61,8 @@ class Counts:
         self._memory = memory or 1 << 62
         self._occurrences = counting.count == "occurrences"
         self._totals = Counter(self._folded.totals)
+        self.start = self._folded.start
+        """Where in the journal the records start that have not been subtracted."""
         self._tail_weight = 0
         self._blocks = Blocks(store, self._folded.next_block, (memory or 3 << 30) // 24)
         self._tables: dict[str, Table] = {}
@@ -77,7 +80,17 @@ class Counts:
 
     @property
     def records(self) -> int:
+        """N: how many records the counts hold."""
         return self._totals["records"]
+
+    @property
+    def forgotten(self) -> int:
+        return self._totals["forgotten"]
+
+    @property
+    def end(self) -> int:
+        """The number of the next record."""
+        return self.forgotten + self.records
 
     @property
     def folded_end(self) -> int:
@@ -85,11 +98,7 @@ class Counts:
         return self._folded.end
 
     def table(self, owner: str, part: str) -> Table:
-        name = f"{owner}/{part}"
-        if name not in self._tables:
-            directory = self._folded.tables.get(name)
-            self._tables[name] = Table(self._blocks, directory, self._memory // 512)
-        return self._tables[name]
+        return self._table(f"{owner}/{part}")
 
     def marginals(self, relation: Relation) -> Table:
         vocabulary = self.vocabularies[relation.source]
@@ -113,13 +122,22 @@ class Counts:
                 self._trace(joint, bags, watchers[name])
             else:
                 joint.add(bags)
-            if joint.relation.adjacent:
-                self._totals[f"{name} slots"] += len(slot_ends(bags, joint.relation.size))
         for source, bags in batch.bags.items():
             self.vocabularies[source].add(bags)
-            self._totals[f"{source} tokens"] += len(bags.items)
-        self._tail_weight += batch.weight + 1
-        self._totals["records"] += batch.size
+        self._add_to_totals(batch, 1)
+
+    def subtract(self, batch: Batch) -> None:
+        """Forget the oldest records, and all that only they had."""
+        for name, joint in self.joints.items():
+            noted = {*self._folded.tables, *self._tables}
+            notes = [self._table(own) for own in noted if own.startswith(f"notes/{name}/")]
+            joint.subtract(batch.bags[joint.relation.source], notes)
+        for source, bags in batch.bags.items():
+            firsts = (self._passed(f"{source}/{part}", batch) for part in ("keys", "spellings"))
+            self.vocabularies[source].subtract(bags, *firsts)
+        self._add_to_totals(batch, -1)
+        self._totals["forgotten"] += batch.size
+        self.start = batch.end
 
     def learn(self, batch: Batch) -> None:
         """Take in the new names of a batch that was not interned here."""
@@ -159,11 +177,34 @@ class Counts:
             dict(self._totals),
             self._folded.tables | {name: table.directory for name, table in self._tables.items()},
             {name: len(lexicon) for name, lexicon in self.lexicons.items()},
+            self.start,
         )
         changes.put(_KEY, msgspec.msgpack.encode(self._folded))
         if self._lexicons_are_full():
             for lexicon in self.lexicons.values():
                 lexicon.forget()
+
+    def _table(self, name: str) -> Table:
+        if name not in self._tables:
+            directory = self._folded.tables.get(name)
+            self._tables[name] = Table(self._blocks, directory, self._memory // 512)
+        return self._tables[name]
+
+    def _add_to_totals(self, batch: Batch, sign: int) -> None:
+        for name, joint in self.joints.items():
+            if joint.relation.adjacent:
+                slots = slot_ends(batch.bags[joint.relation.source], joint.relation.size)
+                self._totals[f"{name} slots"] += sign * len(slots)
+        for source, bags in batch.bags.items():
+            self._totals[f"{source} tokens"] += sign * len(bags.items)
+        self._totals["records"] += sign * batch.size
+        self._tail_weight += batch.weight + 1
+
+    def _passed(self, lexicon: str, batch: Batch) -> range:
+        """Return the numbers of the names that came with the oldest batch."""
+        first = self._totals[f"{lexicon} passed"]
+        self._totals[f"{lexicon} passed"] += len(batch.names[lexicon])
+        return range(first, first + len(batch.names[lexicon]))
 
     def _trace(self, joint: Joint, bags: Bags, watcher: Watcher) -> None:
         relation = joint.relation

@@ -1,6 +1,6 @@
 """The joint counts of one relation."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +14,7 @@ from oddpair.arrays import (
     slices_by_weight,
     tally,
 )
-from oddpair.counts.blocks import Run, join, sorted_run, split
+from oddpair.counts.blocks import Run, sorted_run, split, swapped
 from oddpair.counts.keys import PairKeys, TripleKeys
 from oddpair.counts.pairs import count_pairs
 from oddpair.counts.share import NOTHING, WHOLE, Share
@@ -54,6 +54,7 @@ class Joint:
         )
         self.waiting_records = self.waiting_pairs = 0
         self._once_a_record = relation.adjacent and not occurrences
+        self._is_listed = relation.source == "columns" or relation.adjacent
         self._counts = table("counts")
         self._counts.listener = self._index
         self._mirror = table("mirror")
@@ -65,7 +66,7 @@ class Joint:
         # Every share numbers every stem, so that a triple has one key in all of them.
         if self.share == NOTHING and self.relation.size == 2:
             return
-        if self.relation.source == "columns" or self.relation.adjacent:
+        if self._is_listed:
             for _, _, keys in self._tuples(bags):
                 self._counts.add(Run(*tally(keys)))
             return
@@ -73,6 +74,24 @@ class Joint:
         self._waiting.append((starts, bags.items[places].astype(np.int32)))
         self.waiting_records += len(starts) - 1
         self.waiting_pairs += int(np.square(np.diff(starts)).sum()) // (2 * self.share.shards)
+
+    def subtract(self, bags: Bags, notes: Sequence[Table]) -> None:
+        """Undo `add`. A tuple that is left in no record goes from the `notes` too."""
+        if self.share == NOTHING:
+            return
+        self.settle()
+        if self._is_listed:
+            runs: Iterator[Run] = (Run(*tally(keys)) for _, _, keys in self._tuples(bags))
+        else:
+            starts, places = bags.members()
+            runs = count_pairs(starts, bags.items[places], self.share)
+        for run in runs:
+            self._counts.add(run.times(-1))
+            for table in notes:
+                noted = run.keys[table.get(run.keys) != 0]
+                table.remove(noted[self._counts.get(noted) == 0])
+            if self.share == WHOLE:  # A share cannot tell which stems the others use.
+                self.keys.release(run.keys, self._counts)
 
     def trace(self, bags: Bags) -> Iterator[Trace]:
         """Like `add`, but also tell how each count grew."""
@@ -127,7 +146,7 @@ class Joint:
         """Yield every tuple seen `least` times or more. The keys are in no order."""
         for run in (self._counts if least < INDEXED else self._mirror).scan():
             found = run.part(run.counts >= least)
-            yield found if least < INDEXED else Run(_swapped(found.keys), found.counts)
+            yield found if least < INDEXED else Run(swapped(found.keys), found.counts)
 
     def holding(self, item: int, least: int) -> Iterator[Run]:
         """Like `scan`, but quick to leave out most of the tuples that lack `item`."""
@@ -138,7 +157,7 @@ class Joint:
         own, mirrored = self._counts.rows(row), self._mirror.rows(row)
         yield own.part(own.counts >= least)
         others = mirrored.part((mirrored.counts >= least) & (split(mirrored.keys)[1] != item))
-        yield Run(_swapped(others.keys), others.counts)
+        yield Run(swapped(others.keys), others.counts)
 
     def _tuples(self, bags: Bags) -> Iterator[tuple[list[Ints], Ints, Ints]]:
         owners = bags.records()
@@ -152,19 +171,14 @@ class Joint:
             yield places, records, keys
 
     def _index(self, added: Run, totals: Ints) -> None:
-        often = np.flatnonzero(totals >= INDEXED)
-        added, totals = added.part(often), totals[often]
-        was_indexed = totals - added.counts >= INDEXED
-        growth = np.where(was_indexed, added.counts, totals)
-        self._mirror.add(sorted_run(_swapped(added.keys), growth))
+        before = totals - added.counts
+        often = np.flatnonzero(np.maximum(before, totals) >= INDEXED)
+        added, before, totals = added.part(often), before[often], totals[often]
+        growth = totals * (totals >= INDEXED) - before * (before >= INDEXED)
+        self._mirror.add(sorted_run(swapped(added.keys), growth))
 
 
 def _only(
     kept: Flags, places: list[Ints], records: Ints, keys: Ints
 ) -> tuple[list[Ints], Ints, Ints]:
     return [at[kept] for at in places], records[kept], keys[kept]
-
-
-def _swapped(keys: Ints) -> Ints:
-    rows, columns = split(keys)
-    return join(columns, rows)

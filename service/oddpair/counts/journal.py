@@ -1,4 +1,4 @@
-"""Every record counted, as item numbers. It is linear in tokens, where counts are quadratic.
+"""Every record in the counts, as item numbers. It is linear in tokens, where pairs are quadratic.
 
 An entry is a batch, stored under its start. Recent entries have excerpts beside them.
 """
@@ -9,8 +9,10 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import msgspec
+import numpy as np
 
-from oddpair.counts.batch import Batch, decode_batch, encode_batch, joined_batches
+from oddpair.counts.batch import Batch, decode_batch, encode_batch, joined_batches, split_batch
+from oddpair.counts.marks import Marks
 from oddpair.store.base import Changes, Store, require
 
 _HEAD = b"journal"
@@ -39,6 +41,11 @@ class _Head(msgspec.Struct):
     """The entries that may hold records of the recent past."""
     small: int = 0
     """How many of the last of those are waiting to be joined."""
+    start: int = 0
+    cuts: list[tuple[int, int]] = []
+    """Since the last fold: where the journal ended each time that `start` moved, and its value."""
+    expired: list[int] = []
+    """The entries before `start`. Counting the tail again needs them, so a fold deletes them."""
 
 
 class Journal:
@@ -47,7 +54,16 @@ class Journal:
         self._head = msgspec.msgpack.decode(stored, type=_Head) if stored else _Head()
         self._store = store
         self._changes = changes
+        self._marks = Marks(store, changes)
         self._excerpts = lru_cache(maxsize=4)(self._read_excerpts)
+
+    @property
+    def start(self) -> int:
+        return self._head.start
+
+    @property
+    def cuts(self) -> list[tuple[int, int]]:
+        return self._head.cuts
 
     @property
     def end(self) -> int:
@@ -57,9 +73,9 @@ class Journal:
     def recent_start(self) -> int:
         return self._head.recent[0].start if self._head.recent else self.end
 
-    def read(self, start: int) -> Iterator[Batch]:
-        """Yield the entries from the one at `start` on."""
-        while start < self.end:
+    def read(self, start: int, end: int | None = None) -> Iterator[Batch]:
+        """Yield the entries from the one at `start` on, or up to the one at `end`."""
+        while start < (self.end if end is None else end):
             key = _batch_key(start)
             batch = decode_batch(self._changes.puts.get(key) or require(self._store, [key])[0])
             yield batch
@@ -67,7 +83,7 @@ class Journal:
 
     def around(self, since: int, until: int) -> Iterator[Batch]:
         """Yield, in order, the entries that hold a record of these times, both included."""
-        for batch in self.read(0):
+        for batch in self.read(max(self.start, self._marks.last_before(since))):
             if batch.size and batch.times[0] > until:
                 return
             if batch.size and batch.times[-1] >= since:
@@ -80,6 +96,8 @@ class Journal:
         head = self._head
         if batch.weight >= _JOINED_WEIGHT:
             self.seal()
+        if batch.size and not head.small:
+            self._marks.add(int(batch.times[0]), batch.start)
         head.end, head.small = batch.end, head.small + 1
         self._write(batch, excerpts)
         joined_weight = sum(entry.weight for entry in head.recent[-head.small :])
@@ -103,13 +121,47 @@ class Journal:
         self._write(batch, excerpts)
         self._excerpts.cache_clear()
 
+    def begin_day(self, time: int) -> None:
+        """Keep what follows apart from what came before, so that it can expire apart."""
+        self.seal()
+        self._marks.add(time, self.end)
+
+    def expire(self, time: int, weight: int) -> list[Batch]:
+        """Cut off the oldest entries from before `time`, up to about `weight`, and return them."""
+        self.seal()
+        head, expired = self._head, []
+        for batch in self.read(self.start, self._marks.first_since(time, self.end)):
+            size = int(np.searchsorted(batch.times, time))
+            if batch.size and not size:
+                break
+            expired.append(batch if size == batch.size else self._split(batch, size))
+            weight -= batch.weight
+            if weight < 0 or size < batch.size:
+                break
+        if expired:
+            head.start = expired[-1].end
+            head.cuts.append((self.end, head.start))
+            head.expired += [batch.start for batch in expired]
+            self._marks.drop_before(head.start)
+            self._drop_excerpts(sum(entry.start < head.start for entry in head.recent))
+        return expired
+
+    def note_fold(self) -> None:
+        for start in self._head.expired:
+            self._changes.delete(_batch_key(start))
+        self._head.cuts, self._head.expired = [], []
+
+    def erase_expired(self) -> None:
+        self._store.erase(_excerpts_key(0), _excerpts_key(self.start))
+        self._store.erase(_batch_key(0), _batch_key(self.start))
+
     def save(self, horizon: int) -> None:
         """Drop the excerpts of entries that lie more than `horizon` in the past, by weight."""
         recent = self._head.recent
         weight = sum(entry.weight for entry in recent)
         while len(recent) > max(1, self._head.small) and weight - recent[0].weight > horizon:
             weight -= recent[0].weight
-            self._changes.delete(_excerpts_key(recent.pop(0).start))
+            self._drop_excerpts(1)
         self._changes.put(_HEAD, msgspec.msgpack.encode(self._head))
 
     def excerpts(self, record: int) -> tuple[int, Excerpts]:
@@ -118,8 +170,27 @@ class Journal:
         entry = recent[bisect_right(recent, record, key=lambda entry: entry.first) - 1]
         return entry.first, self._excerpts(entry.start)
 
+    def _split(self, batch: Batch, size: int) -> Batch:
+        """Make two entries of one that was written without a history. Return the first."""
+        first, second = split_batch(batch, size)
+        columns = msgspec.structs.astuple(self._read_excerpts(batch.start))
+        recent = self._head.recent
+        for place in [place for place, entry in enumerate(recent) if entry.start == batch.start]:
+            recent.insert(place + 1, _Entry(second.start, second.first, second.weight))
+        self._put(first, Excerpts([], [], []))
+        self._put(second, Excerpts(*(values[size:] for values in columns)))
+        return first
+
+    def _drop_excerpts(self, count: int) -> None:
+        for entry in self._head.recent[:count]:
+            self._changes.delete(_excerpts_key(entry.start))
+        del self._head.recent[:count]
+
     def _write(self, batch: Batch, excerpts: Excerpts) -> None:
         self._head.recent.append(_Entry(batch.start, batch.first, batch.weight))
+        self._put(batch, excerpts)
+
+    def _put(self, batch: Batch, excerpts: Excerpts) -> None:
         self._changes.put(_batch_key(batch.start), encode_batch(batch))
         if excerpts.ids:
             self._changes.put(_excerpts_key(batch.start), msgspec.msgpack.encode(excerpts))

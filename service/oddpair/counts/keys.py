@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from oddpair.arrays import Ints, rank
+from oddpair.arrays import Ints, rank, tally
 from oddpair.counts.blocks import Run, join, sorted_run, split
 from oddpair.counts.table import Table
 
@@ -21,6 +21,9 @@ class PairKeys:
     def items(self, keys: Ints) -> list[Ints]:
         rows, columns = split(keys)
         return [rows, columns] if self._ordered else [columns, rows]
+
+    def release(self, keys: Ints, counts: Table) -> None:
+        """Nothing is kept for a pair's key."""
 
 
 class TripleKeys:
@@ -51,3 +54,10 @@ class TripleKeys:
     def items(self, keys: Ints) -> list[Ints]:
         numbers, thirds = split(keys)
         return [*split(self._stems.look_up(numbers)), thirds]
+
+    def release(self, keys: Ints, counts: Table) -> None:
+        """Of these keys' stems, forget those that no triple in `counts` has."""
+        numbers = tally(split(keys)[0])[0]
+        unused = np.setdiff1d(numbers, split(counts.rows(numbers).keys)[0])
+        self._numbers.remove(np.sort(self._stems.get(unused)))
+        self._stems.remove(unused)

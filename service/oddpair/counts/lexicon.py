@@ -8,10 +8,10 @@ import numpy as np
 from xxhash import xxh3_64_intdigest
 
 from oddpair.arrays import Ints, groups, tally
-from oddpair.counts.blocks import join, sorted_run, split
+from oddpair.counts.blocks import Run, join, sorted_run, split
 from oddpair.counts.table import Table
 from oddpair.errors import StateError
-from oddpair.store.base import Changes, Store, require
+from oddpair.store.base import Changes, Store
 
 PAGE = 512
 _MOST_NAMES = (1 << 31) - 1
@@ -19,7 +19,10 @@ _ENTRY_BYTES = 130
 
 
 class Lexicon:
-    """Stored as pages of names, with an index whose rows are hashes and columns are numbers."""
+    """Stored as pages of names, with an index whose rows are hashes and columns are numbers.
+
+    A name that is removed leaves a blank. If it comes back, it gets a new number.
+    """
 
     def __init__(self, store: Store, prefix: str, index: Table, stored: int) -> None:
         self.fresh: list[str] = []
@@ -30,6 +33,8 @@ class Lexicon:
         self._index = index
         self._stored = stored
         self._cache: dict[str, int] = {}
+        self._blanked: dict[int, bytes] = {}
+        """Stored pages that have lost names since they were saved."""
 
     def __len__(self) -> int:
         return self._stored + len(self.fresh)
@@ -64,6 +69,23 @@ class Lexicon:
         self.fresh += names
         self.cache_bytes += _ENTRY_BYTES * len(names) + sum(map(len, names))
 
+    def remove(self, numbers: Ints) -> None:
+        """Take distinct, ascending numbers. Those that are blank already are let be."""
+        for page_number, part in groups(numbers // PAGE):
+            page, first = self._page(page_number), page_number * PAGE
+            present = [at for at in numbers[part].tolist() if page[at - first]]
+            stored = np.array([at for at in present if at < self._stored], np.int64)
+            self._index.add(_entries([page[at - first] for at in stored], stored).times(-1))
+            for number in present:
+                self._cache.pop(page[number - first], None)
+                page[number - first] = ""
+                if number >= self._stored:
+                    self.fresh[number - self._stored] = ""
+            if len(stored):
+                value = msgspec.msgpack.encode(page[: self._stored - first])
+                self.cache_bytes += len(value) - len(self._blanked.get(page_number, b""))
+                self._blanked[page_number] = value
+
     def names(self, numbers: Ints) -> list[str]:
         found = [""] * len(numbers)
         order = np.argsort(numbers)
@@ -74,13 +96,16 @@ class Lexicon:
         return found
 
     def save(self, changes: Changes) -> None:
-        if not self.fresh:
-            return
-        numbers = np.arange(self._stored, len(self))
-        self._index.add(sorted_run(join(_hashes(self.fresh), numbers), np.ones_like(numbers)))
-        for page_number in range(self._stored // PAGE, (len(self) - 1) // PAGE + 1):
-            changes.put(self._key(page_number), msgspec.msgpack.encode(self._page(page_number)))
-        self._stored, self.fresh = len(self), []
+        numbers = np.flatnonzero(list(map(bool, self.fresh))) + self._stored
+        self._index.add(_entries(list(filter(None, self.fresh)), numbers))
+        grown = range(self._stored // PAGE, (len(self) - 1) // PAGE + 1) if self.fresh else ()
+        for page_number in {*self._blanked, *grown}:
+            page = self._page(page_number)
+            if any(page) or len(page) < PAGE:
+                changes.put(self._key(page_number), msgspec.msgpack.encode(page))
+            else:
+                changes.delete(self._key(page_number))
+        self._stored, self.fresh, self._blanked = len(self), [], {}
 
     def forget(self) -> None:
         """Empty the cache. Only for a lexicon that was just saved."""
@@ -92,12 +117,16 @@ class Lexicon:
     def _page(self, number: int) -> list[str]:
         first, stored = number * PAGE - self._stored, []
         if first < 0:
-            value = require(self._store, [self._key(number)])[0]
-            stored = msgspec.msgpack.decode(value, type=list[str])
+            value = self._blanked.get(number) or self._store.get_many([self._key(number)])[0]
+            stored = msgspec.msgpack.decode(value, type=list[str]) if value else [""] * PAGE
         return stored + self.fresh[max(first, 0) : max(first + PAGE, 0)]
 
     def _key(self, page_number: int) -> bytes:
         return b"names/%s/%08d" % (self._prefix.encode(), page_number)
+
+
+def _entries(names: Sequence[str], numbers: Ints) -> Run:
+    return sorted_run(join(_hashes(names), numbers), np.ones_like(numbers))
 
 
 def _hashes(names: Sequence[str]) -> Ints:

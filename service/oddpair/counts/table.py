@@ -21,6 +21,7 @@ Listener = Callable[[Run, Ints], None]
 class Table:
     """Counts in stored blocks, plus recent additions in memory until the next `flush`.
 
+    Additions may be negative, and a key whose count reaches zero is gone.
     Every method but `look_up` takes its keys or rows distinct and in ascending order.
     """
 
@@ -40,6 +41,11 @@ class Table:
     def pending_size(self) -> int:
         return sum(run.size for run in self._pending)
 
+    @property
+    def is_empty(self) -> bool:
+        """Whether it holds nothing, not even additions that cancel out."""
+        return not self._pending and not len(self._numbers)
+
     def add(self, run: Run) -> None:
         # Merging runs of like size keeps their number, and each key's merges, logarithmic.
         while self._pending and self._pending[-1].size <= 2 * run.size:
@@ -48,6 +54,10 @@ class Table:
             self._pending.append(run)
         if self.pending_size > self.most_pending:
             self.flush()
+
+    def remove(self, keys: Ints) -> None:
+        counts = self.get(keys)
+        self.add(Run(keys, -counts).part(counts != 0))
 
     def get(self, keys: Ints) -> Ints:
         counts = np.zeros(len(keys), np.int64)
@@ -102,15 +112,19 @@ class Table:
         if not run.size:
             return
         totals = np.empty(run.size, np.int64)
-        written, replaced = [], []
+        written, replaced, carried = [], [], EMPTY
         for place, part in groups(self._places(run.keys)):
             old = EMPTY
             if len(self._numbers):
                 old = self._blocks.take(int(self._numbers[place]))
                 replaced.append(place)
             keys, counts, totals[part] = _merge(old, run.part(part))
-            written += self._write(Run(keys, counts))
-        firsts, numbers = np.array(written).T
+            new = chained([carried, Run(keys, counts)]) if carried.size else Run(keys, counts)
+            # A block that has dwindled joins the next, if that is being rewritten too.
+            is_next_touched = self._places(run.keys[part.stop :][:1]).tolist() == [place + 1]
+            carried = new if is_next_touched and new.size < BLOCK_ENTRIES // 4 else EMPTY
+            written += [] if carried.size else self._write(new)
+        firsts, numbers = np.array(written, np.int64).reshape(-1, 2).T
         self._firsts = np.delete(self._firsts, replaced)
         places = np.searchsorted(self._firsts, firsts)
         self._firsts = np.insert(self._firsts, places, firsts)
@@ -121,7 +135,7 @@ class Table:
     def _write(self, run: Run) -> list[tuple[int, int]]:
         """Store a run in blocks of even size. Return each one's first key and number."""
         pieces = -(-run.size // BLOCK_ENTRIES)
-        cuts = [run.size * piece // pieces for piece in range(pieces + 1)]
+        cuts = [run.size * piece // max(1, pieces) for piece in range(pieces + 1)]
         return [
             (int(run.keys[first]), self._blocks.write(run.part(slice(first, end))))
             for first, end in pairwise(cuts)
@@ -152,7 +166,7 @@ def merged(one: Run, other: Run) -> Run:
 
 @kernel
 def _merge(old: Run, new: Run) -> tuple[Ints, Ints, Ints]:
-    """Sum two runs. Return the keys, the counts, and the total of each key of `new`."""
+    """Sum two runs, less any zeros. Return the keys, the counts, and the totals of `new`."""
     keys = np.empty(len(old.keys) + len(new.keys), np.int64)
     counts = np.empty_like(keys)
     totals = np.empty(len(new.keys), np.int64)
@@ -162,7 +176,7 @@ def _merge(old: Run, new: Run) -> tuple[Ints, Ints, Ints]:
         from_old, from_new = old.keys[i] <= new.keys[j], new.keys[j] <= old.keys[i]
         keys[size] = min(old.keys[i], new.keys[j])
         counts[size] = totals[j] = old.counts[i] * from_old + new.counts[j] * from_new
-        size, i, j = size + 1, i + from_old, j + from_new
+        size, i, j = size + (counts[size] != 0), i + from_old, j + from_new
     for rest in range(i, len(old.keys)):
         keys[size], counts[size] = old.keys[rest], old.counts[rest]
         size += 1

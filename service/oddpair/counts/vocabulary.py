@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from oddpair.arrays import Ints, first_in_record, run_starts, starts_of, tally
-from oddpair.counts.blocks import Run, join, split
+from oddpair.counts.blocks import Run, join, sorted_run, split, swapped
 from oddpair.counts.lexicon import Lexicon
 from oddpair.counts.table import Table
 from oddpair.items.bags import MEMBER, STOP, Bags, Draft
@@ -19,6 +19,8 @@ class Vocabulary:
         """How many records hold each item."""
         self.occurrences = table("occurrences")
         self._spelt = table("spelt")
+        self._written = table("written")
+        """How often each spelling occurs. It is empty until records are first subtracted."""
 
     def intern(self, draft: Draft, cap: int) -> tuple[Bags, int]:
         """Number a draft's tokens. Also return how many records had more than `cap` members."""
@@ -34,18 +36,44 @@ class Vocabulary:
             capped = int(np.count_nonzero(np.diff(before[draft.starts]) > cap))
         return bags._replace(marks=draft.marks | is_member * MEMBER), capped
 
-    def add(self, bags: Bags) -> None:
-        self.holders.add(Run(*tally(bags.items[bags.marked(MEMBER)])))
-        spelt = Run(*tally(join(bags.items, bags.spellings)))
+    def add(self, bags: Bags, sign: int = 1) -> None:
+        self.holders.add(Run(*tally(bags.items[bags.marked(MEMBER)])).times(sign))
+        spelt = Run(*tally(join(bags.items, bags.spellings))).times(sign)
         self._spelt.add(spelt)
-        items = split(spelt.keys)[0]
-        starts = run_starts(items)
-        self.occurrences.add(Run(items[starts[:-1]], np.diff(starts_of(spelt.counts)[starts])))
+        self.occurrences.add(_by_row(spelt))
+        if not self._written.is_empty:
+            self._written.add(_by_spelling(spelt))
+
+    def subtract(self, bags: Bags, first_keys: range, first_spellings: range) -> None:
+        """Undo `add`, and remove the names that no record has any longer.
+
+        The ranges are the names that came with these records, or with their copies.
+        """
+        if self._written.is_empty:
+            for spelt in self._spelt.scan():
+                self._written.add(_by_spelling(spelt))
+        self.add(bags, -1)
+        for lexicon, uses, numbers in (
+            (self.keys, self.occurrences, np.union1d(bags.items, first_keys)),
+            (self.spellings, self._written, np.union1d(bags.spellings, first_spellings)),
+        ):
+            numbers = numbers.astype(np.int64)
+            lexicon.remove(numbers[uses.get(numbers) == 0])
 
     def shown(self, items: Ints) -> list[str]:
         """Return each item as it was most often written, or first written in a tie."""
         owners, spellings = commonest_spellings(self._spelt.rows(tally(items)[0]))
         return self.spellings.names(spellings[np.searchsorted(owners, items)])
+
+
+def _by_row(run: Run) -> Run:
+    rows = split(run.keys)[0]
+    starts = run_starts(rows)
+    return Run(rows[starts[:-1]], np.diff(starts_of(run.counts)[starts]))
+
+
+def _by_spelling(spelt: Run) -> Run:
+    return _by_row(sorted_run(swapped(spelt.keys), spelt.counts))
 
 
 def commonest_spellings(spelt: Run) -> tuple[Ints, Ints]:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oddpair.arrays import Flags, Ints, owners_of, starts_of
+from oddpair.arrays import Flags, Ints, label, owners_of, starts_of
 
 # The bits of a token's mark.
 STOP = 1
@@ -30,6 +30,14 @@ class Draft(NamedTuple):
     """For each spelling, the form that it is matched by."""
     overlong: int
     """How many items were left out for their length."""
+
+    def part(self, records: slice) -> "Draft":
+        starts = self.starts[records.start : records.stop + 1]
+        places = slice(starts[0], starts[-1])
+        used, tokens = label(self.tokens[places])
+        spellings, keys = ([names[at] for at in used.tolist()] for names in self[3:5])
+        overlong = 0 if records.start else self.overlong
+        return Draft(starts - starts[0], tokens, self.marks[places], spellings, keys, overlong)
 
 
 class Bags(NamedTuple):

@@ -35,6 +35,13 @@ class Encoded(NamedTuple):
     """Empty where no text is read."""
     drafts: dict[Source, Draft]
 
+    def part(self, which: slice) -> "Encoded":
+        if which.stop - which.start == len(self.times):
+            return self
+        arrays = self.times[which], self.is_dated[which], self.authors[which]
+        drafts = {source: draft.part(which) for source, draft in self.drafts.items()}
+        return Encoded(*arrays, self.ids[which], self.texts[which], drafts)
+
 
 class Encoder:
     def __init__(self, settings: Settings, stop_words: Collection[str]) -> None:

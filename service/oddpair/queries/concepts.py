@@ -74,7 +74,7 @@ class Concepts:
 
     def _records(self) -> Iterator[tuple[Ints, Ints]]:
         """Yield records as their starts and their distinct items."""
-        for batch in self._view.journal.read(0):
+        for batch in self._view.journal.read(self._view.journal.start):
             bags = batch.bags["text"]
             items, is_kept = bags.items.copy(), ~bags.marked(STOP)
             ends, phrases = self._phrases_in(bags)

@@ -128,7 +128,7 @@ class Models:
 
     def fitted(self, view: View, relation: RelationName, options: ModelOptions) -> Fitted:
         asked = (getattr(options, name) for name in ModelOptions.model_fields)
-        key = view.counts, view.counts.records, relation, *asked
+        key = view.counts, view.counts.end, relation, *asked
         if key not in self._last:
             self._last.clear()
             self._last[key] = Fitted(view, relation, options)

@@ -9,8 +9,9 @@ from oddpair.output import Explanation, LinkPath, figure
 from oddpair.queries.fitted import Fitted, Models, left_out
 from oddpair.queries.options import ModelOptions
 from oddpair.queries.view import View
-from oddpair.refits.announcing import KIND, outcome_of
+from oddpair.refits.announcing import KIND
 from oddpair.refits.messages import CHANCE
+from oddpair.refits.outcomes import outcome_of
 from oddpair.relations import RelationName
 from oddpair.scores.surprise import tail_probability
 

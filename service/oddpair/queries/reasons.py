@@ -93,7 +93,9 @@ class _Case:
 
     def _replayed(self, total: int) -> Iterator[str]:
         """Weigh the pair again at each recent record that holds it."""
-        recent = Recent(self._relation.source, self._vocabulary.holders)
+        recent = Recent(
+            self._relation.source, self._vocabulary.holders, self._view.counts.forgotten
+        )
         past = recent.resume(self._view.journal.recent()).past
         items = past.items[recent.members(0, recent.size)]
         ones, others = (np.flatnonzero(items == item) for item in self._items)

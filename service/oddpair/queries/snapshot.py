@@ -8,6 +8,7 @@ from oddpair.alerts.lists import Lists
 from oddpair.alerts.memory import AlertsMemory
 from oddpair.counts.counts import Counts
 from oddpair.counts.journal import Journal
+from oddpair.counts.tail import count_tail
 from oddpair.errors import StateError
 from oddpair.identity import read_identity
 from oddpair.queries.base import Queries
@@ -35,8 +36,7 @@ class Snapshot(Queries):
             counting = Counting(**identity.counting)
             counts = Counts(store, counting, None)
             journal = Journal(store, Changes())
-            for batch in journal.read(counts.folded_end):
-                counts.restore(batch)
+            count_tail(counts, journal)
             alerts, lists = AlertsMemory.read(store), Lists.read(store)
             self._current = View(identity, counts, journal, alerts, lists, limit)
             self._cleanup = cleanup.pop_all()

@@ -3,7 +3,6 @@
 import math
 from collections import Counter
 
-import msgspec
 import numpy as np
 from xxhash import xxh3_128_hexdigest
 
@@ -15,39 +14,26 @@ from oddpair.counts.counts import Counts
 from oddpair.gaps.spelling import spelled_alike
 from oddpair.items.times import as_datetime
 from oddpair.output import UnderOccurringAlert, Window, figure
-from oddpair.refits.messages import CHANCE, Finding, Pattern, Report
-from oddpair.relations import RELATIONS, RelationName
+from oddpair.refits.messages import CHANCE, Finding, Report
+from oddpair.refits.outcomes import Outcome, Outcomes
+from oddpair.relations import RELATIONS
 from oddpair.scores.surprise import figures
 from oddpair.settings.counting import Counting
-from oddpair.store.base import Changes, Store
 
 KIND = "under_occurring"
-
-
-class Outcome(msgspec.Struct):
-    """It has a key of its own, as `Notes` are saved with a batch and a report comes without one."""
-
-    pattern: Pattern
-    records: int
-    was_told: bool
-
-
-def outcome_of(store: Store, relation: RelationName, items: list[int]) -> Outcome | None:
-    stored = store.get_many([_key(relation, *items)])[0]
-    return msgspec.msgpack.decode(stored, type=Outcome) if stored else None
 
 
 class GapAnnouncer:
     def __init__(
         self,
         counts: Counts,
-        changes: Changes,
+        outcomes: Outcomes,
         memory: AlertsMemory,
         counting: Counting,
         suppressed: Counter[str],
     ) -> None:
         self._counts = counts
-        self._changes = changes
+        self._outcomes = outcomes
         self._memory = memory
         self._counting = counting
         self._suppressed = suppressed
@@ -60,15 +46,15 @@ class GapAnnouncer:
         raised = []
         # Strongest first, since that is the order in which a budget is spent.
         for finding in sorted(report.findings, key=lambda finding: finding.p_value):
-            key, own = _key(finding.relation, *finding.items), RELATIONS[finding.relation].source
-            if key in self._changes.puts or self._counts.store.get_many([key])[0]:
+            own = RELATIONS[finding.relation].source
+            if finding in self._outcomes:
                 continue
             levels = by_source[own].levels_of(list(finding.items))
             if levels.min() < 0 or not self._is_news(finding, is_watched=levels.any()):
                 continue
             is_told = bool(levels.any()) or self._is_within_budget(finding, report.time)
             outcome = Outcome(finding.pattern, report.records, is_told)
-            self._changes.put(key, msgspec.msgpack.encode(outcome))
+            self._outcomes.add(finding, outcome, report.time)
             self._suppressed[KIND] += not is_told
             if is_told:
                 raised.append(self._written(finding, report, by_source[own]))
@@ -131,7 +117,3 @@ def _summary(finding: Finding, pair: str, links: list[str]) -> str:
         f"{pair} met in {met} of {finding.records:,} records, "
         f"where the company that they keep{company} would give {predicted}."
     )
-
-
-def _key(relation: RelationName, *items: int) -> bytes:
-    return b"under-occurring/%s/%d/%d" % (relation.encode(), min(items), max(items))

@@ -33,6 +33,8 @@ class Job(msgspec.Struct):
     dues: list[Due]
     is_lenient: bool
     """Whether to report what only a watched item would alert on."""
+    forgotten: int = 0
+    """The records before this number are no longer counted."""
 
     @property
     def size(self) -> int:

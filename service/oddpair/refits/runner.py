@@ -45,22 +45,22 @@ class Refits:
     @property
     def pending(self) -> int:
         """How many checkpoints have alerts still to come. Any thread may ask."""
-        due = _dues(self._checked.records, self._counts.records) if self._relations else []
+        due = _dues(self._checked.records, self._counts.end) if self._relations else []
         return len(due) + self._has_just_raised
 
     def advance(self) -> None:
         """Start on the checkpoints that have fallen due, as far as the queue has room."""
         if not self._relations:
             # Should this kind be turned on later, it starts from the recent past.
-            self._checked.records = self._counts.records
+            self._checked.records = self._counts.end
             self._checked.resume = self._journal.recent_start
             return
-        while self._next.records <= self._counts.records and self._has_room():
+        while self._next.records <= self._counts.end and self._has_room():
             self._journal.seal()  # So that `_sent` stays the start of an entry.
-            batch = next(self._journal.read(self._sent))
+            batch = next(self._journal.read(max(self._sent, self._journal.start)))
             end = batch.first + batch.size
             dues = _dues(self._next.records - 1, end)
-            job = _job(batch, self._relations, dues, is_lenient=self.is_lenient)
+            job = self._job(batch, dues)
             self._queue.append((job.size, self._worker.submit(job)))
             self._sent = batch.end
             self._next = next(checkpoints(end)) if dues else self._next
@@ -75,7 +75,8 @@ class Refits:
                 raised += announce(report)
                 # Until the next call, the caller may not have put them in its outbox.
                 self._has_just_raised = bool(raised)
-                self._checked.records, self._checked.resume = report.records, report.resume
+                self._checked.records = report.records
+                self._checked.resume = max(report.resume, self._journal.start)
                 self._has_failed = False
             self.advance()
         return raised
@@ -100,19 +101,19 @@ class Refits:
         self._sent = self._checked.resume
         self._next = next(checkpoints(self._checked.records))
 
+    def _job(self, batch: Batch, dues: list[Due]) -> Job:
+        members = {}
+        for name in self._relations:
+            bags = batch.bags[RELATIONS[name].source]
+            starts, places = bags.members()
+            arrays = np.diff(starts), bags.items[places], bags.spellings[places]
+            members[name] = Members(*(array.astype(np.int32).tobytes() for array in arrays))
+        times, forgotten = batch.times.tobytes(), self._counts.forgotten
+        return Job(batch.start, batch.first, times, members, dues, self.is_lenient, forgotten)
+
     def _has_room(self) -> bool:
         return sum(size for size, reports in self._queue if not reports.done()) < _QUEUED_BYTES
 
 
 def _dues(after: int, until: int) -> list[Due]:
     return list(takewhile(lambda due: due.records <= until, checkpoints(after)))
-
-
-def _job(batch: Batch, relations: list[RelationName], dues: list[Due], *, is_lenient: bool) -> Job:
-    members = {}
-    for name in relations:
-        bags = batch.bags[RELATIONS[name].source]
-        starts, places = bags.members()
-        arrays = np.diff(starts), bags.items[places], bags.spellings[places]
-        members[name] = Members(*(array.astype(np.int32).tobytes() for array in arrays))
-    return Job(batch.start, batch.first, batch.times.tobytes(), members, dues, is_lenient)

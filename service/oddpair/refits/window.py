@@ -31,6 +31,10 @@ class Part(NamedTuple):
     spellings: Small
 
     @property
+    def size(self) -> int:
+        return len(self.sizes)
+
+    @property
     def weight(self) -> int:
         return len(self.items) + _RECORD_WEIGHT * len(self.sizes)
 
@@ -47,13 +51,18 @@ class Window(NamedTuple):
 
     @property
     def size(self) -> int:
-        return sum(len(part.sizes) for part in self.parts)
+        return sum(part.size for part in self.parts)
 
     def extended(self, job: Job, members: Members) -> "Window":
         arrays = members.sizes, members.items, members.spellings
         times = np.frombuffer(job.times, np.int64)
         part = Part(job.start, job.first, times, *(np.frombuffer(a, np.int32) for a in arrays))
-        return Window((*self._trimmed().parts, part)) if len(times) else self
+        kept = (
+            old if old.first >= job.forgotten else old.between(job.forgotten - old.first, old.size)
+            for old in self._trimmed().parts
+            if old.first + old.size > job.forgotten
+        )
+        return Window((*kept, part)) if len(times) else self
 
     def until(self, records: int) -> "Window":
         """Return the window as of a record count within the last part."""
@@ -92,5 +101,5 @@ class Window(NamedTuple):
             excess -= parts.pop(0).weight
         if excess > 0:
             dropped = int(np.searchsorted(starts_of(parts[0].sizes + _RECORD_WEIGHT), excess))
-            parts[0] = parts[0].between(dropped, len(parts[0].sizes))
-        return Window(tuple(part for part in parts if len(part.sizes)))
+            parts[0] = parts[0].between(dropped, parts[0].size)
+        return Window(tuple(part for part in parts if part.size))

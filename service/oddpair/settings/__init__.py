@@ -10,7 +10,7 @@ from oddpair.settings import operating
 from oddpair.settings.alerting import Alerting
 from oddpair.settings.counting import Counting
 from oddpair.settings.kafka import Connecting, Serving
-from oddpair.settings.operating import Keeping
+from oddpair.settings.operating import Forgetting, Keeping
 from oddpair.settings.outlets import Boarding, Notifying
 from oddpair.settings.reading import Files, Formats, Reading, Running
 from oddpair.settings.sharding import Sharding
@@ -28,6 +28,7 @@ class Settings(
     Running,
     Files,
     Formats,
+    Forgetting,
     Keeping,
     Alerting,
     Reading,

@@ -8,6 +8,7 @@ from pydantic import (
 )
 
 from oddpair.settings.base import Options, option
+from oddpair.settings.units import DAY, Duration, milliseconds_in
 
 LEAST_MEMORY = 512 << 20
 RECENT_MEMORY = 128 << 20
@@ -29,3 +30,22 @@ class Keeping(Options):
         if memory < LEAST_MEMORY:
             raise ValueError("the least is 512MiB")
         return memory
+
+
+class Forgetting(Options):
+    """How long records are kept."""
+
+    history: Duration | None = option(
+        None, "DAYS", "forget records that are older, as in 90d; by default none is forgotten"
+    )
+
+    @field_validator("history")
+    @classmethod
+    def _whole_days(cls, history: str | None) -> str | None:
+        if history and milliseconds_in(history) % DAY:
+            raise ValueError("records are forgotten by whole days, so write it as in 1d or 90d")
+        return history
+
+    @property
+    def history_days(self) -> int | None:
+        return milliseconds_in(self.history) // DAY if self.history else None

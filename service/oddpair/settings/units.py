@@ -8,7 +8,8 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BeforeValidator
 
-_MILLISECONDS = {"w": 604_800_000, "d": 86_400_000, "h": 3_600_000, "m": 60_000, "s": 1000}
+DAY = 86_400_000
+_MILLISECONDS = {"w": 7 * DAY, "d": DAY, "h": 3_600_000, "m": 60_000, "s": 1000}
 
 
 def _listed(value: Any) -> Any:

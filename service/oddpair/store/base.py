@@ -16,6 +16,9 @@ class Store(Protocol):
     def commit(self, puts: Mapping[bytes, bytes], deletes: Iterable[bytes] = ()) -> None:
         """Write all of these changes or none of them. Blocks until they are durable."""
 
+    def erase(self, first: bytes, end: bytes) -> None:
+        """Have what was deleted or overwritten between these keys leave the disk."""
+
 
 def require(store: Store, keys: Sequence[bytes]) -> list[bytes]:
     """Return values that the last commit refers to."""

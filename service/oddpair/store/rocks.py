@@ -98,6 +98,15 @@ class RocksStore:
         self._staged = self._unused = False
         self._write(puts, deletes, logged=self._durable)
 
+    def erase(self, first: bytes, end: bytes) -> None:
+        if self._durable:
+            options = rocksdict.CompactOptions()
+            options.set_bottommost_level_compaction(
+                rocksdict.BottommostLevelCompaction.force_optimized()
+            )
+            with self._explained():
+                self._db.compact_range(first, end, options)
+
     def size(self) -> int:
         """Return the bytes on disk."""
         return sum(_sizes(self.folder, "*").values())

@@ -31,6 +31,9 @@ class ScratchStore:
 
     commit = stage
 
+    def erase(self, first: bytes, end: bytes) -> None:
+        """The whole file goes with the query."""
+
 
 @contextmanager
 def _explained() -> Iterator[None]:

@@ -44,7 +44,7 @@ _IDLE_SHARE = 20
 def serve(settings: Settings, store: RocksStore, metrics: Metrics, stop: Event) -> None:
     """Run until `stop` is set."""
     topic, alerts_topic, dead_letter_topic, name = _names(settings)
-    engine = Engine(store, settings)
+    engine = Engine(store, settings, beat=metrics.beat)
     outboxes = Outboxes(engine)
     topics = {outboxes.alerts: alerts_topic, outboxes.dead_letters: dead_letter_topic}
     with explained(f"serving {topic!r}"), ExitStack() as cleanup:
@@ -81,7 +81,7 @@ class _Loop:
         self._reader = ValueReader(
             engine.settings.fields, _layout(engine.settings), engine.settings.schema_registry
         )
-        self._check = None if engine.counts.records else FieldCheck(engine.settings, self._source)
+        self._check = None if engine.counts.end else FieldCheck(engine.settings, self._source)
         self._lists = ListFiles(engine.settings)
         self._held: list[Any] = []
         self._published: dict[Any, int] = {}
@@ -140,7 +140,7 @@ class _Loop:
         raised = self._engine.step(records)
         if self._check and not self._engine.settings.accepts_anything:
             refuse_if_mostly_unreadable(records, self._source, partial(self._reader.names, values))
-        self._check = None if self._engine.counts.records else self._check
+        self._check = None if self._engine.counts.end else self._check
         self._add(raised, _dead_letters(messages, records))
 
     def _add(self, raised: list[Raised], dead_letters: list[Letter]) -> None:

@@ -1,0 +1,15 @@
+"""Bringing counts from their last fold up to the journal's end."""
+
+from oddpair.counts.counts import Counts
+from oddpair.counts.journal import Journal
+
+
+def count_tail(counts: Counts, journal: Journal) -> None:
+    """Records are added and subtracted in their first order, which decides items' numbers."""
+    position = counts.folded_end
+    for end, start in [*journal.cuts, (journal.end, journal.start)]:
+        for batch in journal.read(position, end):
+            counts.restore(batch)
+        for batch in journal.read(counts.start, start):
+            counts.subtract(batch)
+        position = end

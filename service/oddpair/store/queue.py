@@ -1,0 +1,63 @@
+"""Stored values, numbered from 1, that are added at one end and dropped from the other."""
+
+from collections.abc import Iterator, Sequence
+
+import msgspec
+
+from oddpair.store.base import Changes, Store, require
+
+_PAGE = 1000
+
+
+class Queue:
+    """None of it stays in memory. Its changes are made durable by the next commit."""
+
+    def __init__(self, store: Store, changes: Changes, name: str) -> None:
+        self._store = store
+        self._changes = changes
+        self._head = name.encode()
+        stored = store.get_many([self._head])[0]
+        self.dropped, self.last = (
+            msgspec.msgpack.decode(stored, type=tuple[int, int]) if stored else (0, 0)
+        )
+
+    def __len__(self) -> int:
+        return self.last - self.dropped
+
+    def __iter__(self) -> Iterator[tuple[int, bytes]]:
+        for after in range(self.dropped, self.last, _PAGE):
+            yield from self.read(after, _PAGE)
+
+    def extend(self, values: Sequence[bytes]) -> None:
+        for number, value in enumerate(values, self.last + 1):
+            self.replace(number, value)
+        if values:
+            self.last += len(values)
+            self._save()
+
+    def replace(self, number: int, value: bytes) -> None:
+        self._changes.put(self.key(number), value)
+
+    def read(self, after: int, limit: int) -> list[tuple[int, bytes]]:
+        """Return the first `limit` values after number `after`, each with its number."""
+        numbers = range(max(after, self.dropped) + 1, self.last + 1)[:limit]
+        keys, puts = list(map(self.key, numbers)), self._changes.puts
+        committed = [key for key in keys if key not in puts]
+        stored = iter(require(self._store, committed) if committed else ())
+        values = (puts[key] if key in puts else next(stored) for key in keys)
+        return list(zip(numbers, values, strict=True))
+
+    def drop(self, last: int) -> None:
+        """Drop the values up to number `last`."""
+        last = min(last, self.last)
+        for number in range(self.dropped, last):
+            self._changes.delete(self.key(number + 1))
+        if last > self.dropped:
+            self.dropped = last
+            self._save()
+
+    def key(self, number: int) -> bytes:
+        return b"%s/%016d" % (self._head, number)
+
+    def _save(self) -> None:
+        self._changes.put(self._head, msgspec.msgpack.encode((self.dropped, self.last)))
