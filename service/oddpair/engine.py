@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
-from functools import partial
 
 import numpy as np
 
@@ -29,6 +28,7 @@ from oddpair.items.records import Records
 from oddpair.items.stop_words import stop_words
 from oddpair.items.times import NO_TIME
 from oddpair.refits.announcing import GapAnnouncer
+from oddpair.refits.messages import Report
 from oddpair.refits.outcomes import Outcomes
 from oddpair.refits.runner import Refits
 from oddpair.settings import Settings
@@ -168,10 +168,17 @@ class Engine:
         self._heap.churn += batch.weight
         self.journal.append(batch._replace(notes=self.alerting.notes.take()), excerpts)
 
-    def collect(self, *, wait: bool) -> list[Raised]:
-        """Return the alerts of work that runs beside the steps. `wait` blocks until it is done."""
-        announce = partial(self._gaps.announce, self.lists)
-        return self._logged(self.refits.collect(announce, wait=wait))
+    def collect(self, *, wait: bool, after: int = 0) -> list[Raised]:
+        """Return the alerts of work that runs beside the steps. `wait` blocks until it is done.
+
+        Those of checkpoints up to `after` records were sent by an earlier run, and are only logged.
+        """
+
+        def announce(report: Report) -> list[Raised]:
+            raised = self._logged(self._gaps.announce(self.lists, report))
+            return raised if report.records > after else []
+
+        return self.refits.collect(announce, wait=wait)
 
     def close(self) -> None:
         """Stop the work that runs beside the steps. What is not committed is done again."""

@@ -5,6 +5,8 @@ from typing import Protocol
 
 from oddpair.errors import DamagedStateError
 
+RECOVERY = "Use `oddpair restore` with a backup, or `oddpair rebuild` to count its topic again."
+
 
 class Store(Protocol):
     def get_many(self, keys: Sequence[bytes]) -> list[bytes | None]:
@@ -26,8 +28,7 @@ def require(store: Store, keys: Sequence[bytes]) -> list[bytes]:
     found = [value for value in values if value is not None]
     if len(found) < len(keys):
         raise DamagedStateError(
-            f"The state is damaged: {keys[values.index(None)].decode()!r} is missing. "
-            "Restore it from a copy, or count again into a new folder."
+            f"The state is damaged: {keys[values.index(None)].decode()!r} is missing. {RECOVERY}"
         )
     return found
 
