@@ -146,6 +146,11 @@ class Journal:
             self._drop_excerpts(sum(entry.start < head.start for entry in head.recent))
         return expired
 
+    def discard(self, start: int, end: int) -> None:
+        """Delete folded entries, but leave them counted. For a state that only counts."""
+        for batch in self.read(start, end):
+            self._changes.delete(_batch_key(batch.start))
+
     def note_fold(self) -> None:
         for start in self._head.expired:
             self._changes.delete(_batch_key(start))

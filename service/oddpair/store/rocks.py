@@ -86,6 +86,11 @@ class RocksStore:
         with self._explained():
             return cast(list[bytes | None], self._db.get(list(keys)))
 
+    def scan(self) -> Iterator[tuple[bytes, bytes]]:
+        """Yield every key and its value."""
+        with self._explained():
+            yield from cast(Iterator[tuple[bytes, bytes]], self._db.items())
+
     def stage(self, puts: Mapping[bytes, bytes], deletes: Iterable[bytes] = ()) -> None:
         # Skipping the log writes bulk data once. `commit` flushes it before referring to it.
         self._write(puts, deletes, logged=False)

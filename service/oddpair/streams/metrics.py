@@ -67,33 +67,42 @@ class _Readings(Collector):
         self._engine, self._store, self._outboxes, self._lags = engine, store, outboxes, lags
 
     def collect(self) -> Iterator[Metric]:
-        tally, gauge, counter = self._engine.tally, GaugeMetricFamily, CounterMetricFamily
-        outcomes = {outcome: tally[outcome] for outcome in OUTCOMES}
-        yield _family(counter, "records", "Records read.", "outcome", outcomes)
-        limits = {limit: tally[limit] for limit in LIMITS}
-        yield _family(counter, "limited", "Records or items that met a limit.", "limit", limits)
-        held = {kind: self._engine.alerting.suppressed[kind] for kind in get_args(AlertKind)}
-        yield _family(counter, "alerts_suppressed", "Alerts held back.", "kind", held)
-        lags = {str(partition): lag for partition, lag in self._lags().items()}
-        yield _family(gauge, "consumer_lag", "Messages not yet counted.", "partition", lags)
-        boxes = self._outboxes.alerts, self._outboxes.dead_letters
+        yield from engine_readings(self._engine)
+        yield lag_reading(self._lags())
+        boxes, gauge = (self._outboxes.alerts, self._outboxes.dead_letters), GaugeMetricFamily
         unsent = {box.name: len(box.unsent) for box in boxes}
-        yield _family(gauge, "unsent", "Letters committed but not yet sent.", "outbox", unsent)
-        yield gauge("oddpair_state_records", "Records in the state.", self._engine.counts.records)
-        pending = self._engine.refits.pending
-        yield gauge("oddpair_refits_pending", "Checkpoints with alerts still to come.", pending)
+        yield family(gauge, "unsent", "Letters committed but not yet sent.", "outbox", unsent)
         yield gauge("oddpair_state_bytes", "The state folder's size.", self._store.size())
         yield gauge("oddpair_memory_limit_bytes", "--memory.", self._engine.settings.memory)
 
 
-def _family(
+def engine_readings(engine: Engine) -> Iterator[Metric]:
+    tally, gauge, counter = engine.tally, GaugeMetricFamily, CounterMetricFamily
+    outcomes = {outcome: tally[outcome] for outcome in OUTCOMES}
+    yield family(counter, "records", "Records read.", "outcome", outcomes)
+    limits = {limit: tally[limit] for limit in LIMITS}
+    yield family(counter, "limited", "Records or items that met a limit.", "limit", limits)
+    held = {kind: engine.alerting.suppressed[kind] for kind in get_args(AlertKind)}
+    yield family(counter, "alerts_suppressed", "Alerts held back.", "kind", held)
+    yield gauge("oddpair_state_records", "Records in the state.", engine.counts.records)
+    pending = engine.refits.pending
+    yield gauge("oddpair_refits_pending", "Checkpoints with alerts still to come.", pending)
+
+
+def lag_reading(lags: Mapping[int, int]) -> Metric:
+    named = {str(partition): lag for partition, lag in lags.items()}
+    description = "Messages not yet counted."
+    return family(GaugeMetricFamily, "consumer_lag", description, "partition", named)
+
+
+def family(
     kind: type[GaugeMetricFamily] | type[CounterMetricFamily],
     name: str,
     description: str,
     label: str,
     values: Mapping[str, int],
 ) -> Metric:
-    family = kind(f"oddpair_{name}", description, labels=[label])
+    made = kind(f"oddpair_{name}", description, labels=[label])
     for key, value in values.items():
-        family.add_metric([key], value)
-    return family
+        made.add_metric([key], value)
+    return made

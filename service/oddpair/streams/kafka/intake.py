@@ -72,10 +72,10 @@ class Intake:
     def lags(self) -> dict[int, int]:
         return {number: max(0, p.end - p.offset) for number, p in self._partitions.items()}
 
-    def take(self) -> list[Any]:
+    def take(self, wait_ms: int = _POLL_MS) -> list[Any]:
         """Return the next messages, waiting briefly for some."""
         try:
-            polled = self._consumer.poll(_POLL_MS, _MOST_POLLED)
+            polled = self._consumer.poll(wait_ms, _MOST_POLLED)
         except OffsetOutOfRangeError as error:
             raise BrokerError(
                 f"The state's position in {self._topic!r} is no longer on the broker ({error}): "

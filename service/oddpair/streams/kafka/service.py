@@ -11,9 +11,8 @@ letters wait in the state until `Publisher` knows that they were sent.
 import logging
 import time
 from contextlib import ExitStack, closing
-from functools import partial
 from threading import Event
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
@@ -21,18 +20,16 @@ from oddpair.alerts.writing import Raised
 from oddpair.arrays import slices_by_weight
 from oddpair.engine import Engine
 from oddpair.errors import SettingsError
-from oddpair.items.field_check import FieldCheck, refuse_if_mostly_unreadable
-from oddpair.items.records import Records
 from oddpair.settings import Settings
 from oddpair.store.rocks import RocksStore
 from oddpair.streams.kafka.cluster import Cluster, explained
 from oddpair.streams.kafka.intake import Intake
+from oddpair.streams.kafka.messages import MessageReader, dead_letters_of, layout_of
 from oddpair.streams.kafka.outlets import Outlets
 from oddpair.streams.kafka.publisher import Publisher
 from oddpair.streams.lists import ListFiles
 from oddpair.streams.metrics import Metrics
-from oddpair.streams.outbox import Letter, Outboxes, dead_letter
-from oddpair.streams.values import ValueReader
+from oddpair.streams.outbox import Letter, Outboxes
 
 _log = logging.getLogger(__name__)
 _OFFSETS_SECONDS = 2
@@ -43,7 +40,7 @@ _IDLE_SHARE = 20
 
 def serve(settings: Settings, store: RocksStore, metrics: Metrics, stop: Event) -> None:
     """Run until `stop` is set."""
-    topic, alerts_topic, dead_letter_topic, name = _names(settings)
+    topic, alerts_topic, dead_letter_topic, name = names_of(settings)
     engine = Engine(store, settings, beat=metrics.beat)
     outboxes = Outboxes(engine)
     topics = {outboxes.alerts: alerts_topic, outboxes.dead_letters: dead_letter_topic}
@@ -77,13 +74,9 @@ class _Loop:
         self._publisher = publisher
         self._outlets = outlets
         self._metrics = metrics
-        self._source = f"The topic {engine.settings.topic!r}"
-        self._reader = ValueReader(
-            engine.settings.fields, _layout(engine.settings), engine.settings.schema_registry
-        )
-        self._check = None if engine.counts.end else FieldCheck(engine.settings, self._source)
+        layout, is_new = layout_of(engine.settings), not engine.counts.end
+        self._reader = MessageReader(engine.settings, layout, is_new=is_new)
         self._lists = ListFiles(engine.settings)
-        self._held: list[Any] = []
         self._published: dict[Any, int] = {}
         self._published_at = self._busy_at = time.monotonic()
         self._fold_seconds = 0.0
@@ -91,10 +84,10 @@ class _Loop:
     def run(self, stop: Event) -> None:
         while not stop.is_set():
             self._metrics.beat()
-            messages = self._checked(self._intake.take())
+            messages = self._reader.checked(self._intake.take())
             if messages:
                 self._count(messages)
-            elif self._held:
+            elif self._reader.held:
                 continue
             elif self._is_idle() and not self._engine.is_folded:
                 started = time.monotonic()
@@ -106,23 +99,9 @@ class _Loop:
             self._publish(now=False)
             if self._is_started() and self._outlets.tend():
                 self._commit(fold=False)
-        if self._is_started() and not self._held:
+        if self._is_started() and not self._reader.held:
             self._publish(now=True)
             self._commit(fold=True)
-
-    def _checked(self, messages: list[Any]) -> list[Any]:
-        """Hold back a new state's first messages while a field that they lack may be misspelt."""
-        if self._check is None or not messages:
-            return messages
-        values = [message.value for message in messages]
-        self._check.look(self._reader.read(values), partial(self._reader.names, values))
-        if self._check.doubted:
-            if not self._held:
-                _log.warning("Waiting for a record that has %r.", self._check.doubted[0])
-            self._held += messages
-            return []
-        messages, self._held = self._held + messages, []
-        return messages
 
     def _count(self, messages: list[Any]) -> None:
         self._lists.refresh(self._engine)
@@ -134,14 +113,10 @@ class _Loop:
         self._busy_at = time.monotonic()
 
     def _step(self, messages: list[Any]) -> None:
-        values = [message.value for message in messages]
-        records = self._reader.read(values)
-        records.arrivals = [message.timestamp for message in messages]
+        records = self._reader.read(messages)
         raised = self._engine.step(records)
-        if self._check and not self._engine.settings.accepts_anything:
-            refuse_if_mostly_unreadable(records, self._source, partial(self._reader.names, values))
-        self._check = None if self._engine.counts.end else self._check
-        self._add(raised, _dead_letters(messages, records))
+        self._reader.judge(messages, records, has_counted=bool(self._engine.counts.end))
+        self._add(raised, dead_letters_of(messages, records))
 
     def _add(self, raised: list[Raised], dead_letters: list[Letter]) -> None:
         self._outboxes.add(raised, dead_letters)
@@ -173,7 +148,7 @@ class _Loop:
         return idle > max(_IDLE_SECONDS, _IDLE_SHARE * self._fold_seconds)
 
 
-def _names(settings: Settings) -> tuple[str, str, str, str]:
+def names_of(settings: Settings) -> tuple[str, str, str, str]:
     """Return the topics of records, alerts and dead letters, and the service's name."""
     assert settings.topic
     alerts = settings.alerts_topic or f"{settings.topic}.alerts"
@@ -182,22 +157,3 @@ def _names(settings: Settings) -> tuple[str, str, str, str]:
         raise SettingsError("--topic, --alerts-topic and --dead-letter-topic must all differ.")
     name = settings.name or f"oddpair.{settings.topic}.{alerts}"
     return settings.topic, alerts, dead_letters, name
-
-
-def _layout(settings: Settings) -> Literal["auto", "json", "text"]:
-    if settings.format == "csv":
-        raise SettingsError("A topic's values are json or text. `oddpair send` turns CSV to JSON.")
-    if settings.group_by:
-        raise SettingsError("Each message is one record. Join rows with `oddpair send --group-by`.")
-    return "json" if settings.format == "auto" and settings.names_a_field else settings.format
-
-
-def _dead_letters(messages: list[Any], records: Records) -> list[Letter]:
-    letters = []
-    for place, reason in sorted(records.faults.items()):
-        message = messages[place]
-        headers = [(name, value or b"") for name, value in message.headers]
-        original = Letter(message.value, message.key, headers)
-        source = f"{message.topic}:{message.partition}"
-        letters.append(dead_letter(original, reason, source, message.offset))
-    return letters
