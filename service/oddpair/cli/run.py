@@ -2,9 +2,10 @@
 
 import argparse
 import time
-from collections.abc import Sequence
-from contextlib import closing, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from threading import Event
 
 from oddpair.cli.printing import Printer
 from oddpair.cli.sources import files_and_settings
@@ -20,6 +21,7 @@ from oddpair.streams.delivery import Delivery
 from oddpair.streams.files.blocks import StoppedError
 from oddpair.streams.files.preview import check_files
 from oddpair.streams.files.run import FileRun
+from oddpair.streams.webhooks.notifier import Notifier, spill_backlog
 
 
 def main(arguments: argparse.Namespace) -> int:
@@ -42,23 +44,46 @@ def run(paths: Sequence[Path], settings: Settings, printer: Printer) -> int:
     ):
         delivery = Delivery(engine, printer.alerts)
         files = FileRun(delivery, stop, settings.step_bytes)
-        with suppress(StoppedError), progress_bar(paths) as advance:
-            for path in paths:
-                for size in files.read(path, dates.get(path, "auto")):
-                    advance(path, size, engine.records_read)
-        # A feed has no end but an interrupt.
-        is_cut_short = stop.is_set()
-        if settings.feed:
-            feeds.count_feeds(delivery, stop, say)
-        shows_top = printer.for_people and not settings.state and not is_cut_short
-        delivery.finish(wait=not stop.is_set(), fold=bool(settings.state or shows_top))
-        if shows_top:
-            print()
-            printer.rows(top(View.of(engine), TopOptions()))
+        with _notifying(delivery, stop) as notifier:
+            with suppress(StoppedError), progress_bar(paths) as advance:
+                for path in paths:
+                    for size in files.read(path, dates.get(path, "auto")):
+                        advance(path, size, engine.records_read)
+            # A feed has no end but an interrupt.
+            is_cut_short = stop.is_set()
+            if settings.feed:
+                feeds.count_feeds(delivery, stop, say)
+            shows_top = printer.for_people and not settings.state and not is_cut_short
+            delivery.finish(wait=not stop.is_set(), fold=bool(settings.state or shows_top))
+            if shows_top:
+                print()
+                printer.rows(top(View.of(engine), TopOptions()))
     for remark in files.remarks:
         say(remark)
     _summarise(engine, delivery, time.monotonic() - started)
-    return 130 if stop.is_set() else 0
+    return 130 if stop.is_set() else int(notifier.unsent > 0 and not settings.state)
+
+
+@contextmanager
+def _notifying(delivery: Delivery, stop: Event) -> Iterator[Notifier]:
+    """However the run ends, what the webhooks have not had is left in the state or in a file."""
+    state = delivery.engine.settings.state
+    notifier = Notifier(delivery.engine, delivery.outboxes, state, say)
+    delivery.after_commit = notifier.save
+    try:
+        with closing(notifier):
+            yield notifier
+            notifier.drain(stop)
+    finally:
+        for sender in notifier.senders:
+            if not (left := sender.backlog.committed()):
+                continue
+            unsent = f"Webhook {sender.number} has not had {counted(left, 'alert')}"
+            if state:
+                say(f"{unsent}. The next run on this state will try again.")
+            else:
+                spill_backlog(sender)
+                say(f"{unsent}: see {sender.spill}")
 
 
 def _summarise(engine: Engine, delivery: Delivery, seconds: float) -> None:

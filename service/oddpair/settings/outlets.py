@@ -1,10 +1,28 @@
 """The settings for webhooks and the board topic."""
 
-from oddpair.settings.base import Options
+from typing import Literal, Self
+
+from pydantic import model_validator
+
+from oddpair.settings.base import Options, option
+from oddpair.settings.units import Urls, check_url
 
 
 class Notifying(Options):
     """Who else is told of alerts."""
+
+    webhook: Urls = option(
+        (), "URL", "post each alert there; ODDPAIR_WEBHOOK keeps the URL out of `ps`", repr=False
+    )
+    webhook_format: Literal["auto", "json", "slack"] = option(
+        "auto", "json|slack", "what to post; by default slack to Slack's own URLs, or else json"
+    )
+
+    @model_validator(mode="after")
+    def _webhooks_are_urls(self) -> Self:
+        for url in self.webhook:
+            check_url(url, "--webhook")
+        return self
 
 
 class Boarding(Options):

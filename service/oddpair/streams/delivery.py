@@ -1,17 +1,16 @@
 """Records through the engine, with alerts to a callback and dead letters to a file."""
 
 import base64
-import os
 from collections import Counter
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from oddpair.alerts.writing import Raised
-from oddpair.controls import printable
 from oddpair.engine import Engine
 from oddpair.errors import InputError
 from oddpair.items.records import Records
 from oddpair.output import DeadLetter
+from oddpair.streams.appending import append_lines
 from oddpair.streams.lists import ListFiles
 from oddpair.streams.outbox import Letter, Outboxes, dead_letter
 from oddpair.streams.values import as_bytes
@@ -28,7 +27,8 @@ class Delivery:
         self.first_fault = ""
         """Where the first unreadable record is, and what is wrong with it."""
         self._emit = emit
-        self._outboxes = Outboxes(engine)
+        self.outboxes = Outboxes(engine)
+        self.after_commit: Callable[[], None] = lambda: None
         self._lists = ListFiles(settings := engine.settings)
         self.dead_letters = settings.dead_letters or (
             settings.state / "dead-letters.jsonl"
@@ -50,6 +50,7 @@ class Delivery:
     def commit(self) -> None:
         self.engine.commit()
         self._deliver()
+        self.after_commit()
 
     def finish(self, *, wait: bool, fold: bool) -> None:
         """Collect the last alerts, and fold so that queries have no tail to count."""
@@ -59,10 +60,10 @@ class Delivery:
 
     def _add(self, raised: list[Raised], dead_letters: list[Letter]) -> None:
         self.alerts.update(alert.kind for _, alert in raised)
-        self._outboxes.add(raised, dead_letters)
+        self.outboxes.add(raised, dead_letters)
 
     def _deliver(self) -> None:
-        alerts, dead = self._outboxes.alerts, self._outboxes.dead_letters
+        alerts, dead = self.outboxes.alerts, self.outboxes.dead_letters
         if dead.unsent:
             _append(self.dead_letters, dead.unsent)
             dead.acknowledge(dead.sent + len(dead.unsent))
@@ -73,11 +74,7 @@ class Delivery:
 
 def _append(path: Path, letters: list[Letter]) -> None:
     try:
-        with path.open("a", encoding="utf-8") as file:
-            file.writelines(_as_line(letter) for letter in letters)
-            file.flush()
-            if path.is_file():
-                os.fsync(file.fileno())
+        append_lines(path, map(_as_line, letters))
     except OSError as error:
         raise InputError(
             f"Some records cannot be read, and {path} cannot take them: {error.strerror}. "
@@ -91,4 +88,4 @@ def _as_line(letter: Letter) -> str:
         notes["value"] = (letter.value or b"").decode()
     except UnicodeError:
         notes["value_base64"] = base64.b64encode(letter.value or b"").decode()
-    return printable(DeadLetter.model_validate(notes).model_dump_json()) + "\n"
+    return DeadLetter.model_validate(notes).model_dump_json()

@@ -1,18 +1,22 @@
-"""HTTP GET, bounded in time and size. No message here holds a URL, which may be a secret."""
+"""HTTP requests, bounded in time and size. No message here holds a URL, which may be a secret."""
 
 import base64
 import ipaddress
 import socket
 import time
 import zlib
-from collections.abc import Mapping
-from contextlib import closing, suppress
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager, suppress
 from email.message import Message
 from http.client import HTTPException, HTTPResponse
+from ssl import SSLCertVerificationError
 from typing import IO, Any, NamedTuple
 from urllib.error import HTTPError, URLError
 from urllib.parse import quote, unquote, urlsplit
 from urllib.request import HTTPRedirectHandler, Request, build_opener
+
+from oddpair.items.records import UnreadableError
+from oddpair.items.times import milliseconds
 
 LARGEST_ANSWER = 16 << 20
 _HEADERS = {"User-Agent": "oddpair", "Accept-Encoding": "gzip"}
@@ -39,20 +43,43 @@ def without_login(url: str) -> str:
 
 def fetch(url: str, headers: Mapping[str, str], seconds: float) -> Answer:
     """Return the answer, whatever its status. A login in the URL goes to no other server."""
-    deadline, parts = time.monotonic() + seconds, urlsplit(url)
-    request = Request(quote(without_login(url), _KEPT_IN_URLS), None, {**_HEADERS, **headers})
-    if parts.username is not None:
-        login = unquote(f"{parts.username}:{parts.password or ''}").encode()
-        request.add_unredirected_header(
-            "Authorization", f"Basic {base64.b64encode(login).decode()}"
+    deadline = time.monotonic() + seconds
+    with _response(url, headers, None, seconds) as response:
+        return Answer(response.status, response.headers, _body(response, deadline))
+
+
+def post(url: str, json: bytes, seconds: float) -> Answer:
+    """Return the answer without its body. A redirect is returned, not followed."""
+    with _response(url, {"Content-Type": "application/json"}, json, seconds) as response:
+        return Answer(response.status, response.headers, b"")
+
+
+def retry_after(answer: Answer) -> float:
+    """Return how many seconds the server asks to be left alone."""
+    value = answer.headers.get("Retry-After", "").strip()
+    with suppress(UnreadableError):
+        return (
+            float(value) if value.isdecimal() else max(0, milliseconds(value) / 1000 - time.time())
         )
+    return 0
+
+
+@contextmanager
+def _response(
+    url: str, headers: Mapping[str, str], body: bytes | None, seconds: float
+) -> Iterator[HTTPResponse]:
+    parts = urlsplit(url)
     try:
+        request = Request(quote(without_login(url), _KEPT_IN_URLS), body, {**_HEADERS, **headers})
+        if parts.username is not None:
+            login = base64.b64encode(unquote(f"{parts.username}:{parts.password or ''}").encode())
+            request.add_unredirected_header("Authorization", f"Basic {login.decode()}")
         try:
             response = build_opener(_Redirects).open(request, timeout=seconds)
         except HTTPError as refusal:
             response = refusal
         with closing(response):
-            return Answer(response.status, response.headers, _body(response, deadline))
+            yield response
     except (OSError, HTTPException, ValueError, zlib.error) as error:
         raise FetchError(_cause(error, seconds)) from None
 
@@ -77,6 +104,8 @@ def _cause(error: BaseException | str, seconds: float) -> str:
         return _cause(error.reason, seconds)
     if isinstance(error, TimeoutError):
         return f"there was no whole answer in {seconds:g} s"
+    if isinstance(error, SSLCertVerificationError):  # Its own words may name the host.
+        return f"its certificate is not trusted ({error.verify_message.partition(',')[0]})"
     return getattr(error, "strerror", None) or f"the request failed ({type(error).__name__})"
 
 
@@ -84,6 +113,8 @@ class _Redirects(HTTPRedirectHandler):
     def redirect_request(
         self, request: Request, body: IO[bytes], code: int, *others: Any
     ) -> Request | None:
+        if request.data is not None:  # urllib would follow with a GET, and drop the data.
+            return None
         body.close()  # Or it would be read whole, whatever its size.
         old, new = urlsplit(request.full_url), urlsplit(others[-1])
         if new.scheme not in ("https", old.scheme):

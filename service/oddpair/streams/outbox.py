@@ -1,6 +1,6 @@
 """Alerts and dead letters on their way out. They are committed with the counts, and then sent."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 
 import msgspec
 
@@ -65,9 +65,12 @@ class Outboxes:
     def __init__(self, engine: Engine) -> None:
         self.alerts = Outbox(engine, "alerts")
         self.dead_letters = Outbox(engine, "dead-letters")
+        self.followers: list[Callable[[Sequence[bytes]], None]] = []
+        """They are given the alerts too, as JSON, before the commit."""
 
     def add(self, raised: Iterable[Raised], dead_letters: Iterable[Letter]) -> None:
-        self.alerts.add(
-            Letter(alert.model_dump_json().encode(), key.encode()) for key, alert in raised
-        )
+        letters = [Letter(alert.model_dump_json().encode(), key.encode()) for key, alert in raised]
+        self.alerts.add(letters)
+        for follower in self.followers if letters else ():
+            follower([letter.value or b"" for letter in letters])
         self.dead_letters.add(dead_letters)

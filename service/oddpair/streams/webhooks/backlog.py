@@ -1,0 +1,75 @@
+"""The alerts that wait for each webhook. They are in the state, and never all in memory."""
+
+import hashlib
+from collections.abc import Sequence
+
+import msgspec
+
+from oddpair.engine import Engine
+
+_OWNERS = b"webhooks"
+_HASH_ROUNDS = 50_000
+
+
+class Backlog:
+    """Alerts numbered from 1. They are added with the counts, in the engine's next commit."""
+
+    def __init__(self, engine: Engine, slot: int) -> None:
+        self._store, self._changes, self._slot = engine.store, engine.changes, slot
+        stored = self._store.get_many([self._key("sent"), self._key("last")])
+        self.sent, self.last = (int(number or 0) for number in stored)
+        self._saved = self.sent
+
+    def __len__(self) -> int:
+        return self.last - self.sent
+
+    def add(self, alerts: Sequence[bytes]) -> None:
+        for number, alert in enumerate(alerts, self.last + 1):
+            self._changes.put(self._key(number), alert)
+        self.last += len(alerts)
+        self._changes.put(self._key("last"), b"%d" % self.last)
+
+    def read(self, number: int) -> bytes | None:
+        """Return an alert, if it has been committed. Any thread may ask."""
+        return self._store.get_many([self._key(number)])[0] if number <= self.last else None
+
+    def committed(self) -> int:
+        """Return how many alerts would still be waiting after a crash now."""
+        return int(self._store.get_many([self._key("last")])[0] or 0) - self.sent
+
+    def save(self) -> None:
+        """Drop what has been sent. It is a commit of its own, so it is safe after any error."""
+        if (sent := self.sent) > self._saved:
+            done = map(self._key, range(self._saved + 1, sent + 1))
+            self._store.commit({self._key("sent"): b"%d" % sent}, done)
+            self._saved = sent
+
+    def _key(self, part: str | int) -> bytes:
+        return f"{_OWNERS.decode()}/{self._slot}/{part:0>4}".encode()
+
+
+def backlogs(engine: Engine) -> tuple[list[Backlog], int]:
+    """Return the backlog of each `--webhook`, and how many alerts wait for URLs no longer given.
+
+    A new URL takes over the backlog of one that has gone, as when a revoked one is replaced.
+    """
+    stored = engine.store.get_many([_OWNERS])[0]
+    owners = msgspec.msgpack.decode(stored, type=list[bytes]) if stored else []
+    given = [_digest(url, engine.identity.id) for url in engine.settings.webhook]
+    vacant = [slot for slot, owner in enumerate(owners) if owner not in given]
+    vacant.sort(key=lambda slot: -len(Backlog(engine, slot)))
+    for owner in [owner for owner in given if owner not in owners]:
+        if vacant:
+            owners[vacant.pop(0)] = owner
+        else:
+            owners.append(owner)
+    if given:
+        engine.changes.put(_OWNERS, msgspec.msgpack.encode(owners))
+    stranded = sum(len(Backlog(engine, slot)) for slot in vacant)
+    return [Backlog(engine, owners.index(owner)) for owner in given], stranded
+
+
+def _digest(url: str, salt: str) -> bytes:
+    """A slow hash, since a URL's only secret may be a short password."""
+    secret = url.encode(errors="surrogatepass")
+    return hashlib.pbkdf2_hmac("sha256", secret, salt.encode(), _HASH_ROUNDS)
