@@ -6,7 +6,7 @@ from typing import get_args
 
 import msgspec
 
-from oddpair.output import UnderOccurringAlert
+from oddpair.output import Alert, UnderOccurringAlert
 from oddpair.refits.messages import Pattern
 from oddpair.store.base import Changes, Store
 
@@ -25,7 +25,7 @@ class Standing:
         self._changes = changes
         self._times = {pattern: time for pattern, time, _ in _stored(store)}
 
-    def replace(self, pattern: Pattern, time: int, pairs: Iterable[UnderOccurringAlert]) -> None:
+    def replace(self, pattern: Pattern, time: int, pairs: Iterable[Alert]) -> None:
         kept = [pair.model_dump_json() for pair in islice(pairs, MOST)]
         self._times[pattern] = time
         self._changes.put(_key(pattern), msgspec.msgpack.encode((pattern, time, kept)))
