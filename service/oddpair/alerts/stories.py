@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Literal
 
 import msgspec
+from xxhash import xxh3_64_hexdigest
 
 from oddpair.alerts.emerging import WATCHED_STRENGTH, Candidate, Scope
 from oddpair.relations import Source
@@ -72,6 +73,10 @@ class Story(msgspec.Struct, array_like=True):
     alerts: int = 0
     was_suppressed: bool = False
 
+    @property
+    def id(self) -> str:
+        return xxh3_64_hexdigest(self.name.encode())
+
 
 class Stories(msgspec.Struct):
     bar: Bar = msgspec.field(default_factory=Bar)
@@ -104,12 +109,15 @@ class Stories(msgspec.Struct):
             self.bar.spend(scope, per_day)
         return "told", story, items
 
+    def alive(self, time: int, scope: Scope) -> list[Story]:
+        latest = self.running[-_MOST_STORIES:]
+        return [story for story in latest if time - story.time <= _LIFE * scope.window]
+
     def _join(
         self, candidate: Candidate, pair: set[tuple[Source, int]], time: int, scope: Scope
     ) -> tuple[Story, bool]:
         """Return the story of a pair, and whether any alert has already told both its items."""
-        latest = self.running[-_MOST_STORIES:]
-        self.running = [story for story in latest if time - story.time <= _LIFE * scope.window]
+        self.running = self.alive(time, scope)
         related = [
             story
             for story in self.running

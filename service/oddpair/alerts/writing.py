@@ -8,7 +8,7 @@ from itertools import combinations, islice
 from typing import NamedTuple
 
 import numpy as np
-from xxhash import xxh3_64_hexdigest, xxh3_128_hexdigest
+from xxhash import xxh3_128_hexdigest
 
 from oddpair.alerts.emerging import Candidate
 from oddpair.alerts.examples import MOST_EXAMPLES, Examples, earlier_holders
@@ -123,7 +123,7 @@ class Writer:
         baseline = (candidate.total - len(both)) * size / max(1, recent.before + first)
         voices, is_signed = count_authors(past, both), past.authors[both].any()
         held = [set(witnesses[np.isin(witnesses, records)]) for records in holders]
-        key = xxh3_64_hexdigest(story.name.encode())
+        key = story.id
         alert = EmergingAlert(
             schema_version=1,
             id=xxh3_128_hexdigest(f"emerging {candidate.record} {key}".encode()),

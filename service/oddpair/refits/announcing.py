@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
 
 import numpy as np
 from xxhash import xxh3_128_hexdigest
@@ -11,12 +12,13 @@ from oddpair.alerts.lists import Lists, SourceLists
 from oddpair.alerts.memory import AlertsMemory
 from oddpair.alerts.writing import Raised
 from oddpair.counts.counts import Counts
+from oddpair.gaps.schedule import checkpoints
 from oddpair.gaps.spelling import spelled_alike
 from oddpair.items.times import as_datetime
 from oddpair.output import UnderOccurringAlert, Window, figure
-from oddpair.refits.messages import CHANCE, Finding, Report
+from oddpair.refits.messages import CHANCE, Finding, Pattern, Report
 from oddpair.refits.outcomes import Outcome, Outcomes
-from oddpair.relations import RELATIONS
+from oddpair.relations import RELATIONS, Source
 from oddpair.scores.surprise import figures
 from oddpair.settings.counting import Counting
 
@@ -45,20 +47,37 @@ class GapAnnouncer:
         }
         raised = []
         # Strongest first, since that is the order in which a budget is spent.
-        for finding in sorted(report.findings, key=lambda finding: finding.p_value):
-            own = RELATIONS[finding.relation].source
-            if finding in self._outcomes:
-                continue
-            levels = by_source[own].levels_of(list(finding.items))
-            if levels.min() < 0 or not self._is_news(finding, is_watched=levels.any()):
-                continue
-            is_told = bool(levels.any()) or self._is_within_budget(finding, report.time)
+        findings = sorted(report.findings, key=lambda finding: finding.p_value)
+        new = (finding for finding in findings if finding not in self._outcomes)
+        for finding, own, is_watched in self._heard(new, by_source):
+            is_told = is_watched or self._is_within_budget(finding, report.time)
             outcome = Outcome(finding.pattern, report.records, is_told)
             self._outcomes.add(finding, outcome, report.time)
             self._suppressed[KIND] += not is_told
             if is_told:
-                raised.append(self._written(finding, report, by_source[own]))
+                raised.append(self._written(finding, report, own))
+        self._keep_standing(findings, report, by_source)
         return raised
+
+    def _heard(
+        self, findings: Iterable[Finding], by_source: Mapping[Source, SourceLists]
+    ) -> Iterator[tuple[Finding, SourceLists, bool]]:
+        """Yield those that are news and not muted, with their lists and whether watched."""
+        for finding in findings:
+            own = by_source[RELATIONS[finding.relation].source]
+            levels = own.levels_of(list(finding.items))
+            if levels.min() >= 0 and self._is_news(finding, is_watched=levels.any()):
+                yield finding, own, bool(levels.any())
+
+    def _keep_standing(
+        self, findings: list[Finding], report: Report, by_source: Mapping[Source, SourceLists]
+    ) -> None:
+        was_refit = next(checkpoints(report.records - 1)).refit
+        patterns: tuple[Pattern, ...] = ("gap", "quiet") if was_refit else ("quiet",)
+        for pattern in patterns:
+            heard = self._heard((each for each in findings if each.pattern == pattern), by_source)
+            pairs = (self._written(finding, report, own).alert for finding, own, _ in heard)
+            self._outcomes.standing.replace(pattern, report.time, pairs)
 
     def _is_news(self, finding: Finding, *, is_watched: bool | np.bool_) -> bool:
         if finding.p_value > CHANCE[finding.pattern] and not is_watched:

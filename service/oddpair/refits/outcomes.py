@@ -3,6 +3,7 @@
 import msgspec
 
 from oddpair.refits.messages import Finding, Pattern
+from oddpair.refits.standing import Standing
 from oddpair.relations import RelationName
 from oddpair.store.base import Changes, Store
 from oddpair.store.queue import Queue
@@ -26,6 +27,7 @@ class Outcomes:
         self._store = store
         self._changes = changes
         self._by_time = Queue(store, changes, "under-occurring-times")
+        self.standing = Standing(store, changes)
 
     def __contains__(self, finding: Finding) -> bool:
         key = _key(finding.relation, *finding.items)
@@ -39,6 +41,7 @@ class Outcomes:
         self._by_time.extend([msgspec.msgpack.encode((time, key))])
 
     def forget(self, cutoff: int) -> None:
+        self.standing.forget(cutoff)
         for number, value in self._by_time:
             time, key = msgspec.msgpack.decode(value, type=tuple[int, bytes])
             if time >= cutoff:

@@ -7,12 +7,10 @@ from queue import Empty, SimpleQueue
 from threading import Event, Thread
 
 from oddpair.errors import InputError
-from oddpair.items.records import UnreadableError
-from oddpair.items.times import milliseconds
 from oddpair.settings import Settings
 from oddpair.settings.units import milliseconds_in
 from oddpair.streams.feeds.entries import Entry, entries_of, in_time_order
-from oddpair.streams.fetching import Answer, FetchError, fetch, host_of, without_login
+from oddpair.streams.fetching import Answer, FetchError, fetch, host_of, retry_after, without_login
 
 SECONDS_TO_ANSWER = 30.0
 _LONGEST_BACK_OFF = 3600
@@ -42,7 +40,7 @@ class Feed:
         entries, asked, self.is_mistake = [], 0.0, False
         try:
             answer = fetch(self._url, self._conditions, self._patience)
-            asked = _retry_after(answer)
+            asked = retry_after(answer)
             entries = self._entries(answer)
             self.fault, self.wait = "", self._period
         except Exception as error:  # feedparser has many, and one feed must not stop the others.
@@ -111,10 +109,3 @@ def _polled(feeds: list[Feed], stop: Event) -> list[Entry]:
     while len(found) < len(feeds) and not stop.wait(0.02):
         pass
     return [entry for feed in feeds for entry in found.get(feed, ())]
-
-
-def _retry_after(answer: Answer) -> float:
-    value = answer.headers.get("Retry-After", "").strip()
-    with suppress(UnreadableError):
-        return float(value) if value.isdecimal() else milliseconds(value) / 1000 - time.time()
-    return 0
