@@ -7,9 +7,13 @@ from difflib import get_close_matches
 class OddpairError(Exception):
     """The base of every error that oddpair raises on purpose."""
 
+    exit_status = 1
+
 
 class SettingsError(OddpairError):
     """A setting is misspelt, out of range, or contradicts the state."""
+
+    exit_status = 2
 
 
 class InputError(OddpairError):

@@ -50,6 +50,12 @@ def upgraded(identity: Identity, changes: Changes) -> Identity:
     return identity
 
 
+def adopt(identity: Identity, lost: str, changes: Changes) -> None:
+    """Give a new state the id of a lost one, whose place in Kafka it then takes."""
+    identity.id = lost
+    changes.put(KEY, msgspec.json.encode(identity))
+
+
 def check_agreement(identity: Identity, counting: Counting) -> None:
     """Refuse settings under which new counts could not be added to the old."""
     then, now = Counting(**identity.counting).model_dump(), counting.model_dump()

@@ -3,27 +3,31 @@
 import argparse
 import logging
 from contextlib import closing
+from functools import partial
 from importlib import import_module
+from threading import Event
 
 from oddpair.cli.flags import load_settings, require_topic
+from oddpair.cli.logs import logged
 from oddpair.cli.terminal import stop_on_signals
-from oddpair.compiled import on_compiling
+from oddpair.settings import Settings
 from oddpair.settings.operating import DEFAULT_STATE
 from oddpair.store.rocks import RocksStore
 from oddpair.streams.kafka.service import serve
 from oddpair.streams.metrics import Metrics
 from oddpair.web.probes import listening
 
+_log = logging.getLogger(__name__)
+
 
 def main(arguments: argparse.Namespace) -> int:
-    settings, stop, metrics = load_settings(arguments), stop_on_signals(), Metrics()
+    settings = load_settings(arguments)
     require_topic(settings)
-    log = logging.getLogger("oddpair")
-    handler = logging.StreamHandler()
-    handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(message)s"))
-    log.addHandler(handler)
-    log.setLevel(logging.INFO)
-    on_compiling(log.info)
+    return logged(settings.log_format, partial(_serve, settings, stop_on_signals()))
+
+
+def _serve(settings: Settings, stop: Event) -> int:
+    metrics = Metrics()
     if settings.shards:
         return int(import_module("oddpair.cli.worker").work(settings, metrics, stop))
     with (
@@ -31,5 +35,5 @@ def main(arguments: argparse.Namespace) -> int:
         listening(settings, metrics) as metrics.url,
     ):
         serve(settings, store, metrics, stop)
-    log.info("Stopped.")
+    _log.info("Stopped.", extra={"event": "stopped"})
     return 0

@@ -91,3 +91,9 @@ class Serving(Options):
     name: str | None = option(
         None, "NAME", "the consumer group and transactional id; oddpair.TOPIC.ALERTS_TOPIC"
     )
+    accept_loss: bool = option(
+        False, "", "go on if unread messages have been deleted, or the topic was recreated"
+    )
+    log_format: Literal["auto", "json", "text"] = option(
+        "auto", "auto|json|text", "`auto` logs text on a terminal, and JSON Lines anywhere else"
+    )

@@ -10,7 +10,9 @@ from typing import Self, cast
 import rocksdict
 
 from oddpair.errors import DamagedStateError, StateError
+from oddpair.store.base import RECOVERY
 
+SET_ASIDE = "replaced-"
 _WRITE_BUFFER = 16 << 20
 _ATTEMPTS = 200
 _OWN_FILES = {"rocksdict-config.json", "LOCK", "LOG", "IDENTITY", "lost+found"}
@@ -23,15 +25,23 @@ def holds_state(folder: Path) -> bool:
 class RocksStore:
     """One RocksDB database. Open it with `writer` or `reader`."""
 
-    def __init__(self, folder: Path, access: rocksdict.AccessType, *, durable: bool = True) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        access: rocksdict.AccessType,
+        *,
+        durable: bool = True,
+        through: Path | None = None,
+    ) -> None:
         self.folder = folder
+        self._path = str(through or folder)
         self._durable = durable
         self._staged = False
         self._unused = False
         self._cleanup = ExitStack()
         options = _options()
         with self._explained():
-            self._db = rocksdict.Rdict(str(folder), options, {"default": options}, access)
+            self._db = rocksdict.Rdict(self._path, options, {"default": options}, access)
 
     @classmethod
     def writer(cls, folder: Path | None) -> Self:
@@ -43,7 +53,7 @@ class RocksStore:
             return cls._temporary()
         existed = folder.exists()
         if existed and not holds_state(folder):
-            _refuse_unless_empty(folder)
+            refuse_unless_empty(folder)
         try:
             folder.mkdir(parents=True, exist_ok=True)
         except OSError as error:
@@ -63,8 +73,9 @@ class RocksStore:
         for attempt in range(_ATTEMPTS):
             with ExitStack() as cleanup:
                 before, scratch = _manifests(folder), _scratch_folder(cleanup)
+                access = rocksdict.AccessType.secondary(str(scratch))
                 try:
-                    store = cls(folder, rocksdict.AccessType.secondary(str(scratch)))
+                    store = cls(folder, access, through=_linked(folder, scratch / "links"))
                 except DamagedStateError:
                     if attempt > 2 and _manifests(folder) == before:
                         raise
@@ -86,11 +97,6 @@ class RocksStore:
         with self._explained():
             return cast(list[bytes | None], self._db.get(list(keys)))
 
-    def scan(self) -> Iterator[tuple[bytes, bytes]]:
-        """Yield every key and its value."""
-        with self._explained():
-            yield from cast(Iterator[tuple[bytes, bytes]], self._db.items())
-
     def stage(self, puts: Mapping[bytes, bytes], deletes: Iterable[bytes] = ()) -> None:
         # Skipping the log writes bulk data once. `commit` flushes it before referring to it.
         self._write(puts, deletes, logged=False)
@@ -111,6 +117,16 @@ class RocksStore:
             )
             with self._explained():
                 self._db.compact_range(first, end, options)
+
+    def scan(self) -> Iterator[tuple[bytes, bytes]]:
+        """Yield everything, in order of key, with its checksum verified."""
+        with self._explained():
+            cursor = self._db.iter()
+            cursor.seek_to_first()
+            while cursor.valid():
+                yield cursor.key(), cursor.value()
+                cursor.next()
+            cursor.status()
 
     def size(self) -> int:
         """Return the bytes on disk."""
@@ -141,7 +157,7 @@ class RocksStore:
         try:
             yield
         except Exception as error:  # rocksdict raises plain `Exception`.
-            raise _explain(self.folder, str(error)) from error
+            raise explain(self.folder, str(error).replace(self._path, str(self.folder))) from error
 
 
 def _options() -> rocksdict.Options:
@@ -183,26 +199,38 @@ def _scratch_folder(cleanup: ExitStack) -> Path:
     return folder
 
 
-def _refuse_unless_empty(folder: Path) -> None:
+def _linked(folder: Path, links: Path) -> Path:
+    """rocksdict rewrites its settings wherever it opens, so a reader opens a folder of links."""
+    links.mkdir()
+    for path in folder.absolute().iterdir():
+        if path.name not in _OWN_FILES:
+            (links / path.name).symlink_to(path)
+    return links
+
+
+def refuse_unless_empty(folder: Path) -> None:
     if not folder.is_dir():
         raise StateError(f"{folder} is a file. --state takes a folder.")
     names = {path.name for path in folder.iterdir()} - _OWN_FILES
     if any(name.endswith((".sst", ".log")) for name in names) and (folder / "IDENTITY").exists():
-        raise _explain(folder, "Corruption: the file CURRENT is missing")
+        raise explain(folder, "Corruption: the file CURRENT is missing")
     # What is left of a first start that was killed is not in the way.
-    if any(not name.startswith(("MANIFEST-", "LOG.")) and ".dbtmp" not in name for name in names):
+    harmless = ("MANIFEST-", "LOG.", SET_ASIDE)
+    if any(not name.startswith(harmless) and ".dbtmp" not in name for name in names):
         raise StateError(f"{folder} holds other files. Give --state a new or empty folder.")
 
 
-def _explain(folder: Path, cause: str) -> StateError:
+def explain(folder: Path, cause: str) -> StateError:
     if "/LOCK" in cause and "Permission denied" not in cause:
         return StateError(
             f"The state in {folder} is locked: another oddpair is writing to it. "
             "Stop that one, or use another --state folder."
         )
     if "Corruption" in cause or "No such file" in cause:
-        return DamagedStateError(
-            f"The state in {folder} is damaged ({cause}). "
-            "Restore it from a copy, or count again into a new folder."
+        return DamagedStateError(f"The state in {folder} is damaged ({cause}). {RECOVERY}")
+    if any(words in cause for words in ("No space left", "quota exceeded", "File too large")):
+        return StateError(
+            f"There is no room to write in {folder} ({cause}). Make room and start again: "
+            "all that was committed is intact."
         )
     return StateError(f"The state in {folder} cannot be used: {cause}")

@@ -1,10 +1,11 @@
 """The service's metrics and health. No item is ever a label."""
 
+import shutil
 import time
 from collections.abc import Callable, Iterator, Mapping
-from typing import get_args
+from typing import NamedTuple, get_args
 
-from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
@@ -14,7 +15,15 @@ from oddpair.store.rocks import RocksStore
 from oddpair.streams.outbox import Outboxes
 
 STALLED_SECONDS = 120
+CUT_OFF_SECONDS = 300
+STARTING_SECONDS = 600
 _BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60)
+
+
+class Backlog(NamedTuple):
+    lags: Mapping[int, int]
+    replaying: int = 0
+    lost: int = 0
 
 
 class Metrics:
@@ -33,22 +42,31 @@ class Metrics:
         self.is_connected: Callable[[], bool] = lambda: False
         self.url = ""
         self._beaten: float | None = None
+        self._connected_at = time.monotonic()
+        ready = Gauge("oddpair_ready", "Whether /readyz passes.", registry=registry)
+        ready.set_function(self.is_ready)
 
     def watch(
         self,
         engine: Engine,
         store: RocksStore,
         outboxes: Outboxes,
-        lags: Callable[[], Mapping[int, int]],
+        backlog: Callable[[], Backlog],
     ) -> None:
-        self.registry.register(_Readings(engine, store, outboxes, lags))
+        self.registry.register(_Readings(engine, store, outboxes, backlog))
 
     def beat(self) -> None:
         """Note that the service's loop is turning."""
         self._beaten = time.monotonic()
+        if self.is_connected():
+            self._connected_at = self._beaten
 
     def is_healthy(self) -> bool:
-        return self._beaten is None or time.monotonic() - self._beaten < STALLED_SECONDS
+        """Whether a restart would be of no use. One reads a replaced password, for example."""
+        now = time.monotonic()
+        if self._beaten is None:
+            return now - self._connected_at < STARTING_SECONDS
+        return now - self._beaten < STALLED_SECONDS and now - self._connected_at < CUT_OFF_SECONDS
 
     def is_ready(self) -> bool:
         return self._beaten is not None and self.is_healthy() and self.is_connected()
@@ -62,17 +80,23 @@ class _Readings(Collector):
         engine: Engine,
         store: RocksStore,
         outboxes: Outboxes,
-        lags: Callable[[], Mapping[int, int]],
+        backlog: Callable[[], Backlog],
     ) -> None:
-        self._engine, self._store, self._outboxes, self._lags = engine, store, outboxes, lags
+        self._engine, self._store, self._outboxes = engine, store, outboxes
+        self._backlog = backlog
 
     def collect(self) -> Iterator[Metric]:
+        backlog, gauge, counter = self._backlog(), GaugeMetricFamily, CounterMetricFamily
         yield from engine_readings(self._engine)
-        yield lag_reading(self._lags())
-        boxes, gauge = (self._outboxes.alerts, self._outboxes.dead_letters), GaugeMetricFamily
+        yield lag_reading(backlog.lags)
+        yield gauge("oddpair_replaying", "Messages left to count in silence.", backlog.replaying)
+        yield counter("oddpair_lost", "Offsets passed over by --accept-loss.", backlog.lost)
+        boxes = self._outboxes.alerts, self._outboxes.dead_letters
         unsent = {box.name: len(box.unsent) for box in boxes}
         yield family(gauge, "unsent", "Letters committed but not yet sent.", "outbox", unsent)
         yield gauge("oddpair_state_bytes", "The state folder's size.", self._store.size())
+        free = shutil.disk_usage(self._store.folder).free
+        yield gauge("oddpair_disk_free_bytes", "Room left on the state's disk.", free)
         yield gauge("oddpair_memory_limit_bytes", "--memory.", self._engine.settings.memory)
 
 

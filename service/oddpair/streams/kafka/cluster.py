@@ -1,13 +1,13 @@
 """Reaching the brokers, and finding or creating topics."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition
 from kafka.admin import OffsetSpec
-from kafka.errors import KafkaError, TopicAlreadyExistsError
+from kafka.errors import KafkaError, TopicAlreadyExistsError, TopicAuthorizationFailedError
 
 from oddpair.errors import BrokerError, suggestion
 from oddpair.settings import Settings
@@ -15,8 +15,6 @@ from oddpair.streams.kafka.security import Refusals, client_options
 
 CONNECT_SECONDS = 8
 LARGEST_MESSAGE = 32 << 20
-
-Result = TypeVar("Result")
 
 
 class TopicFacts(NamedTuple):
@@ -65,6 +63,8 @@ class Cluster:
 
     def describe(self, topic: str) -> TopicFacts | None:
         found = self.admin.describe_topics([topic])[0]
+        if found["error_code"] == TopicAuthorizationFailedError.errno:
+            raise BrokerError(f"This login may not use the topic {topic!r}. Grant it access.")
         partitions = sorted(partition["partition_index"] for partition in found["partitions"])
         return TopicFacts(str(found.get("topic_id")), partitions) if partitions else None
 
@@ -101,18 +101,6 @@ class Cluster:
     def close(self) -> None:
         self.refusals.close()
         self.admin.close()
-
-
-def patiently(call: Callable[[], Result]) -> Result:
-    """Call again for a few seconds while a broker says that it is not ready, as a new one does."""
-    deadline = time.monotonic() + 3 * CONNECT_SECONDS
-    while True:
-        try:
-            return call()
-        except KafkaError as error:
-            if not error.retriable or time.monotonic() > deadline:
-                raise
-        time.sleep(0.1)
 
 
 def first_refused(producer: Any, futures: Sequence[Any]) -> int | None:

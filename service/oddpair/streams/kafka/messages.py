@@ -39,7 +39,8 @@ class MessageReader:
         self._check.look(self._values.read(values), partial(self._values.names, values))
         if self._check.doubted:
             if not self.held:
-                _log.warning("Waiting for a record that has %r.", self._check.doubted[0])
+                message = "Waiting for a record that has %r."
+                _log.warning(message, self._check.doubted[0], extra={"event": "waiting"})
             self.held += messages
             return []
         messages, self.held = self.held + messages, []

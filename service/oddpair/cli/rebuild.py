@@ -1,0 +1,66 @@
+"""`oddpair rebuild`."""
+
+import argparse
+import logging
+from contextlib import closing, suppress
+from functools import partial
+from threading import Event
+
+from oddpair.cli.flags import load_settings, require_topic
+from oddpair.cli.logs import logged
+from oddpair.cli.terminal import stop_on_signals
+from oddpair.errors import BrokerError
+from oddpair.settings import Settings
+from oddpair.settings.operating import DEFAULT_STATE
+from oddpair.store.copies import locked, set_aside
+from oddpair.store.rocks import RocksStore
+from oddpair.streams.kafka.cluster import Cluster
+from oddpair.streams.kafka.marker import marker_in_group, marker_in_topics
+from oddpair.streams.kafka.names import Names
+from oddpair.streams.kafka.patience import GaveWayError, retry
+from oddpair.streams.kafka.service import serve
+from oddpair.streams.metrics import Metrics
+from oddpair.web.probes import listening
+
+_log = logging.getLogger(__name__)
+
+
+def main(arguments: argparse.Namespace) -> int:
+    settings = load_settings(arguments)
+    require_topic(settings)
+    return logged(settings.log_format, partial(_rebuild, settings, stop_on_signals()))
+
+
+def _rebuild(settings: Settings, stop: Event) -> int:
+    folder, metrics = settings.state or DEFAULT_STATE, Metrics()
+    with suppress(GaveWayError), listening(settings, metrics) as metrics.url:
+        lost = _lost_state(settings, stop)
+        with locked(folder):
+            if aside := set_aside(folder):
+                message = "The old state is now in %s. Delete it when you no longer need it."
+                _log.info(message, aside, extra={"event": "set_aside"})
+        with closing(RocksStore.writer(folder)) as store:
+            serve(settings, store, metrics, stop, heir_of=lost)
+    if stop.is_set():
+        _log.info("Stopped. `oddpair serve` goes on from here.", extra={"event": "stopped"})
+        return 130
+    _log.info("Rebuilt. Start `oddpair serve` with the same settings.", extra={"event": "rebuilt"})
+    return 0
+
+
+def _lost_state(settings: Settings, stop: Event) -> str:
+    """Return the id of the state that last published under this name."""
+    names = Names.of(settings)
+    with closing(Cluster(settings)) as cluster:
+        marker = retry(
+            f"find what {names.group!r} has sent",
+            lambda: marker_in_group(cluster, names) or marker_in_topics(cluster, names, "", stop),
+            stop,
+        )
+    if marker is None:
+        raise BrokerError(
+            f"Kafka has no trace of {names.group!r}, so it is unknown which alerts were sent. Pass "
+            "the --name and topics that it ran with. Or count and alert from the start, with "
+            "`oddpair serve` and a new --state folder."
+        )
+    return marker.state

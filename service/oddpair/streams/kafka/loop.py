@@ -1,0 +1,165 @@
+"""The loop of `serve`. Each turn:
+
+1. Take messages, and count them.
+2. Commit the counts, the input positions and the outgoing letters in one RocksDB write.
+3. Send the letters in one Kafka transaction.
+
+A crash before 2 leaves no trace, and the messages are read again. After 2 they are not, and the
+letters wait in the state until `Publisher` knows that they were sent. A state that is older than
+what was published from it, as after a restore, first catches up in silence: see `Replay`.
+"""
+
+import logging
+import time
+from contextlib import suppress
+from threading import Event
+from typing import Any
+
+import numpy as np
+
+from oddpair.alerts.writing import Raised
+from oddpair.arrays import slices_by_weight
+from oddpair.engine import OUTCOMES, Engine
+from oddpair.streams.kafka.intake import Intake
+from oddpair.streams.kafka.messages import MessageReader, dead_letters_of, layout_of
+from oddpair.streams.kafka.outlets import Outlets
+from oddpair.streams.kafka.patience import GaveWayError
+from oddpair.streams.kafka.publisher import Publisher
+from oddpair.streams.kafka.replay import Replay
+from oddpair.streams.lists import ListFiles
+from oddpair.streams.metrics import Backlog, Metrics
+from oddpair.streams.outbox import Letter, Outboxes
+
+_log = logging.getLogger(__name__)
+_OFFSETS_SECONDS = 2
+_RENEWAL_SECONDS = 3600
+_REPORT_SECONDS = 60
+_IDLE_SECONDS = 3
+_IDLE_SHARE = 20
+"""An idle fold waits this many times as long as the last one took, to bound their share."""
+
+
+class Loop:
+    def __init__(
+        self,
+        engine: Engine,
+        intake: Intake,
+        outboxes: Outboxes,
+        publisher: Publisher,
+        outlets: Outlets,
+        metrics: Metrics,
+    ) -> None:
+        self._engine = engine
+        self._intake = intake
+        self._outboxes = outboxes
+        self._publisher = publisher
+        self._outlets = outlets
+        self._metrics = metrics
+        layout, is_new = layout_of(engine.settings), not engine.counts.end
+        self._reader = MessageReader(engine.settings, layout, is_new=is_new)
+        self._lists = ListFiles(engine.settings)
+        self._replay = intake.replay = Replay(publisher.inherited, intake.offsets, intake.ends)
+        self._saved = intake.offsets
+        self._published: dict[int, int] = {}
+        self._published_at = self._busy_at = self._reported_at = time.monotonic()
+        self._fold_seconds = 0.0
+
+    def backlog(self) -> Backlog:
+        """Any thread may ask."""
+        intake = self._intake
+        return Backlog(intake.lags, self._replay.remaining(intake.offsets), intake.lost)
+
+    def run(self, stop: Event, *, only_replay: bool) -> None:
+        if remaining := self.backlog().replaying:
+            message = "The alerts of the next %s messages were sent before, and are left out."
+            _log.info(message, f"{remaining:,}", extra={"event": "replaying"})
+        with suppress(GaveWayError):
+            while not stop.is_set():
+                self._turn()
+                if only_replay and not self._replay.until and not self._reader.held:
+                    self._commit(fold=False)  # Even if the topic had nothing left to count.
+                    break
+            if not self._reader.held:
+                self._publish(now=True)
+        if self._is_started() and not self._reader.held:
+            self._commit(fold=True)
+
+    def _turn(self) -> None:
+        self._metrics.beat()
+        self._report()
+        if messages := self._reader.checked(self._intake.take()):
+            self._count(messages)
+        elif self._reader.held:
+            return
+        elif self._is_idle() and not self._engine.is_folded:
+            started = time.monotonic()
+            self._commit(fold=True)
+            self._fold_seconds = time.monotonic() - started
+        if has_caught_up := self._replay.advance(self._intake.offsets, self._engine.counts.end):
+            _log.info("Caught up. Alerts are new from here on.", extra={"event": "caught_up"})
+        if raised := self._engine.collect(wait=False, after=self._replay.checked):
+            self._add(raised, [])
+            self._commit(fold=False)
+        self._publish(now=has_caught_up)
+        if self._is_started() and self._outlets.tend():
+            self._commit(fold=False)
+
+    def _count(self, messages: list[Any]) -> None:
+        self._lists.refresh(self._engine)
+        old = self._replay.covered(messages)
+        with self._metrics.step_seconds.time():
+            for some, is_new in (old, False), (messages[len(old) :], True):
+                sizes = np.array([len(message.value or b"") for message in some], np.int64)
+                for part in slices_by_weight(sizes, self._engine.settings.step_bytes):
+                    self._step(some[part], is_new=is_new)
+        self._commit(fold=False)
+        self._busy_at = time.monotonic()
+
+    def _step(self, messages: list[Any], *, is_new: bool) -> None:
+        records = self._reader.read(messages)
+        raised = self._engine.step(records)
+        self._reader.judge(messages, records, has_counted=bool(self._engine.counts.end))
+        if is_new:
+            self._add(raised, dead_letters_of(messages, records))
+
+    def _add(self, raised: list[Raised], dead_letters: list[Letter]) -> None:
+        self._outboxes.add(raised, dead_letters)
+        for _, alert in raised:
+            self._metrics.alerts.labels(alert.kind).inc()
+
+    def _commit(self, *, fold: bool) -> None:
+        self._intake.save()
+        with self._metrics.commit_seconds.time():
+            self._engine.commit(fold=fold)
+        self._saved = self._intake.offsets
+
+    def _publish(self, *, now: bool) -> None:
+        """Send letters at once. The marker alone can wait, but is renewed before it expires."""
+        offsets = self._replay.furthest(self._intake.offsets)
+        has_letters = self._outboxes.alerts.unsent or self._outboxes.dead_letters.unsent
+        pause = _RENEWAL_SECONDS if offsets == self._published else _OFFSETS_SECONDS
+        is_due = now or not self._published or time.monotonic() - self._published_at > pause
+        if not self._is_started() or not (has_letters or is_due):
+            return
+        if self._saved != self._intake.offsets:  # Or the marker would be ahead of the state.
+            self._commit(fold=False)
+        checked = max(self._replay.checked, self._engine.memory.checked.records)
+        self._publisher.publish(offsets, checked, self._intake.topic_id)
+        self._published, self._published_at = offsets, time.monotonic()
+        self._commit(fold=False)
+
+    def _report(self) -> None:
+        if time.monotonic() - self._reported_at < _REPORT_SECONDS:
+            return
+        self._reported_at = time.monotonic()
+        figures = {outcome: self._engine.tally[outcome] for outcome in OUTCOMES}
+        figures |= {"lag": sum(self._intake.lags.values()), "sent": self._outboxes.alerts.sent}
+        _log.info("Running.", extra={"event": "progress", **figures})
+
+    def _is_started(self) -> bool:
+        """Until then nothing is written, to the state or to Kafka, so a mistake leaves no trace."""
+        return not self._engine.is_new
+
+    def _is_idle(self) -> bool:
+        idle = time.monotonic() - self._busy_at
+        return idle > max(_IDLE_SECONDS, _IDLE_SHARE * self._fold_seconds)
