@@ -2,24 +2,82 @@
 
 import argparse
 import json
+import sys
 import tempfile
+import webbrowser
+from contextlib import closing
+from itertools import islice
 from pathlib import Path
+from threading import Event, Thread
 
-from oddpair.cli.flags import given
+from oddpair.cli.flags import given, load_settings
 from oddpair.cli.printing import Printer
 from oddpair.cli.run import run
-from oddpair.cli.terminal import say
+from oddpair.cli.terminal import say, stop_on_signals
+from oddpair.compiled import on_compiling
+from oddpair.engine import Engine
+from oddpair.errors import SettingsError
+from oddpair.items.records import from_mappings
 from oddpair.settings import Settings
 from oddpair.settings.base import validated
-from oddpair.streams.generated import GAP, PHRASES, STORIES, comments
+from oddpair.settings.web import Listening
+from oddpair.store.rocks import RocksStore, holds_state
+from oddpair.streams.generated import GAP, PER_HOUR, PHRASES, STORIES, comments
+
+_LIVE_HOURS = 7 * 24
+_HEAD_START_HOURS = 36
+_SECONDS_AN_HOUR = 2
+_STEPS_AN_HOUR = 4
 
 
 def main(arguments: argparse.Namespace) -> int:
-    say("This stream is generated: three days of a made-up town's comments, drawn at random.")
-    say(f"Planted among them are {len(PHRASES)} set phrases and {len(STORIES)} sudden stories.")
+    length = "a week" if arguments.web else "three days"
+    say(f"This stream is generated: {length} of a made-up town's comments, drawn at random.")
+    stories = "some" if arguments.web else len(STORIES)
+    say(f"Planted among them are {len(PHRASES)} set phrases and {stories} sudden stories.")
     say(f"There is a gap too: “{GAP[0]}” and “{GAP[1]}” share a topic, but never a comment.")
+    chosen = given(arguments, ["state"])
     with tempfile.TemporaryDirectory(prefix="oddpair-") as folder:
+        if arguments.web:
+            listening = load_settings(arguments).model_dump(include=set(Listening.model_fields))
+            return _show(
+                validated(Settings, {"state": Path(folder, "demo"), **chosen, **listening})
+            )
         path = Path(folder, "generated.jsonl")
         path.write_text("".join(json.dumps(comment) + "\n" for comment in comments()))
-        settings = validated(Settings, given(arguments, ["state"]))
-        return run([path], settings, Printer(as_json=arguments.json))
+        return run([path], validated(Settings, chosen), Printer(as_json=arguments.json))
+
+
+def _show(settings: Settings) -> int:
+    from oddpair.web.probes import listening
+    from oddpair.web.source import Source
+
+    assert settings.state
+    if holds_state(settings.state):
+        raise SettingsError(f"{settings.state} holds a state already. The demo needs a new folder.")
+    stop = stop_on_signals()
+    on_compiling(say)
+    with (
+        closing(RocksStore.writer(settings.state)) as store,
+        listening(settings, None, Source(store)) as url,
+        closing(Engine(store, settings)) as engine,
+    ):
+        say(f"The page is at {url}/ until you press Ctrl-C.")
+        if sys.stderr.isatty():
+            Thread(target=webbrowser.open, args=[url], daemon=True).start()
+        _play(engine, stop)
+        stop.wait()
+    return 0
+
+
+def _play(engine: Engine, stop: Event) -> None:
+    """Count the first day and a half at once, so that there is something to see, then slowly."""
+    stream, size = comments(_LIVE_HOURS), _HEAD_START_HOURS * PER_HOUR
+    while not stop.is_set() and (rows := list(islice(stream, size))):
+        engine.step(from_mappings(rows, engine.settings.fields))
+        engine.collect(wait=False)
+        engine.commit()
+        size = PER_HOUR // _STEPS_AN_HOUR
+        stop.wait(_SECONDS_AN_HOUR / _STEPS_AN_HOUR)
+    engine.collect(wait=not stop.is_set())
+    engine.commit(fold=True)

@@ -1,5 +1,9 @@
 """The settings for the page, the JSON API and reports."""
 
+from pathlib import Path
+
+from pydantic import SecretStr
+
 from oddpair.settings.base import Options, option
 from oddpair.settings.units import Address
 
@@ -7,8 +11,17 @@ from oddpair.settings.units import Address
 class Listening(Options):
     """Where the page, the API and the metrics are served."""
 
-    listen: Address = option("127.0.0.1:9464", "HOST:PORT", "where /metrics and the probes are")
+    listen: Address = option("127.0.0.1:9464", "HOST:PORT", "the address to listen on")
+    token: SecretStr | None = None
+    token_file: Path | None = option(
+        None, "FILE", "a token that the page and the API then need; or set ODDPAIR_TOKEN"
+    )
 
 
 class ReportOptions(Options):
     """What a report holds."""
+
+    title: str | None = option(None, "TEXT", "its title; the name of the state folder by default")
+    cards: int = option(40, "N", "the latest alerts of each kind to hold", ge=0, le=1000)
+    partners: int = option(600, "N", "how many items to hold the partners of", ge=0, le=1000)
+    no_examples: bool = option(False, "", "leave out the alerts' example records")

@@ -1,70 +1,107 @@
-"""/metrics, /healthz and /readyz."""
+"""The HTTP server, on a thread of its own."""
 
+import logging
 import socket
-from collections.abc import Iterator
-from contextlib import contextmanager
-from http import HTTPStatus
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from threading import Thread
-from typing import Any
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
+from threading import Event, Thread
+from typing import TYPE_CHECKING
 
-from prometheus_client.exposition import choose_encoder
+import uvicorn
+from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import BaseRoute, Mount
+from starlette.staticfiles import StaticFiles
 
 from oddpair.errors import SettingsError
 from oddpair.settings import Settings
 from oddpair.settings.units import host_and_port
-from oddpair.streams.metrics import Metrics
+from oddpair.web.api import Api
+from oddpair.web.guard import NEEDS_A_TOKEN, Guard
+from oddpair.web.health import health_routes
+from oddpair.web.page import HEADERS, STATIC
+from oddpair.web.source import Source
 
+if TYPE_CHECKING:
+    from oddpair.streams.metrics import Metrics
 
-class _Server(ThreadingHTTPServer):
-    def __init__(self, host: str, port: int, metrics: Metrics) -> None:
-        self.address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        self.metrics = metrics
-        super().__init__((host, port), _Handler)
-
-    def handle_error(self, *_: Any) -> None:
-        """A client that hangs up is not worth a traceback."""
-
-
-class _Handler(BaseHTTPRequestHandler):
-    server: _Server
-    timeout = 10
-
-    def do_GET(self) -> None:
-        metrics, path = self.server.metrics, self.path.partition("?")[0]
-        probes = {"/healthz": metrics.is_healthy, "/readyz": metrics.is_ready}
-        if path == "/metrics":
-            encode, content_type = choose_encoder(self.headers.get("Accept", ""))
-            self._answer(HTTPStatus.OK, encode(metrics.registry), content_type)
-        elif path in probes:
-            self._answer(HTTPStatus.OK if probes[path]() else HTTPStatus.SERVICE_UNAVAILABLE)
-        else:
-            self._answer(HTTPStatus.NOT_FOUND)
-
-    def _answer(self, status: HTTPStatus, body: bytes = b"", kind: str = "text/plain") -> None:
-        body = body or f"{status.phrase}\n".encode()
-        self.send_response(status)
-        self.send_header("Content-Type", kind)
-        self.send_header("Content-Length", str(len(body)))
-        self.end_headers()
-        self.wfile.write(body)
-
-    def log_message(self, *_: Any, **__: Any) -> None:
-        """Probes come every few seconds, and would drown the log."""
+_log = logging.getLogger(__name__)
 
 
 @contextmanager
-def listening(settings: Settings, metrics: Metrics) -> Iterator[str]:
-    """Answer in the background. Yields the URL, whose port the system chose if it was 0."""
-    host, port = host_and_port(address := settings.listen)
-    try:
-        server = _Server(host, port, metrics)
-    except OSError as error:
-        message = f"Cannot listen on {address}: {error.strerror}. Pass another --listen address."
-        raise SettingsError(message) from None
-    with server:
-        Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
+def listening(
+    settings: Settings, metrics: "Metrics | None", source: Source | None = None
+) -> Iterator[str]:
+    """Answer in the background. Yields the URL, whose port the system chose if it was 0.
+
+    Without a `source` there is no page and no API, only metrics and probes.
+    """
+    host, stopping = host_and_port(settings.listen)[0], Event()
+    with _bound(settings.listen) as listener:
+        address, port = listener.getsockname()[:2]
+        guard = Guard(settings, address)
+        if source and guard.is_shut:
+            if metrics is None:
+                raise SettingsError(NEEDS_A_TOKEN)
+            _log.warning("Only the metrics and probes are served. %s", NEEDS_A_TOKEN)
+        api = Api(source, guard, settings.memory, stopping) if source else None
+        server = _server(_application(metrics, api))
+        thread = Thread(target=server.run, args=[[listener]], name="oddpair-web", daemon=True)
+        thread.start()
         try:
-            yield f"http://{f'[{host}]' if ':' in host else host}:{server.server_port}"
+            yield f"http://{f'[{host}]' if ':' in host else host}:{port}"
         finally:
-            server.shutdown()
+            stopping.set()
+            server.should_exit = True
+            thread.join()
+
+
+def _bound(address: str) -> socket.socket:
+    host, port = host_and_port(address)
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        listener = socket.create_server((host, port), family=family, dualstack_ipv6=host == "::")
+    except OSError as error:
+        cause = str(error.strerror).partition(" (while")[0]
+        message = f"Cannot listen on {address}: {cause}. Pass another --listen address."
+        raise SettingsError(message) from None
+    # Otherwise a body waits 40 ms for its headers to be acknowledged.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def _application(metrics: "Metrics | None", api: Api | None) -> Starlette:
+    @asynccontextmanager
+    async def lifespan(_: Starlette) -> AsyncIterator[None]:
+        yield
+        if api:
+            await api.pool.close()
+
+    routes: list[BaseRoute] = [*health_routes(metrics)]
+    if api:
+        routes += [*api.routes(), Mount("/", StaticFiles(directory=STATIC, html=True))]
+    return Starlette(routes=routes, exception_handlers={HTTPException: _refusal}, lifespan=lifespan)
+
+
+async def _refusal(_: Request, error: Exception) -> Response:
+    assert isinstance(error, HTTPException)
+    return JSONResponse({"error": error.detail}, error.status_code, error.headers)
+
+
+def _server(application: Starlette) -> uvicorn.Server:
+    config = uvicorn.Config(
+        application,
+        loop="asyncio",
+        http="h11",
+        ws="none",
+        log_config=None,
+        log_level="error",
+        access_log=False,  # A query string holds users' text.
+        proxy_headers=False,
+        server_header=False,
+        headers=list(HEADERS.items()),
+        timeout_graceful_shutdown=2,
+    )
+    return uvicorn.Server(config)

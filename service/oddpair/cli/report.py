@@ -1,0 +1,28 @@
+"""`oddpair report`."""
+
+import argparse
+
+from oddpair.cli.flags import given, load_settings
+from oddpair.cli.missing import opened
+from oddpair.cli.terminal import say
+from oddpair.errors import SettingsError
+from oddpair.settings.base import validated
+from oddpair.settings.operating import DEFAULT_STATE
+from oddpair.settings.web import ReportOptions
+from oddpair.web.findings import findings
+from oddpair.web.report import report
+from oddpair.web.source import FolderSource
+
+
+def main(arguments: argparse.Namespace) -> int:
+    options = validated(ReportOptions, given(arguments, ReportOptions.model_fields))
+    path, state = arguments.output, load_settings(arguments).state or DEFAULT_STATE
+    if path.is_dir() or not path.parent.is_dir():
+        raise SettingsError(f"Cannot write {path}: name a file in a folder that exists.")
+    with FolderSource(state) as source, opened(arguments) as snapshot:
+        found = findings(source, snapshot, options)
+    size = path.write_bytes(report(found).encode())
+    is_quoting = any(row["alert"]["examples"] for row in found["alerts"])
+    caution = " It quotes example records; --no-examples leaves them out." if is_quoting else ""
+    say(f"Wrote {path} ({size / 1e6:.1f} MB).{caution}")
+    return 0

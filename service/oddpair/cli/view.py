@@ -1,0 +1,20 @@
+"""`oddpair view`."""
+
+import argparse
+
+from oddpair.cli.flags import load_settings
+from oddpair.cli.terminal import say, stop_on_signals
+from oddpair.settings.operating import DEFAULT_STATE
+from oddpair.web.probes import listening
+from oddpair.web.source import FolderSource
+
+
+def main(arguments: argparse.Namespace) -> int:
+    settings, stop = load_settings(arguments), stop_on_signals()
+    with (
+        FolderSource(settings.state or DEFAULT_STATE) as source,
+        listening(settings, None, source) as url,
+    ):
+        say(f"The page is at {url}/ until you press Ctrl-C.")
+        stop.wait()
+    return 0

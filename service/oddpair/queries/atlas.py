@@ -1,0 +1,110 @@
+"""The first article's map: the commonest items, placed by t-SNE of their scores."""
+
+from typing import Literal
+
+import numpy as np
+from pydantic import Field
+
+from oddpair.arrays import Floats, Ints
+from oddpair.counts.blocks import split
+from oddpair.counts.joint import Joint
+from oddpair.errors import SettingsError, TooLittleDataError
+from oddpair.gaps.triangle import joint_triangle
+from oddpair.gaps.vocabulary import Vocabulary
+from oddpair.queries.items import Item, commonest, described
+from oddpair.queries.view import View
+from oddpair.scores.surprise import score
+from oddpair.settings.base import Options, option
+
+MAPPED = ("words", "columns", "basket")
+_FEWEST_ITEMS = 12
+_FEWEST_RECORDS = 5
+_DIMENSIONS = 40
+_GROUPS = 10
+
+
+class MapOptions(Options):
+    of: Literal["words", "columns", "basket"] | None = option(
+        None, "RELATION", "the first that the state counts, by default"
+    )
+    limit: int = option(600, "N", "how many items", ge=_FEWEST_ITEMS)
+
+
+class Place(Item):
+    """An item on the map. Nearness means like partners; the axes mean nothing."""
+
+    x: float = Field(ge=0, le=1)
+    y: float = Field(ge=0, le=1)
+    group: int = Field(description="Its neighbourhood, for colouring.")
+
+
+def atlas(view: View, options: MapOptions) -> list[Place]:
+    joints = view.counts.joints
+    counted = [joint for name, joint in joints.items() if name in MAPPED]
+    joint = joints.get(options.of) if options.of else next(iter(counted), None)
+    if joint is None:
+        wanted = options.of or "words, columns or basket"
+        raise SettingsError(f"The map needs {wanted}, and the state has only {', '.join(joints)}.")
+    ids, columns = _chosen(view, joint, options.limit)
+    positions, groups = _embedded(_profiles(_log_scores(view, joint, ids, columns)))
+    return [
+        Place(**dict(item), x=x, y=y, group=group)
+        for item, (x, y), group in zip(
+            described(view, joint.relation.source, ids), positions.round(4), groups, strict=True
+        )
+    ]
+
+
+def _chosen(view: View, joint: Joint, limit: int) -> tuple[Ints, Ints]:
+    """Return the commonest items and their columns. No column is crowded out by the others."""
+    source = joint.relation.source
+    ids, _, columns = commonest(view, source)
+    is_common = view.counts.vocabularies[source].holders.look_up(ids) >= _FEWEST_RECORDS
+    ids, columns = ids[is_common], columns[is_common]
+    if len(ids) < _FEWEST_ITEMS:
+        raise TooLittleDataError(
+            f"The map needs {_FEWEST_ITEMS} items that are each in {_FEWEST_RECORDS} records, "
+            f"and there are {len(ids)}."
+        )
+    is_spare, present = np.ones(len(ids), np.bool_), np.unique(columns)
+    for column in present:
+        is_spare[np.flatnonzero(columns == column)[: limit // (2 * len(present))]] = False
+    kept = np.sort(np.argsort(is_spare, kind="stable")[:limit])
+    return ids[kept], columns[kept]
+
+
+def _log_scores(view: View, joint: Joint, ids: Ints, columns: Ints) -> Floats:
+    holders = view.counts.marginals(joint.relation).look_up(ids)
+    vocabulary = Vocabulary(view.counts.records, ids, holders.astype(np.float64))
+    runs = joint.among(np.sort(ids))
+    below = joint_triangle(vocabulary, ((*split(run.keys), run.counts) for run in runs))
+    expected = view.counts.expected(joint.relation, [holders[:, None], holders])
+    scores = np.log(score((below + below.T).astype(np.int64), expected))
+    # What can form no pair is neither drawn together nor apart.
+    kinds = columns if joint.relation.source == "columns" else ids
+    return np.where(kinds[:, None] == kinds, 0, scores)
+
+
+def _profiles(scores: Floats) -> Floats:
+    """Return unit vectors that are alike for items which meet, or which meet the same others.
+
+    Rows of the matrix would put each column on an island. Its positive eigenvectors do not.
+    """
+    if not scores.any():
+        raise TooLittleDataError("The map needs items that meet more, or less, than by chance.")
+    values, vectors = np.linalg.eigh(scores)
+    profiles: Floats = (vectors * np.sqrt(np.maximum(values, 0)))[:, -_DIMENSIONS:]
+    lengths: Floats = np.linalg.norm(profiles, axis=1, keepdims=True)
+    return profiles / np.maximum(lengths, 1e-12)
+
+
+def _embedded(profiles: Floats) -> tuple[Floats, Ints]:
+    # scikit-learn takes a second and 100 MiB to import, so only a map pays for it.
+    from scipy.cluster.hierarchy import fcluster, ward
+    from sklearn.manifold import TSNE
+
+    perplexity = min(20, len(profiles) / 4)
+    positions = TSNE(perplexity=perplexity, random_state=0).fit_transform(profiles).astype(float)
+    positions -= positions.min(axis=0)
+    groups = fcluster(ward(positions), _GROUPS, "maxclust").astype(np.int64) - 1
+    return positions / (positions.max() or 1), groups

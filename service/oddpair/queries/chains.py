@@ -1,0 +1,32 @@
+"""Under-occurring pairs, each with the figures of the items that link it."""
+
+from pydantic import Field
+
+from oddpair.output import LinkPath, MissingRow
+from oddpair.queries.base import Queries
+from oddpair.queries.options import MissingOptions
+
+
+class Chain(MissingRow):
+    """A row of `missing`, with the way from its first item to its second through each link."""
+
+    paths: list[LinkPath] = Field(description="The figures of each link.")
+
+
+def chains(queries: Queries, options: MissingOptions) -> list[Chain]:
+    rows, view = queries.ranking(options).rows, queries.view(ranking=options.concepts)
+    paths = {}
+    # Only the last model is kept, which is the baskets' if there are any.
+    for relation in sorted({row.relation for row in rows}):
+        fitted = queries.models.fitted(view, relation, options)
+        asked = fitted.find(options.item) if options.item else None
+        fitted.include([] if asked is None else [asked])
+        numbers = {name: item for item, name in fitted.names.items()}
+        for place, row in enumerate(rows):
+            if row.relation == relation:
+                links = fitted.model.explain(*map(numbers.__getitem__, row.items)).links
+                paths[place] = [
+                    LinkPath(**dict(zip(LinkPath.model_fields, (name, *link[1:]), strict=True)))
+                    for name, link in zip(fitted.link_names(links), links, strict=True)
+                ]
+    return [Chain(**dict(row), paths=paths[place]) for place, row in enumerate(rows)]

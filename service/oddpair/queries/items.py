@@ -1,0 +1,113 @@
+"""The commonest items, and finding items by a part of their name."""
+
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from pydantic import Field
+
+from oddpair.arrays import NO_INTS, Ints
+from oddpair.gaps.leaders import Leaders
+from oddpair.items.typed import column_named
+from oddpair.items.words import loose_key
+from oddpair.output import Output
+from oddpair.queries.view import View
+from oddpair.relations import Source
+from oddpair.settings.base import Options, option
+
+SEARCHED = 50_000
+"""How many of a source's items are searched. A rarer one is found by its whole name."""
+_SEARCHED_LETTERS = 80
+_NAMES_AT_ONCE = 5000
+
+
+class SearchOptions(Options):
+    text: str = option("", "TEXT", "a part of an item's name; the commonest items if it is empty")
+    limit: int = option(10, "N", "how many items", ge=1)
+
+
+class Item(Output):
+    """A word, a member of a basket, or a column's value."""
+
+    item: str = Field(description="How other queries name it, such as breed=Pug.")
+    name: str = Field(description="As people wrote it.")
+    field: str | None = Field(description="Its column, if it has one.")
+    source: Source
+    records: int = Field(description="How many records hold it.")
+
+
+class Common(NamedTuple):
+    """The commonest items of a source, commonest first."""
+
+    ids: Ints
+    names: list[str]
+    """In the form that they are matched by."""
+    columns: Ints
+
+
+_known: WeakKeyDictionary[View, dict[Source, Common]] = WeakKeyDictionary()
+
+
+def search(view: View, options: SearchOptions) -> list[Item]:
+    """Return the item that has this name, those with a word that starts so, then other matches."""
+    ranked: list[tuple[int, Item]] = []
+    for source in view.counting.sources:
+        closeness = _matches(view, source, options)
+        found = described(view, source, np.array(list(closeness), np.int64))
+        ranked += zip(closeness.values(), found, strict=True)
+    ranked.sort(key=lambda match: (match[0], -match[1].records))
+    return [item for _, item in ranked[: options.limit]]
+
+
+def commonest(view: View, source: Source) -> Common:
+    known = _known.setdefault(view, {})
+    if source not in known:
+        vocabulary, leaders = view.counts.vocabularies[source], Leaders(SEARCHED, floor=0)
+        for run in vocabulary.holders.scan():
+            leaders.offer(run.counts.astype(np.float64), run.keys)
+        ids = leaders.best()[1]
+        names, columns = [""] * len(ids), np.zeros(len(ids), np.int64)
+        # In the order of their numbers, so that each page of names is read once.
+        for places in np.array_split(np.argsort(ids), len(ids) // _NAMES_AT_ONCE + 1):
+            for place, key in zip(places.tolist(), vocabulary.keys.names(ids[places]), strict=True):
+                column, name = ("0", key) if source == "text" else key.split(":", 1)
+                names[place], columns[place] = loose_key(name[:_SEARCHED_LETTERS]), int(column)
+        known[source] = Common(ids, names, columns)
+    return known[source]
+
+
+def described(view: View, source: Source, ids: Ints) -> list[Item]:
+    if not len(ids):
+        return []
+    vocabulary = view.counts.vocabularies[source]
+    fields: list[str | None] = [None] * len(ids)
+    if source == "columns":
+        fields = [view.counting.columns[at] for at in view.columns_of(ids)]
+    parts = vocabulary.shown(ids), fields, vocabulary.holders.look_up(ids).tolist()
+    return [
+        Item(item=typed(name, field), name=name, field=field, source=source, records=records)
+        for name, field, records in zip(*parts, strict=True)
+    ]
+
+
+def typed(name: str, field: str | None) -> str:
+    return name if field is None else f"{field}={name}"
+
+
+def _matches(view: View, source: Source, options: SearchOptions) -> dict[int, int]:
+    """Return items with how they match: 0 wholly, 1 at a word's start, or 2 within one."""
+    column, text = column_named(options.text, view.counting), options.text
+    if column is not None and source != "columns":
+        return {}
+    part = loose_key(text if column is None else text.partition("=")[2])
+    common = commonest(view, source)
+    places = [place for place, name in enumerate(common.names) if part in name]
+    if column is not None:
+        places = [place for place in places if common.columns[place] == column]
+    starting = [place for place in places if f" {part}" in f" {common.names[place]}"]
+    # Half of a column's name is no mistake while it is being typed.
+    named = view.find(source, text) if part and (column is not None or "=" not in text) else []
+    whole = named[0] if len(named) == 1 else NO_INTS
+    whole = whole[view.counts.vocabularies[source].holders.look_up(whole) > 0]
+    levels = whole, common.ids[starting[: options.limit]], common.ids[places[: options.limit]]
+    return {item: level for level in (2, 1, 0) for item in levels[level].tolist()}

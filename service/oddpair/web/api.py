@@ -1,0 +1,103 @@
+"""The routes of the JSON API."""
+
+from collections.abc import AsyncIterator, Awaitable, Callable
+from functools import partial
+from http import HTTPStatus
+from threading import Event
+
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response, StreamingResponse
+from starlette.routing import Route
+
+from oddpair.errors import OddpairError, SettingsError
+from oddpair.settings.base import Model, Options
+from oddpair.web import alerts
+from oddpair.web.catalogue import QUERIES, read_options, without_flags
+from oddpair.web.guard import Guard
+from oddpair.web.messages import status_of
+from oddpair.web.openapi import description
+from oddpair.web.pool import Pool
+from oddpair.web.source import Source
+
+MOST_STREAMS = 64
+_JSON = "application/json"
+Endpoint = Callable[[Request], Awaitable[Response]]
+
+
+class Api:
+    def __init__(self, source: Source, guard: Guard, memory: int, stopping: Event) -> None:
+        self.pool = Pool(source.folder, memory)
+        self._source = source
+        self._guard = guard
+        self._stopping = stopping
+        self._streams = 0
+
+    def routes(self) -> list[Route]:
+        guarded: dict[str, Endpoint] = {
+            "state": self._state,
+            "alerts": self._alerts,
+            "alerts/series": self._chart,
+            "alerts/stream": self._stream,
+            **{name: partial(self._query, name) for name in QUERIES},
+        }
+        routes = [Route(f"/api/{path}", partial(self._guarded, to)) for path, to in guarded.items()]
+        return [*routes, Route("/api/openapi.json", lambda _: JSONResponse(description()))]
+
+    async def _guarded(self, endpoint: Endpoint, request: Request) -> Response:
+        self._guard.check(request.headers)
+        try:
+            return await endpoint(request)
+        except OddpairError as error:
+            raise HTTPException(status_of(error), str(error)) from None
+
+    async def _state(self, _: Request) -> Response:
+        return Response(self._source.status().model_dump_json(), media_type=_JSON)
+
+    async def _alerts(self, request: Request) -> Response:
+        options = _options(alerts.PageOptions, request.query_params.multi_items())
+        return Response(await alerts.page(self._source, options), media_type=_JSON)
+
+    async def _stream(self, request: Request) -> Response:
+        parameters = request.query_params.multi_items()
+        if resumed := request.headers.get("last-event-id"):
+            parameters = [("after", resumed)]
+        after = alerts.first_position(
+            self._source, _options(alerts.StreamOptions, parameters).after
+        )
+        if self._streams >= MOST_STREAMS:
+            raise HTTPException(HTTPStatus.TOO_MANY_REQUESTS, "Too many streams are open.")
+        # The header keeps nginx from holding events back.
+        headers = {"X-Accel-Buffering": "no"}
+        return StreamingResponse(self._events(after), 200, headers, "text/event-stream")
+
+    async def _events(self, after: int) -> AsyncIterator[bytes]:
+        self._streams += 1
+        try:
+            async for chunk in alerts.events(self._source, after, self._stopping):
+                yield chunk
+        finally:
+            self._streams -= 1
+
+    async def _chart(self, request: Request) -> Response:
+        number = _options(alerts.ChartOptions, request.query_params.multi_items()).number
+        if (options := alerts.chart_of(self._source, number)) is None:
+            raise HTTPException(HTTPStatus.NOT_FOUND, f"The state holds no alert {number}.")
+        return await self._answer("series", options, request)
+
+    async def _query(self, name: str, request: Request) -> Response:
+        options = _options(QUERIES[name].options, request.query_params.multi_items())
+        return await self._answer(name, options, request)
+
+    async def _answer(self, name: str, options: Options, request: Request) -> Response:
+        if not (version := self._source.version):
+            raise HTTPException(HTTPStatus.CONFLICT, "No record has been counted yet.")
+        answer = await self.pool.ask(name, options, version, request.is_disconnected)
+        return Response(bytes(answer.body), answer.status, media_type=_JSON)
+
+
+def _options(model: type[Model], parameters: list[tuple[str, str]]) -> Model:
+    try:
+        return read_options(model, parameters)
+    except SettingsError as error:
+        raise SettingsError(without_flags(str(error), model)) from None

@@ -1,0 +1,67 @@
+"""The process that answers queries: a question on each line of input, and an answer for each."""
+
+import os
+import signal
+import sys
+import time
+from http import HTTPStatus
+from pathlib import Path
+
+import msgspec
+
+from oddpair.errors import OddpairError
+from oddpair.queries.snapshot import Snapshot
+from oddpair.web.catalogue import QUERIES, without_flags
+from oddpair.web.messages import Answer, Question, is_fresh, status_of
+
+_NICENESS = 10
+
+
+class Answerer:
+    """Keeps a snapshot open, and takes a new one only when that has become worth its cost."""
+
+    def __init__(self, state: Path, memory: int) -> None:
+        self._state, self._memory = state, memory
+        self._snapshot: Snapshot | None = None
+        self._version = -1
+        self._opened = self._cost = 0.0
+
+    def answer(self, question: Question) -> Answer:
+        query = QUERIES[question.name]
+        is_stale = self._version != question.version and not is_fresh(self._opened, self._cost)
+        started = time.monotonic()
+        try:
+            if self._snapshot is None or is_stale:
+                self._snapshot = self._open()
+            found = query.run(self._snapshot, query.options.model_validate_json(question.options))
+        except OddpairError as error:
+            message = without_flags(str(error), query.options)
+            return Answer.refusal(status_of(error), message, self._version)
+        finally:
+            self._cost = max(self._cost, time.monotonic() - started)
+        return Answer(HTTPStatus.OK, msgspec.Raw(found.model_dump_json()), self._version)
+
+    def _open(self) -> Snapshot:
+        if self._snapshot:
+            self._snapshot.close()
+        self._snapshot, self._cost, self._opened = None, 0.0, time.monotonic()
+        snapshot = Snapshot(self._state, memory=self._memory)
+        self._version = snapshot.view(ranking=False).journal.end
+        return snapshot
+
+
+def main(state: Path, memory: int) -> None:
+    os.nice(_NICENESS)
+    answerer = Answerer(state, memory)
+    for line in sys.stdin.buffer:
+        question = msgspec.json.decode(line, type=Question)
+        # The signal kills, even inside a library's loop, and even if the parent has gone.
+        signal.alarm(question.seconds)
+        answer = answerer.answer(question)
+        signal.alarm(0)
+        sys.stdout.buffer.write(msgspec.json.encode(answer) + b"\n")
+        sys.stdout.buffer.flush()
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), int(sys.argv[2]))

@@ -1,0 +1,45 @@
+"""What passes between the server and the processes that answer its queries."""
+
+import time
+from http import HTTPStatus
+from typing import Self
+
+import msgspec
+
+from oddpair.errors import OddpairError, SettingsError, TooLittleDataError
+
+_LEAST_SECONDS = 1
+_SHARE = 10
+
+
+class Question(msgspec.Struct):
+    name: str
+    options: str
+    version: int
+    """Where the journal ends now."""
+    seconds: int
+    """How long the answer may take."""
+
+
+class Answer(msgspec.Struct):
+    status: int
+    body: msgspec.Raw
+    version: int = -1
+    """Where the journal ended in the snapshot that gave it."""
+
+    @classmethod
+    def refusal(cls, status: int, message: str, version: int = -1) -> Self:
+        return cls(status, msgspec.Raw(msgspec.json.encode({"error": message})), version)
+
+
+def status_of(error: OddpairError) -> HTTPStatus:
+    if isinstance(error, SettingsError):
+        return HTTPStatus.BAD_REQUEST
+    is_early = isinstance(error, TooLittleDataError)
+    return HTTPStatus.CONFLICT if is_early else HTTPStatus.SERVICE_UNAVAILABLE
+
+
+def is_fresh(made: float, cost: float) -> bool:
+    """Whether to keep something that new records have outdated, so that redoing it has a
+    bounded share of the time."""
+    return time.monotonic() - made < max(_LEAST_SECONDS, _SHARE * cost)

@@ -1,0 +1,114 @@
+"""What the server reads from the state by itself: a few small values, and never the counts."""
+
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import datetime
+from pathlib import Path
+from typing import Self
+
+from pydantic import Field
+
+from oddpair.alerts.clock import Clock
+from oddpair.alerts.log import AlertLog
+from oddpair.alerts.memory import AlertsMemory
+from oddpair.counts.journal import Journal
+from oddpair.identity import read_identity
+from oddpair.items.times import NO_TIME, as_datetime
+from oddpair.output import Output
+from oddpair.relations import RelationName
+from oddpair.settings.counting import Counting
+from oddpair.settings.units import milliseconds_in
+from oddpair.store.base import Changes
+from oddpair.store.rocks import RocksStore
+
+ALPHAS = [0, 0.1, 0.3, 1, 3, 10, 30, 100, 1000]
+_PERIODS = ("10m", "1h", "6h", "24h", "7d", "30d", "365d")
+_ENOUGH_RECORDS = 3000
+_LOOK_SECONDS = 0.5
+
+
+class Status(Output):
+    """The state as of its last commit."""
+
+    name: str = Field(description="The name of its folder.")
+    read: int = Field(description="How many records it has taken in, copies included.")
+    relations: list[RelationName]
+    columns: list[str]
+    began: datetime | None = Field(description="The stream's first time.")
+    now: datetime | None = Field(description="The stream's time.")
+    window: float = Field(description="--window, in seconds.")
+    recent: str | None = Field(description="A period for `since` that suits the stream's pace.")
+    alphas: list[float] = Field(ALPHAS, description="The values that the page's slider has.")
+    last_alert: int = Field(description="The number of the latest alert, or 0.")
+
+
+class Source:
+    def __init__(self, store: RocksStore) -> None:
+        """Read through the store of this process's writer, which shows every commit at once."""
+        self.folder = store.folder
+        self._store = store
+
+    @property
+    def version(self) -> int:
+        return Journal(self._current(), Changes()).end
+
+    def log(self) -> AlertLog:
+        return AlertLog(self._current(), Changes())
+
+    def status(self) -> Status:
+        store = self._current()
+        identity, memory = read_identity(store), AlertsMemory.read(store)
+        counting = Counting(**identity.counting) if identity else None
+        return Status(
+            name=self.folder.resolve().name,
+            read=self.version,
+            relations=list(counting.relations) if counting else [],
+            columns=list(counting.columns) if counting else [],
+            began=as_datetime(memory.clock.began),
+            now=as_datetime(memory.clock.now),
+            window=memory.rules.window / 1000,
+            recent=_recent(memory.clock, self.version),
+            last_alert=self.log().last,
+        )
+
+    def _current(self) -> RocksStore:
+        return self._store
+
+
+class FolderSource(Source):
+    """A state that is finished, or that another process is writing."""
+
+    def __init__(self, folder: Path) -> None:
+        self._files, self._look_after = dict(_files(folder)), 0.0
+        super().__init__(RocksStore.reader(folder))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._store.close()
+
+    def _current(self) -> RocksStore:
+        if (started := time.monotonic()) > self._look_after:
+            if (files := dict(_files(self.folder))) != self._files:
+                outdated, self._store = self._store, RocksStore.reader(self.folder)
+                self._files = files
+                outdated.close()
+            self._look_after = started + max(_LOOK_SECONDS, 10 * (time.monotonic() - started))
+        return self._store
+
+
+def _recent(clock: Clock, records: int) -> str | None:
+    """Return the shortest period that holds enough records, or a quarter of all, on average."""
+    if clock.now == NO_TIME:
+        return None
+    length = (clock.now - clock.began) / max(4, records / _ENOUGH_RECORDS)
+    return next((name for name in _PERIODS if milliseconds_in(name) >= length), _PERIODS[-1])
+
+
+def _files(folder: Path) -> Iterator[tuple[str, int]]:
+    """Every commit makes one of these longer."""
+    for path in (*folder.glob("*.log"), *folder.glob("MANIFEST-*")):
+        with suppress(FileNotFoundError):
+            yield path.name, path.stat().st_size

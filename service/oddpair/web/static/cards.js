@@ -1,0 +1,67 @@
+// One alert as a card.
+
+import { seriesChart } from "./chart.js";
+import { el, failure, fill, waiting } from "./dom.js";
+import { figure, highlighted, itemLink, moment, tuple, whole } from "./format.js";
+
+export const KINDS = { emerging: "Emerging", surprising: "Surprising", under_occurring: "Under-occurring" };
+
+/** The card's `refresh()` draws its chart, or brings that up to date. */
+export function card({ number, alert }, api, isUpdate) {
+  const chart = el("div.chart", waiting("Reading its history…"));
+  const node = el(
+    `article.card.${alert.kind}`,
+    el(
+      "div.story",
+      el(
+        "p.meta",
+        el("span.badge", KINDS[alert.kind]),
+        isUpdate && el("span", "Updated"),
+        el("span", alert.relation),
+        alert.time && el("time", { datetime: alert.time }, `${moment(alert.time)} UTC`),
+      ),
+      el("h2", tuple(alert)),
+      el("p.summary", alert.summary),
+      alert.examples.length > 0 && el("ul.examples", alert.examples.map((each) => example(each, alert))),
+      alert.links?.length > 0 && linksOf(alert),
+    ),
+    el("div.evidence", figuresOf(alert), chart),
+  );
+  let isSettled = false;
+  node.refresh = async () => {
+    if (isSettled) return;
+    isSettled = true;
+    try {
+      const series = await api.ask("alerts/series", { number });
+      fill(chart, seriesChart(series, alert.time));
+      isSettled = series.is_complete;
+    } catch (error) {
+      isSettled = false;
+      // The snapshot behind the charts may be a little older than the alert.
+      if (!chart.querySelector("figure")) fill(chart, failure(error, node.refresh));
+    }
+  };
+  return node;
+}
+
+function example({ id, time, excerpt }, alert) {
+  const text = excerpt != null && el("p", { dir: "auto" }, highlighted(excerpt, alert.items));
+  return el("li", text, el("small", time && `${moment(time)} · `, "record ", el("bdi", String(id))));
+}
+
+function linksOf(alert) {
+  const links = alert.links.map((name) => itemLink(name, null, alert.relation));
+  return el("p.links", el("small", "Both go with"), links);
+}
+
+function figuresOf(alert) {
+  const figures = {
+    Observed: whole(alert.observed),
+    ...(alert.predicted != null && { Predicted: figure(alert.predicted) }),
+    "By chance": figure(alert.expected),
+    ...(alert.kind === "emerging" && { Usually: figure(alert.baseline) }),
+    ...(alert.kind === "surprising" && { Score: figure(alert.score) }),
+  };
+  const entry = ([name, value]) => el("div", el("dt", name), el("dd", value));
+  return el("dl.figures", Object.entries(figures).map(entry));
+}

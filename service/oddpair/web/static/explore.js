@@ -1,0 +1,103 @@
+// The explorer: an item's partners or the overall top, for all time and for now.
+
+import { el, fill, heading, segmented } from "./dom.js";
+import { labelled, moment, plural, SOURCES } from "./format.js";
+import { ranking } from "./ranking.js";
+import { searchBox } from "./search.js";
+
+const PERIODS = {
+  "10m": "Last 10 minutes", "1h": "Last hour", "6h": "Last 6 hours", "24h": "Last 24 hours",
+  "7d": "Last 7 days", "30d": "Last 30 days", "365d": "Last 365 days",
+};
+
+export function exploreView({ api, state, asked, remember, signal, onChange }) {
+  const chosen = {
+    item: asked.item ?? "",
+    of: state.relations.includes(asked.of) ? asked.of : state.relations[0],
+    alpha: state.alphas.includes(Number(asked.alpha || NaN)) ? Number(asked.alpha) : 1,
+    since: (api.isLive && asked.since) || (asked.until ? "" : state.recent),
+    until: (api.isLive && asked.until) || "",
+    rising: (api.isLive && asked.rising) || "",
+  };
+  const always = panel(api, "All time");
+  const now = state.now && panel(api, "Now", periodControls(chosen, choose, api));
+  const relations = el("div");
+
+  function choose(changes) {
+    const { item, of, alpha } = Object.assign(chosen, changes);
+    remember(chosen);
+    always.ask({ item, of, alpha });
+    now?.ask({ ...chosen });
+  }
+
+  function showRelations() {
+    const pick = (of) => choose({ of });
+    fill(relations, state.relations.length > 1 && segmented("Relation", labelled(state.relations), chosen.of, pick));
+  }
+
+  function chooseItem({ item, source }) {
+    const fits = !source || SOURCES[chosen.of] === source;
+    choose({ item, of: fits ? chosen.of : state.relations.find((name) => SOURCES[name] === source) });
+    showRelations();
+  }
+
+  const find = async (text) => (await api.ask("items", { text })).rows;
+  const search = searchBox({ label: "Search an item", value: chosen.item, find, choose: chooseItem });
+  choose({});
+  showRelations();
+  onChange(() => [always, now].forEach((each) => each?.refresh()), signal);
+  return [
+    heading("Explore", "Search an item to see what turns up with it more than chance would have it."),
+    el("div.controls", search, relations, slider(state.alphas, chosen.alpha, (alpha) => choose({ alpha }))),
+    el("div.panels", always.node, now?.node),
+    el("p.footnote", "Score = (observed + alpha) / (expected + alpha). Tuples seen under three times are left out."),
+  ];
+}
+
+function panel(api, title, controls) {
+  const scope = el("p");
+  const table = ranking(api, (answer) => fill(scope, answer && described(answer)));
+  const head = el("header", el("div", el("h2", title), scope), controls);
+  return { node: el("section.panel", { "aria-label": title }, head, table), ask: table.ask, refresh: table.refresh };
+}
+
+function described({ records, start, end }) {
+  return [plural(records, "record"), start && ` · ${moment(start)} to ${moment(end)}`];
+}
+
+function slider(alphas, alpha, choose) {
+  const shown = el("output", String(alpha));
+  const input = el("input", {
+    type: "range", id: "alpha", min: 0, max: alphas.length - 1, value: alphas.indexOf(alpha),
+    "aria-valuetext": alpha,
+    oninput() {
+      input.setAttribute("aria-valuetext", (shown.value = alphas[input.value]));
+      choose(alphas[input.value]);
+    },
+  });
+  const ends = [el("small", "rare and sharp"), el("small", "common and sure")];
+  return el("div.slider", el("label", { for: "alpha" }, "Alpha ", shown), input, ends);
+}
+
+function periodControls(chosen, choose, api) {
+  if (!api.isLive) return el("span.period", PERIODS[chosen.since]);
+  const isCustom = Boolean(chosen.until) || !Object.hasOwn(PERIODS, chosen.since);
+  const bound = (name, label) => {
+    const onchange = (event) => choose({ [name]: event.target.value });
+    return el("label", label, el("input", { type: "datetime-local", value: isCustom && chosen[name], onchange }));
+  };
+  const dates = el("div.dates", { hidden: !isCustom }, bound("since", "From (UTC)"), bound("until", "Until"));
+  const options = Object.entries({ ...PERIODS, "": "Between dates…" }).map(([value, text]) =>
+    el("option", { value, selected: value === (isCustom ? "" : chosen.since) }, text),
+  );
+  const onchange = ({ target }) => {
+    dates.hidden = Boolean(target.value);
+    if (target.value) choose({ since: target.value, until: "" });
+  };
+  const rising = el("input", {
+    type: "checkbox", checked: Boolean(chosen.rising),
+    onchange: () => choose({ rising: rising.checked ? "true" : "" }),
+  });
+  const hint = { title: "Only tuples five times as common in this period as outside it" };
+  return [el("div.period", el("label", hint, rising, "Rising"), el("select", { "aria-label": "Period", onchange }, options)), dates];
+}

@@ -1,0 +1,102 @@
+"""A child process for queries, started by the first of them and stopped at any time."""
+
+import asyncio
+import logging
+import os
+import signal
+import sys
+import tempfile
+import time
+from asyncio.subprocess import PIPE, Process
+from contextlib import suppress
+from http import HTTPStatus
+from pathlib import Path
+
+import msgspec
+
+from oddpair.web.messages import Answer, Question
+
+_log = logging.getLogger(__name__)
+_LONGEST_ANSWER = 32 << 20
+_THREAD_LIMITS = ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS")
+
+
+class Worker:
+    def __init__(self, state: Path, memory: int, seconds: int) -> None:
+        self.seconds = seconds
+        """How long a query may take."""
+        self.turn = asyncio.Lock()
+        """Hold it to `ask`."""
+        self.waiting = 0
+        self.used = 0.0
+        """When it last answered."""
+        self._words = sys.executable, "-P", "-m", "oddpair.web.child", str(state), str(memory)
+        self._process: Process | None = None
+        self._reason = ""
+        self._endings: set[asyncio.Task[str]] = set()
+
+    @property
+    def pid(self) -> int | None:
+        return self._process.pid if self._process else None
+
+    async def ask(self, question: Question) -> Answer:
+        if self._process is None or self._process.returncode is not None:
+            self._process = await self._start()
+        process, ending, self._reason = self._process, self._ending, ""
+        assert process.stdin and process.stdout
+        process.stdin.write(msgspec.json.encode(question) + b"\n")
+        line = await process.stdout.readline()
+        self.used = time.monotonic()
+        if line.endswith(b"\n"):
+            return msgspec.json.decode(line, type=Answer)
+        cause = await ending
+        self._process = None
+        if process.returncode == -signal.SIGALRM:
+            self._reason = (
+                f"The query was stopped after {self.seconds} seconds. Ask for less, such as a "
+                "shorter period, or use the command line, which has no time limit."
+            )
+        if not self._reason:
+            _log.error("The process that answers queries has stopped: %s", cause)
+            return Answer.refusal(HTTPStatus.INTERNAL_SERVER_ERROR, f"The query failed: {cause}")
+        return Answer.refusal(HTTPStatus.SERVICE_UNAVAILABLE, self._reason)
+
+    def stop(self, reason: str = "The server is stopping.") -> None:
+        """A query that is running is refused with `reason`."""
+        process, self._process, self._reason = self._process, None, reason
+        if process:
+            with suppress(ProcessLookupError):
+                process.kill()
+
+    async def close(self) -> None:
+        self.stop()
+        await asyncio.gather(*self._endings)
+
+    async def _start(self) -> Process:
+        # A killed process cannot remove its own temporary files.
+        scratch = tempfile.TemporaryDirectory(prefix="oddpair-", ignore_cleanup_errors=True)
+        variables = os.environ | dict.fromkeys(_THREAD_LIMITS, "1")
+        variables |= {"PYTHONPATH": os.pathsep.join(sys.path), "TMPDIR": scratch.name}
+        process = await asyncio.create_subprocess_exec(
+            *self._words,
+            stdin=PIPE,
+            stdout=PIPE,
+            stderr=PIPE,
+            env=variables,
+            limit=_LONGEST_ANSWER,
+            start_new_session=True,  # Ctrl-C is for the parent.
+        )
+        self._ending = asyncio.create_task(_last_words(process, scratch))
+        self._endings = {self._ending, *(task for task in self._endings if not task.done())}
+        return process
+
+
+async def _last_words(process: Process, scratch: tempfile.TemporaryDirectory[str]) -> str:
+    """Wait for a process to end, and return the kind of its error, which has no user's text."""
+    assert process.stderr
+    with scratch:
+        last = b""
+        async for line in process.stderr:
+            last = line
+        status = await process.wait()
+    return last.decode(errors="replace").partition(":")[0].strip() if status == 1 else f"{status=}"
