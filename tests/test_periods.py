@@ -8,7 +8,7 @@ import pytest
 from oddpair import Oddpair, Snapshot
 from oddpair.counts.journal import Journal
 from oddpair.errors import SettingsError
-from oddpair.queries import period
+from oddpair.queries import base
 from tests.support.commands import json_lines, oddpair
 from tests.support.plain import PlainCount, tuple_of
 
@@ -92,7 +92,7 @@ def test_a_period_is_counted_as_if_it_were_all(state, since, until, first, end):
 
 
 def test_a_period_that_outgrows_memory_is_still_exact(state, monkeypatch):
-    monkeypatch.setattr(period, "_MEMORY_SHARE", 1 << 16)
+    monkeypatch.setattr(base, "PERIOD_SHARE", 1 << 16)
     with Snapshot(state) as snapshot:
         assert_as_plain_count(snapshot, at(50), None, RECORDS[10:])
 

@@ -152,6 +152,45 @@ Alert = Annotated[
 ]
 
 
+class _OnBoard(Output):
+    model_config = ConfigDict(json_schema_serialization_defaults_required=True)
+
+    schema_version: Literal[1] = 1
+
+
+class BoardRow(_OnBoard, Row):
+    """A row of `top`: for all time, for the recent period, or for that with --rising."""
+
+    section: Literal["all_time", "recent", "rising"]
+
+
+class BoardStory(_OnBoard, EmergingAlert):
+    """The latest alert of a story that is still running."""
+
+    section: Literal["stories"] = "stories"
+    last_seen: datetime | None = Field(description="When it last had an emerging pair.")
+
+
+class BoardPair(_OnBoard, UnderOccurringAlert):
+    """A pair that under-occurs, as of the latest check. It is shaped like an alert."""
+
+    section: Literal["under_occurring"] = "under_occurring"
+
+
+class BoardStatus(_OnBoard):
+    """What the board was worked out from."""
+
+    section: Literal["status"] = "status"
+    time: datetime | None = Field(description="The stream's time.")
+    records: int = Field(description="How many records the counts hold.")
+    recent: Period | None = Field(description="Null while the stream has no time.")
+
+
+BoardEntry = Annotated[
+    BoardRow | BoardStory | BoardPair | BoardStatus, Field(discriminator="section")
+]
+
+
 class BlindScore(Output):
     """A filled sheet of `blind-test`, scored."""
 

@@ -7,10 +7,11 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from oddpair.output import Alert, BlindScore, DeadLetter, Explanation, MissingRow, Row
+from oddpair.output import Alert, BlindScore, BoardEntry, DeadLetter, Explanation, MissingRow, Row
 
 _MODELS: dict[str, Any] = {
     "alert": Alert,
+    "board": BoardEntry,
     "row": Row,
     "missing": MissingRow,
     "explanation": Explanation,

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from oddpair.output import Explanation, HurdleReport, MissingRow, Period, Row
 from oddpair.queries.options import MissingOptions, ModelOptions, TopOptions
-from oddpair.queries.period import Span, span_of, view_during
+from oddpair.queries.period import Span, span_of, view_during, whole_span
 from oddpair.queries.top import top
 from oddpair.queries.view import View
 from oddpair.relations import RelationName
@@ -19,10 +19,12 @@ if TYPE_CHECKING:
     from oddpair.queries.missing import Ranking
 
 When = str | date | timedelta | None
+PERIOD_SHARE = 8
+"""Counting a period takes one part in so many of --memory."""
 
 
 class Queries(ABC):
-    _last_period: tuple[tuple[Span, int], View] | None = None
+    _last_period: tuple[tuple[Span, int, int], View] | None = None
     """Kept so that asking again, with another item or alpha, counts nothing."""
 
     def top(
@@ -51,15 +53,19 @@ class Queries(ABC):
         }
         asked |= {"item": item, "of": of, "since": since, "until": until, "rising": rising}
         options = validated(TopOptions, asked)
-        return top(self._during(options)[1], options)
+        return top(self._during(options), options)
 
     def period(self, since: When = None, until: When = None) -> Period:
         """Return the part of the stream from `since` up to, but not including, `until`.
 
         Each is a time, or a duration such as "24h" that counts back from the stream's time.
         """
-        span, view = self._during(validated(TopOptions, {"since": since, "until": until}))
-        return span.described(view.counts.records)
+        asked = validated(TopOptions, {"since": since, "until": until})
+        view = self.view(ranking=False)
+        if not asked.since and not asked.until:
+            return whole_span(view).described(view.counts.records)
+        span = span_of(view, asked.since, asked.until)
+        return span.described(self._during(asked).counts.records)
 
     def missing(self, item: str | None = None, **options: Any) -> list[MissingRow]:
         """Return the pairs that fall furthest short of a prediction, or those that hold `item`.
@@ -92,19 +98,18 @@ class Queries(ABC):
 
         return missing(self.view(ranking=options.concepts), self.models, options)
 
-    def _during(self, options: TopOptions) -> tuple[Span, View]:
+    def _during(self, options: TopOptions) -> View:
+        if not options.since and not options.until:
+            return self.view(ranking=True)
         view = self.view(ranking=False)
-        clock = view.memory.clock
-        span = whole = Span(clock.began, clock.now)
-        if options.since or options.until:
-            span = span_of(clock, options.since, options.until)
-        if span == whole:
-            return span, self.view(ranking=True)
-        key = span, view.journal.end
+        span = span_of(view, options.since, options.until)
+        if span == whole_span(view):
+            return self.view(ranking=True)
+        key = span, view.journal.start, view.journal.end
         if self._last_period is None or self._last_period[0] != key:
             self._last_period = None  # Frees its memory first.
-            self._last_period = key, view_during(view, span)
-        return span, self._last_period[1]
+            self._last_period = key, view_during(view, span, view.memory_limit // PERIOD_SHARE)
+        return self._last_period[1]
 
     @cached_property
     def models(self) -> "Models":

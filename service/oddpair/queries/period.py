@@ -7,19 +7,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oddpair.alerts.clock import Clock
 from oddpair.counts.batch import Batch
-from oddpair.counts.counts import Counts
 from oddpair.errors import SettingsError
 from oddpair.items.records import UnreadableError
 from oddpair.items.times import NO_TIME, as_datetime, milliseconds
 from oddpair.output import Period
+from oddpair.queries.scratch import ScratchCounts
 from oddpair.queries.view import View
 from oddpair.settings.units import milliseconds_in
-from oddpair.store.base import Changes
 from oddpair.store.scratch import ScratchStore
 
-_MEMORY_SHARE = 8
 _SHORTEST_DATE = len("20110311")
 
 
@@ -34,8 +31,18 @@ class Span(NamedTuple):
         return Period(start=start, end=end, records=records)
 
 
-def span_of(clock: Clock, since: str | None, until: str | None) -> Span:
+def whole_span(view: View) -> Span:
+    """Return the times of all the records that have not been forgotten."""
+    clock, journal = view.memory.clock, view.journal
+    oldest = (int(batch.times[0]) for batch in journal.read(journal.start) if batch.size)
+    return Span(
+        max(clock.began, next(oldest, clock.now)) if journal.start else clock.began, clock.now
+    )
+
+
+def span_of(view: View, since: str | None, until: str | None) -> Span:
     """Return the part of the stream from `since` up to, but not including, `until`."""
+    clock = view.memory.clock
     if clock.now == NO_TIME:
         raise SettingsError(
             "The state has no times, so it has no periods for --since and --until. "
@@ -48,23 +55,20 @@ def span_of(clock: Clock, since: str | None, until: str | None) -> Span:
             f"--since {since} is not before --until {until}. A date alone is its midnight, and "
             f"a duration counts back from the stream's time, {as_datetime(clock.now):%F %T} UTC."
         )
-    return Span(max(first, clock.began), min(end - 1, clock.now))
+    return Span(max(first, whole_span(view).first), min(end - 1, clock.now))
 
 
-def view_during(view: View, span: Span) -> View:
+def view_during(view: View, span: Span, memory: int) -> View:
     """Return the state as it would be, had it counted only the records of `span`."""
-    # Tables that outgrow their share of memory go to disk, as the state's own do.
-    counts = Counts(ScratchStore(), view.counting, view.memory_limit // _MEMORY_SHARE)
+    counts = ScratchCounts(ScratchStore(), view.counting, memory)
     for batch in _batches(view, span):
         counts.add(batch, {})
-        if counts.needs_fold():
-            _fold(counts)
-    _fold(counts)
     for source, vocabulary in counts.vocabularies.items():
         named = view.counts.vocabularies[source]
         vocabulary.keys, vocabulary.spellings = named.keys, named.spellings
     during = copy(view)
     during.counts = counts
+    during.freeze()
     return during
 
 
@@ -89,9 +93,3 @@ def _batches(view: View, span: Span) -> Iterator[Batch]:
         bags = {source: bags.of_records(is_within) for source, bags in batch.bags.items()}
         if is_within.any():
             yield batch._replace(times=batch.times[is_within], bags=bags)
-
-
-def _fold(counts: Counts) -> None:
-    changes = Changes()
-    counts.fold(0, changes)
-    counts.store.commit(changes.puts, changes.deletes)

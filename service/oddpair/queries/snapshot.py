@@ -3,42 +3,36 @@
 from contextlib import ExitStack
 from os import PathLike
 from pathlib import Path
+from threading import Event
 
 from oddpair.alerts.lists import Lists
 from oddpair.alerts.memory import AlertsMemory
-from oddpair.counts.counts import Counts
 from oddpair.counts.journal import Journal
 from oddpair.counts.tail import count_tail
 from oddpair.errors import StateError
 from oddpair.identity import read_identity
 from oddpair.queries.base import Queries
+from oddpair.queries.scratch import ScratchCounts
 from oddpair.queries.view import View
 from oddpair.settings.base import validated
 from oddpair.settings.counting import Counting
 from oddpair.settings.operating import Keeping
 from oddpair.store.base import Changes
 from oddpair.store.rocks import RocksStore
+from oddpair.store.scratch import ScratchStore
 
 
 class Snapshot(Queries):
     """The state in a folder as of its last commit. It works while a writer is running."""
 
     def __init__(self, state: str | PathLike[str], *, memory: int | str = "1GiB") -> None:
-        """`memory` limits the size of a model."""
+        """`memory` limits the size of a model, and what counting holds before it uses a file."""
         limit = validated(Keeping, {"memory": memory}).memory
         folder = Path(state)
         with ExitStack() as cleanup:
             store = RocksStore.reader(folder)
             cleanup.callback(store.close)
-            identity = read_identity(store)
-            if identity is None:
-                raise StateError(f"The state in {folder} has no records yet.")
-            counting = Counting(**identity.counting)
-            counts = Counts(store, counting, None)
-            journal = Journal(store, Changes())
-            count_tail(counts, journal)
-            alerts, lists = AlertsMemory.read(store), Lists.read(store)
-            self._current = View(identity, counts, journal, alerts, lists, limit)
+            self._current = read_view(store, limit)
             self._cleanup = cleanup.pop_all()
 
     @property
@@ -50,6 +44,17 @@ class Snapshot(Queries):
         self._cleanup.close()
 
     def view(self, *, ranking: bool) -> View:
-        for joint in self._current.counts.joints.values() if ranking else ():
-            joint.freeze()
+        if ranking:
+            self._current.freeze()
         return self._current
+
+
+def read_view(store: RocksStore, memory: int, stop: Event | None = None) -> View:
+    """Count the journal's tail, without writing to `store`. Setting `stop` makes reading raise."""
+    identity = read_identity(store)
+    if identity is None:
+        raise StateError(f"The state in {store.folder} has no records yet.")
+    counts = ScratchCounts(ScratchStore(store, stop), Counting(**identity.counting), memory)
+    journal = Journal(ScratchStore(store, stop), Changes())
+    count_tail(counts, journal)
+    return View(identity, counts, journal, AlertsMemory.read(store), Lists.read(store), memory)

@@ -60,6 +60,11 @@ class View:
         parts = engine.identity, engine.counts, engine.journal, engine.memory, engine.lists
         return cls(*parts, engine.settings.memory)
 
+    def freeze(self) -> None:
+        """Prepare for rankings, where the counts are not folded and will not change."""
+        for joint in self.counts.joints.values():
+            joint.freeze()
+
     def find(self, source: Source, typed: str) -> list[Ints]:
         """Return, for each thing that `typed` names, the items that it may mean."""
         lexicon = self.counts.vocabularies[source].keys

@@ -5,7 +5,7 @@ from typing import Literal, Self
 from pydantic import model_validator
 
 from oddpair.settings.base import Options, option
-from oddpair.settings.units import Urls, check_url
+from oddpair.settings.units import Duration, Topic, Urls, check_url
 
 
 class Notifying(Options):
@@ -27,3 +27,14 @@ class Notifying(Options):
 
 class Boarding(Options):
     """The topic of current rankings."""
+
+    board_topic: Topic | None = option(
+        None, "TOPIC|none", "the compacted topic of what leads now; TOPIC.board"
+    )
+    board_size: int = option(20, "N", "how many tuples of each relation", ge=1, le=1000)
+    board_recent: Duration = option("24h", "DURATION", "how far back its recent tuples go")
+    board_every: Duration = option("10s", "DURATION", "the least time between its refreshes")
+
+    @property
+    def has_board(self) -> bool:
+        return self.board_topic != "none"

@@ -1,9 +1,17 @@
 """What `serve` keeps up beside its alerts topic: the board topic and webhooks."""
 
 import logging
+from contextlib import closing
+from threading import Event
 
 from oddpair.engine import Engine
+from oddpair.queries.board import board_of
+from oddpair.queries.snapshot import read_view
 from oddpair.settings.operating import DEFAULT_STATE
+from oddpair.settings.units import milliseconds_in
+from oddpair.store.rocks import RocksStore
+from oddpair.streams.kafka.board.refresher import Refresher
+from oddpair.streams.kafka.board.topic import BoardTopic
 from oddpair.streams.kafka.cluster import Cluster
 from oddpair.streams.metrics import Metrics
 from oddpair.streams.outbox import Outboxes
@@ -11,20 +19,45 @@ from oddpair.streams.webhooks.metrics import WebhookReadings
 from oddpair.streams.webhooks.notifier import Notifier
 
 _log = logging.getLogger(__name__)
+_BOARD_SHARE = 16
+"""The board's counting is sized as for one part in so many of the process's memory."""
 
 
 class Outlets:
     def __init__(
         self, engine: Engine, outboxes: Outboxes, cluster: Cluster, metrics: Metrics
     ) -> None:
-        folder = engine.settings.state or DEFAULT_STATE
-        self._notifier = Notifier(engine, outboxes, folder, _log.warning)
+        self._engine, settings = engine, engine.settings
+        self._folder = settings.state or DEFAULT_STATE
+        self._checked = engine.memory.checked.records
+        self._board: Refresher | None = None
+        if settings.has_board:
+            topic, seconds = BoardTopic(cluster, settings), milliseconds_in(settings.board_every)
+            self._board = Refresher(topic, self._entries, seconds / 1000, metrics.registry)
+        self._notifier = Notifier(engine, outboxes, self._folder, _log.warning)
         metrics.registry.register(WebhookReadings(self._notifier.senders))
 
     def tend(self) -> bool:
         """Call between commits. It never waits. Returns whether it left changes to commit."""
         self._notifier.save()
+        if self._board is None:
+            return False
+        journal, checked = self._engine.journal, self._engine.memory.checked.records
+        # The board sees only what is committed, and a check that raised no alert may not be.
+        if checked != self._checked and self._engine.settings.watched("under_occurring"):
+            self._checked = checked
+            return True
+        self._board.note((journal.start, journal.end, checked))
         return False
 
     def close(self) -> None:
+        if self._board:
+            self._board.close()
         self._notifier.close()
+
+    def _entries(self, stop: Event) -> dict[str, bytes]:
+        """It reads the last commit as a query does, and shares nothing with the engine."""
+        settings = self._engine.settings
+        memory = settings.own_memory // _BOARD_SHARE
+        with closing(RocksStore.reader(self._folder)) as store:
+            return board_of(read_view(store, memory, stop), settings, memory)

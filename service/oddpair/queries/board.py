@@ -1,0 +1,92 @@
+"""The board: the present picture of a stream, as keyed entries. It knows no transport."""
+
+import json
+from collections.abc import Iterable, Iterator
+from typing import Literal
+
+import msgspec
+
+from oddpair.alerts.log import AlertLog
+from oddpair.alerts.memory import AlertsMemory
+from oddpair.items.times import NO_TIME, as_datetime
+from oddpair.output import BoardEntry, BoardPair, BoardRow, BoardStatus, BoardStory, Row
+from oddpair.queries.options import TopOptions
+from oddpair.queries.period import span_of, view_during, whole_span
+from oddpair.queries.top import top
+from oddpair.queries.view import View
+from oddpair.refits.standing import standing
+from oddpair.settings.outlets import Boarding
+from oddpair.store.base import Changes, Store
+
+_PAGE = 200
+
+
+class _Told(msgspec.Struct):
+    story: str | None = None
+
+
+def board_of(view: View, options: Boarding, memory: int) -> dict[str, bytes]:
+    """Return each entry's key and JSON. Counting the recent period may take `memory`."""
+    store = view.counts.store
+    entries = [*rankings(view, options, memory), *stories(store, view.memory), *pairs(store)]
+    return keyed(entries)
+
+
+def keyed(entries: Iterable[BoardEntry]) -> dict[str, bytes]:
+    return {_key(entry): entry.model_dump_json().encode() for entry in entries}
+
+
+def rankings(view: View, options: Boarding, memory: int) -> Iterator[BoardRow | BoardStatus]:
+    """Yield the leaders of each relation, and then what they were counted from."""
+    view.freeze()
+    yield from _leaders("all_time", view, options)
+    clock, period = view.memory.clock, None
+    if clock.now != NO_TIME:
+        span = span_of(view, options.board_recent, None)
+        recent = view if span == whole_span(view) else view_during(view, span, memory)
+        yield from _leaders("recent", recent, options)
+        yield from _leaders("rising", recent, options) if recent is not view else ()
+        period = span.described(recent.counts.records)
+    yield BoardStatus(time=as_datetime(clock.now), records=view.counts.records, recent=period)
+
+
+def stories(store: Store, memory: AlertsMemory) -> Iterator[BoardStory]:
+    """Yield the latest alert of each story that is still running."""
+    running = memory.stories.alive(memory.clock.now, memory.scope)
+    wanted = {story.id: story.time for story in running if story.alerts}
+    log, decode = AlertLog(store, Changes()), msgspec.json.Decoder(_Told).decode
+    for end in range(log.last, log.dropped, -_PAGE):
+        if not wanted:
+            return
+        first = max(end - _PAGE, log.dropped)
+        for _, alert in reversed(log.read(first, end - first)):
+            if (story := decode(alert).story) in wanted:
+                yield BoardStory(**json.loads(alert), last_seen=as_datetime(wanted.pop(story)))
+
+
+def pairs(store: Store) -> Iterator[BoardPair]:
+    return (BoardPair(**dict(pair)) for pair in standing(store))
+
+
+def _leaders(
+    section: Literal["all_time", "recent", "rising"], view: View, options: Boarding
+) -> Iterator[BoardRow]:
+    rising = {"rising": True, "since": options.board_recent} if section == "rising" else {}
+    for relation in view.counts.joints:
+        for row in top(view, TopOptions(of=relation, limit=options.board_size, **rising)):
+            yield BoardRow(**dict(row), section=section)
+
+
+def _key(entry: BoardEntry) -> str:
+    if isinstance(entry, BoardStatus):
+        return entry.section
+    if isinstance(entry, BoardStory):
+        return f"{entry.section}/{entry.story}"
+    kind = f"{entry.pattern}/" if isinstance(entry, BoardPair) else ""
+    return f"{entry.section}/{kind}{entry.relation}/{_tuple_key(entry)}"
+
+
+def _tuple_key(row: Row) -> str:
+    """It is JSON, since an item may hold any character that could part two of them."""
+    items = dict(zip(row.fields, row.items, strict=True)) if row.fields else row.items
+    return json.dumps(items, ensure_ascii=False, separators=(",", ":"))

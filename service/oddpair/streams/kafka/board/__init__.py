@@ -1,0 +1,1 @@
+"""The compacted topic of current rankings."""

@@ -1,0 +1,103 @@
+"""Making a compacted topic hold given entries, by writing only the difference.
+
+What the topic holds is read from the topic, at the start and after any failure. So nothing about
+it is kept in the state, and no crash can leave an entry behind.
+"""
+
+import logging
+from collections.abc import Mapping
+from contextlib import suppress
+from threading import Event
+from typing import Any
+
+from kafka.admin import ConfigResource
+from kafka.errors import KafkaError
+
+from oddpair.errors import BrokerError, SettingsError
+from oddpair.settings import Settings
+from oddpair.streams.kafka.cluster import Cluster, TopicFacts, first_refused, patiently
+
+_log = logging.getLogger(__name__)
+_HEADER = "oddpair-board"
+_SENDING_MS = 40_000
+# Only closed segments are compacted, and a reader has to get through the open one.
+_CONFIGS = {
+    "cleanup.policy": "compact",
+    "segment.ms": "600000",
+    "min.cleanable.dirty.ratio": "0.1",
+}
+
+
+class BoardTopic:
+    def __init__(self, cluster: Cluster, settings: Settings) -> None:
+        self.name = settings.board_topic or f"{settings.topic}.board"
+        topics = settings.topic, settings.alerts_topic or f"{settings.topic}.alerts"
+        if self.name in (*topics, settings.dead_letter_topic or f"{settings.topic}.dead-letters"):
+            raise SettingsError(f"{self.name!r} has another use. Name another --board-topic.")
+        self._owner = "{} {}".format(*topics).encode()
+        self._may_take_over = settings.board_topic is not None
+        self._cluster = cluster
+        self._facts: TopicFacts | None = None
+        self._producer: Any = None
+        self._held: dict[bytes, bytes] = {}
+
+    def open(self, stop: Event) -> None:
+        """Create the topic if need be, and read it, unless that has been done. It blocks."""
+        if self._facts and self._facts == self._cluster.describe(self.name):
+            return
+        self.close()
+        self._cluster.ensure(self.name, _CONFIGS)
+        facts = self._cluster.require(self.name)
+        self._held = patiently(lambda: self._read(stop))
+        self._check_compaction()
+        self._producer = self._cluster.producer(linger_ms=5, delivery_timeout_ms=_SENDING_MS)
+        self._facts = facts
+
+    def publish(self, entries: Mapping[str, bytes]) -> int:
+        """Return how many messages it took. It blocks. After an error, `close` and `open`."""
+        wanted = {key.encode(): value for key, value in entries.items()}
+        changes: dict[bytes, bytes | None] = dict.fromkeys(self._held.keys() - wanted.keys())
+        changes |= {key: value for key, value in wanted.items() if self._held.get(key) != value}
+        futures = [
+            self._producer.send(self.name, value, key, [(_HEADER, self._owner)])
+            for key, value in changes.items()
+        ]
+        if (refused := first_refused(self._producer, futures)) is not None:
+            raise futures[refused].exception
+        self._held = wanted
+        return len(changes)
+
+    def close(self) -> None:
+        producer, self._producer, self._facts = self._producer, None, None
+        if producer is not None:
+            with suppress(KafkaError):
+                producer.close(timeout=1)
+
+    def _read(self, stop: Event) -> dict[bytes, bytes]:
+        held: dict[bytes, bytes] = {}
+        others: set[bytes] = set()
+        for messages in self._cluster.backlog(self.name):
+            if stop.is_set():
+                raise InterruptedError
+            for message in messages:
+                owner = dict(message.headers).get(_HEADER)
+                if owner is None and message.value is not None:
+                    raise BrokerError("it holds messages that are not a board's")
+                others.discard(message.key)
+                held.pop(message.key, None)
+                if message.value is not None:
+                    # Another's entry differs from any of ours, so it is written again.
+                    held[message.key] = message.value if owner == self._owner else b""
+                    others.update([message.key] if owner != self._owner else ())
+        if others and not self._may_take_over:
+            raise BrokerError("it is the board of a service with other topics")
+        return held
+
+    def _check_compaction(self) -> None:
+        with suppress(KafkaError, KeyError):  # The right to read its settings is not needed.
+            asked = ConfigResource("TOPIC", self.name, ["cleanup.policy"])
+            found = self._cluster.admin.describe_configs([asked], config_filter="all")
+            if found["topic"][self.name]["cleanup.policy"]["value"] != "compact":
+                _log.warning(
+                    "Set cleanup.policy=compact on %r, or its entries may expire.", self.name
+                )
