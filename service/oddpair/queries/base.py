@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from oddpair.output import Explanation, HurdleReport, MissingRow, Period, Row
 from oddpair.queries.options import MissingOptions, ModelOptions, TopOptions
-from oddpair.queries.period import Span, span_of, view_during, whole_span
+from oddpair.queries.period import Span, kept_span, view_during, whole_span
 from oddpair.queries.top import top
 from oddpair.queries.view import View
 from oddpair.relations import RelationName
@@ -64,7 +64,7 @@ class Queries(ABC):
         view = self.view(ranking=False)
         if not asked.since and not asked.until:
             return whole_span(view).described(view.counts.records)
-        span = span_of(view, asked.since, asked.until)
+        span = kept_span(view, asked.since, asked.until)
         return span.described(self._during(asked).counts.records)
 
     def missing(self, item: str | None = None, **options: Any) -> list[MissingRow]:
@@ -102,7 +102,7 @@ class Queries(ABC):
         if not options.since and not options.until:
             return self.view(ranking=True)
         view = self.view(ranking=False)
-        span = span_of(view, options.since, options.until)
+        span = kept_span(view, options.since, options.until)
         if span == whole_span(view):
             return self.view(ranking=True)
         key = span, view.journal.start, view.journal.end

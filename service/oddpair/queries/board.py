@@ -11,7 +11,7 @@ from oddpair.alerts.memory import AlertsMemory
 from oddpair.items.times import NO_TIME, as_datetime
 from oddpair.output import BoardEntry, BoardPair, BoardRow, BoardStatus, BoardStory, Row
 from oddpair.queries.options import TopOptions
-from oddpair.queries.period import span_of, view_during, whole_span
+from oddpair.queries.period import kept_span, view_during, whole_span
 from oddpair.queries.top import top
 from oddpair.queries.view import View
 from oddpair.refits.standing import standing
@@ -42,7 +42,7 @@ def rankings(view: View, options: Boarding, memory: int) -> Iterator[BoardRow | 
     yield from _leaders("all_time", view, options)
     clock, period = view.memory.clock, None
     if clock.now != NO_TIME:
-        span = span_of(view, options.board_recent, None)
+        span = kept_span(view, options.board_recent, None)
         recent = view if span == whole_span(view) else view_during(view, span, memory)
         yield from _leaders("recent", recent, options)
         yield from _leaders("rising", recent, options) if recent is not view else ()

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from oddpair.alerts.clock import Clock
 from oddpair.counts.batch import Batch
 from oddpair.errors import SettingsError
 from oddpair.items.records import UnreadableError
@@ -40,9 +41,14 @@ def whole_span(view: View) -> Span:
     )
 
 
-def span_of(view: View, since: str | None, until: str | None) -> Span:
+def kept_span(view: View, since: str | None, until: str | None) -> Span:
+    """Like `span_of`, without the times that have been forgotten."""
+    first, last = span_of(view.memory.clock, since, until)
+    return Span(max(first, whole_span(view).first), last)
+
+
+def span_of(clock: Clock, since: str | None, until: str | None) -> Span:
     """Return the part of the stream from `since` up to, but not including, `until`."""
-    clock = view.memory.clock
     if clock.now == NO_TIME:
         raise SettingsError(
             "The state has no times, so it has no periods for --since and --until. "
@@ -55,7 +61,7 @@ def span_of(view: View, since: str | None, until: str | None) -> Span:
             f"--since {since} is not before --until {until}. A date alone is its midnight, and "
             f"a duration counts back from the stream's time, {as_datetime(clock.now):%F %T} UTC."
         )
-    return Span(max(first, whole_span(view).first), min(end - 1, clock.now))
+    return Span(max(first, clock.began), min(end - 1, clock.now))
 
 
 def view_during(view: View, span: Span, memory: int) -> View:

@@ -15,7 +15,7 @@ from kafka.errors import KafkaError
 
 from oddpair.errors import BrokerError, SettingsError
 from oddpair.settings import Settings
-from oddpair.streams.kafka.cluster import Cluster, TopicFacts, first_refused, patiently
+from oddpair.streams.kafka.cluster import Cluster, TopicFacts, first_refused
 
 _log = logging.getLogger(__name__)
 _HEADER = "oddpair-board"
@@ -48,7 +48,7 @@ class BoardTopic:
         self.close()
         self._cluster.ensure(self.name, _CONFIGS)
         facts = self._cluster.require(self.name)
-        self._held = patiently(lambda: self._read(stop))
+        self._held = self._read(stop)
         self._check_compaction()
         self._producer = self._cluster.producer(linger_ms=5, delivery_timeout_ms=_SENDING_MS)
         self._facts = facts
