@@ -2,6 +2,7 @@
 
 import logging
 from contextlib import closing
+from functools import partial
 from threading import Event
 
 from oddpair.engine import Engine
@@ -34,7 +35,8 @@ class Outlets:
         if settings.has_board:
             topic, seconds = BoardTopic(cluster, settings), milliseconds_in(settings.board_every)
             self._board = Refresher(topic, self._entries, seconds / 1000, metrics.registry)
-        self._notifier = Notifier(engine, outboxes, self._folder, _log.warning)
+        warn = partial(_log.warning, "%s", extra={"event": "webhook"})
+        self._notifier = Notifier(engine, outboxes, self._folder, warn)
         metrics.registry.register(WebhookReadings(self._notifier.senders))
 
     def tend(self) -> bool:

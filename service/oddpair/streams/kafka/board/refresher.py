@@ -15,7 +15,7 @@ Compute = Callable[[Event], Mapping[str, bytes]]
 _log = logging.getLogger(__name__)
 REST = 19
 """How many times as long as a refresh worked the thread then rests."""
-FIRST_WAIT, LONGEST_WAIT = 1.0, 300.0
+FIRST_WAIT, LONGEST_WAIT = 0.1, 300.0
 _LOOK_SECONDS = 0.05
 _CLOSING_SECONDS = 5
 
@@ -89,11 +89,13 @@ class Refresher:
     def _backed_off(self, error: Exception) -> float:
         self._failures += 1
         self._refreshes.labels("failed").inc()
-        if self._failures.bit_count() == 1:  # Ever more seldom.
+        # Ever more seldom, and not at first: a new topic is not ready for a moment.
+        if self._failures > 2 and self._failures.bit_count() == 1:
             _log.warning(
                 "The board topic %r is not up to date: %s. All else goes on, and it will be tried "
                 "again. --board-topic names another topic, or none.",
                 self._topic.name,
                 str(error).rstrip(".") or type(error).__name__,
+                extra={"event": "board"},
             )
         return min(FIRST_WAIT * 2.0 ** min(self._failures, 30), LONGEST_WAIT)

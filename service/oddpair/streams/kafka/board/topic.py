@@ -16,6 +16,7 @@ from kafka.errors import KafkaError
 from oddpair.errors import BrokerError, SettingsError
 from oddpair.settings import Settings
 from oddpair.streams.kafka.cluster import Cluster, TopicFacts, first_refused
+from oddpair.streams.kafka.names import Names
 
 _log = logging.getLogger(__name__)
 _HEADER = "oddpair-board"
@@ -30,11 +31,11 @@ _CONFIGS = {
 
 class BoardTopic:
     def __init__(self, cluster: Cluster, settings: Settings) -> None:
-        self.name = settings.board_topic or f"{settings.topic}.board"
-        topics = settings.topic, settings.alerts_topic or f"{settings.topic}.alerts"
-        if self.name in (*topics, settings.dead_letter_topic or f"{settings.topic}.dead-letters"):
+        names = Names.of(settings)
+        self.name = settings.board_topic or f"{names.topic}.board"
+        if self.name in (names.topic, names.alerts, names.dead_letters):
             raise SettingsError(f"{self.name!r} has another use. Name another --board-topic.")
-        self._owner = "{} {}".format(*topics).encode()
+        self._owner = f"{names.topic} {names.alerts}".encode()
         self._may_take_over = settings.board_topic is not None
         self._cluster = cluster
         self._facts: TopicFacts | None = None
@@ -98,6 +99,5 @@ class BoardTopic:
             asked = ConfigResource("TOPIC", self.name, ["cleanup.policy"])
             found = self._cluster.admin.describe_configs([asked], config_filter="all")
             if found["topic"][self.name]["cleanup.policy"]["value"] != "compact":
-                _log.warning(
-                    "Set cleanup.policy=compact on %r, or its entries may expire.", self.name
-                )
+                message = "Set cleanup.policy=compact on %r, or its entries may expire."
+                _log.warning(message, self.name, extra={"event": "board"})
