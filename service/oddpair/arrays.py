@@ -5,7 +5,7 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from oddpair.compiled import kernel
 
@@ -24,17 +24,24 @@ _GOLDEN = 0x9E3779B97F4A7C15 - (1 << 64)
 class Growing:
     """An array that is appended to, at a cost that follows what is added and not what is there."""
 
-    def __init__(self) -> None:
-        self._room: Ints = NO_INTS.copy()
+    def __init__(self, dtype: DTypeLike) -> None:
+        self._room: NDArray[Any] = np.zeros(0, dtype)
         self.values = self._room
 
-    def extend(self, new: Ints) -> None:
+    def extend(self, new: NDArray[Any]) -> None:
         size, end = len(self.values), len(self.values) + len(new)
-        if end > len(self._room):
-            self._room = np.empty(2 * end, np.int64)
-            self._room[:size] = self.values
-        self._room[size:end] = new
-        self.values = self._room[:end]
+        self.room_for(len(new))[size:end] = new
+        self.grow_to(end)
+
+    def room_for(self, more: int) -> NDArray[Any]:
+        """Return the values, and then at least `more` elements to fill before `grow_to`."""
+        if (end := len(self.values) + more) > len(self._room):
+            self._room = np.empty(2 * end, self._room.dtype)
+            self._room[: len(self.values)] = self.values
+        return self._room
+
+    def grow_to(self, size: int) -> None:
+        self.values = self._room[:size]
 
 
 def pack(values: NDArray[Any]) -> Packed:
@@ -137,12 +144,21 @@ def label(values: Ints) -> tuple[Ints, Ints]:
 @kernel
 def first_in_record(values: Ints, records: Ints) -> Flags:
     """Flag the first of each value in each record. `records` must not decrease."""
-    distinct, labels = label(values)
-    last_record = np.full(len(distinct), -1, np.int64)
-    first = np.empty(len(labels), np.bool_)
-    for position, kind in enumerate(labels):
-        first[position] = last_record[kind] != records[position]
-        last_record[kind] = records[position]
+    longest = start = 0
+    for position in range(len(records)):
+        start = start if records[position] == records[start] else position
+        longest = max(longest, position - start)
+    bits = 8
+    while 1 << bits < 4 * longest:
+        bits += 1
+    # A slot holds a position, and is as good as empty if that is in an earlier record.
+    slots, first, start = np.full(1 << bits, -1), np.empty(len(values), np.bool_), 0
+    for position, value in enumerate(values):
+        start = start if records[position] == records[start] else position
+        slot = (value * _GOLDEN >> 64 - bits) & len(slots) - 1
+        while slots[slot] >= start and values[slots[slot]] != value:
+            slot = slot + 1 & len(slots) - 1
+        first[position], slots[slot] = slots[slot] < start, position
     return first
 
 

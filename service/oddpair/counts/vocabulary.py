@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from oddpair.arrays import Ints, first_in_record, run_starts, starts_of, tally
+from oddpair.arrays import Growing, Ints, first_in_record, label, run_starts, starts_of, tally
 from oddpair.counts.blocks import Run, join, sorted_run, split, swapped
 from oddpair.counts.lexicon import Lexicon
 from oddpair.counts.table import Table
@@ -21,11 +21,11 @@ class Vocabulary:
         self._spelt = table("spelt")
         self._written = table("written")
         """How often each spelling occurs. It is empty until records are first subtracted."""
+        self._remember([])
 
     def intern(self, draft: Draft, cap: int) -> tuple[Bags, int]:
         """Number a draft's tokens. Also return how many records had more than `cap` members."""
-        items = self.keys.intern(draft.keys)[draft.tokens]
-        spellings = self.spellings.intern(draft.spellings)[draft.tokens]
+        items, spellings = self._numbers_of(draft)
         bags = Bags(draft.starts, items, spellings, draft.marks)
         records = bags.records()
         is_member = first_in_record(items, records) & ~bags.marked(STOP)
@@ -53,6 +53,7 @@ class Vocabulary:
             for spelt in self._spelt.scan():
                 self._written.add(_by_spelling(spelt))
         self.add(bags, -1)
+        self._remember([])
         for lexicon, uses, numbers in (
             (self.keys, self.occurrences, np.union1d(bags.items, first_keys)),
             (self.spellings, self._written, np.union1d(bags.spellings, first_spellings)),
@@ -64,6 +65,25 @@ class Vocabulary:
         """Return each item as it was most often written, or first written in a tie."""
         owners, spellings = commonest_spellings(self._spelt.rows(tally(items)[0]))
         return self.spellings.names(spellings[np.searchsorted(owners, items)])
+
+    def _remember(self, listed: list[str]) -> None:
+        self._listed = listed
+        # For each place in that list of an encoder's: its item and its spelling, or -1.
+        self._numbers = Growing(np.int64)
+
+    def _numbers_of(self, draft: Draft) -> tuple[Ints, Ints]:
+        if draft.spellings is not self._listed:
+            self._remember(draft.spellings)
+        self._numbers.extend(np.full(len(draft.spellings) - len(self._numbers.values), -1))
+        known = self._numbers.values
+        numbers = known[draft.tokens]
+        if len(unknown := np.flatnonzero(numbers < 0)):
+            new = label(draft.tokens[unknown])[0].tolist()
+            items = self.keys.intern(list(map(draft.keys.__getitem__, new)))
+            spellings = self.spellings.intern(list(map(draft.spellings.__getitem__, new)))
+            known[new] = join(items, spellings)
+            numbers[unknown] = known[draft.tokens[unknown]]
+        return split(numbers)
 
 
 def _by_row(run: Run) -> Run:

@@ -20,7 +20,7 @@ FIELD_SHIFT = 4
 
 
 class Draft(NamedTuple):
-    """Tokens as the encoder finds them, numbered within their batch by first appearance."""
+    """Tokens as the encoder finds them: places in lists that later batches may share and extend."""
 
     starts: Ints
     tokens: Ints
@@ -32,6 +32,7 @@ class Draft(NamedTuple):
     """How many items were left out for their length."""
 
     def part(self, records: slice) -> "Draft":
+        """Return some of the records, with lists that hold only their own spellings."""
         starts = self.starts[records.start : records.stop + 1]
         places = slice(starts[0], starts[-1])
         used, tokens = label(self.tokens[places])

@@ -3,20 +3,24 @@
 import ast
 import json
 import re
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from contextlib import suppress
-from itertools import chain, count
+from itertools import chain, compress
 from typing import Any
 
 import numpy as np
 
-from oddpair.arrays import label, starts_of
+from oddpair.arrays import Growing, Ints, starts_of
 from oddpair.items.bags import FIELD_SHIFT, Draft
+from oddpair.items.numbering import Numbering
 from oddpair.items.records import UnreadableError, as_text_value
+from oddpair.items.strings import Strings, as_strings
 from oddpair.items.words import loose_key
 
 LONGEST_VALUE = 1000
 _LONGEST_LIST = 1_000_000
+_EMPTY, _OVERLONG = -1, -2
 
 Cell = str | list[str]
 _WHOLE_NUMBER = re.compile(r"-?\d+\.0")
@@ -48,31 +52,51 @@ def field_of(key: str) -> int:
     return int(key.partition(":")[0])
 
 
-def encode_cells(columns: Sequence[list[Cell]], missing: Collection[str], *, exact: bool) -> Draft:
-    """Encode the cells of some columns, record by record and, within one, column by column."""
-    spellings: list[str] = []
-    fields: list[int] = []
-    tokens, records = [], []
-    for field, cells in enumerate(columns):
-        values, sizes = _flattened(cells)
-        numbers = dict(zip(dict.fromkeys(values), count(len(spellings))))
-        tokens.append(np.fromiter(map(numbers.__getitem__, values), np.int64, len(values)))
-        records.append(np.repeat(np.arange(len(cells)), sizes))
-        spellings += numbers if exact else [" ".join(value.split()) for value in numbers]
-        fields += [field] * len(numbers)
-    token, record = np.concatenate(tokens), np.concatenate(records)
-    lengths = np.array([_length(text, missing) for text in spellings], np.int64)[token]
-    kept = np.flatnonzero((lengths > 0) & (lengths <= LONGEST_VALUE))
-    kept = kept[np.argsort(record[kept], kind="stable")]
-    used, places = label(token[kept])
-    return Draft(
-        starts_of(np.bincount(record[kept], minlength=len(columns[0]))),
-        places,
-        np.array(fields, np.int64)[token[kept]] << FIELD_SHIFT,
-        [spellings[number] for number in used.tolist()],
-        [value_key(fields[number], spellings[number], exact=exact) for number in used.tolist()],
-        int(np.count_nonzero(lengths > LONGEST_VALUE)),
-    )
+class Categories:
+    """Encodes the cells of some columns. Each distinct value is worked on once, and remembered."""
+
+    def __init__(self, missing: Collection[str], *, exact: bool, remembered: int) -> None:
+        self._missing = missing
+        self._exact = exact
+        self._remembered = remembered
+        self._start_afresh()
+
+    def encode(self, columns: Sequence[Sequence[Cell]]) -> Draft:
+        """Tokens come record by record and, within one, column by column."""
+        known = self._values.values()
+        if sum(3 * values.count + values.size // 16 for values in known) > self._remembered:
+            self._start_afresh()
+        flat = list(map(_flattened, columns))
+        codes = [self._coded(field, values) for field, (values, _) in enumerate(flat)]
+        sizes = np.stack([sizes for _, sizes in flat], axis=1)
+        fields = np.repeat(np.tile(np.arange(len(flat)), len(sizes)), sizes.ravel())
+        tokens = np.empty(len(fields), np.int64)
+        for field, own in enumerate(codes):
+            tokens[np.flatnonzero(fields == field)] = own
+        kept, overlong = np.flatnonzero(tokens >= 0), int(np.count_nonzero(tokens == _OVERLONG))
+        starts = starts_of(tokens >= 0)[starts_of(sizes.ravel())[:: len(flat)]]
+        marks = fields[kept] << FIELD_SHIFT
+        return Draft(starts, tokens[kept], marks, self._spellings, self._keys, overlong)
+
+    def _start_afresh(self) -> None:
+        self._values: dict[int, Numbering] = defaultdict(lambda: Numbering("\0"))
+        self._codes: dict[int, Growing] = defaultdict(lambda: Growing(np.int64))
+        self._spellings: list[str] = []
+        self._keys: list[str] = []
+
+    def _coded(self, field: int, values: Strings) -> Ints:
+        numbering, codes = self._values[field], self._codes[field]
+        numbers = numbering.number(values.data, values.firsts, values.ends)
+        new = numbering.listed_since(len(codes.values))
+        new = new if self._exact else [" ".join(value.split()) for value in new]
+        lengths = np.array([_length(text, self._missing) for text in new], np.int64)
+        is_item = (lengths > 0) & (lengths <= LONGEST_VALUE)
+        places = np.cumsum(is_item) - 1 + len(self._spellings)
+        codes.extend(np.where(is_item, places, np.where(lengths, _OVERLONG, _EMPTY)))
+        spellings = list(compress(new, is_item.tolist()))
+        self._keys += [value_key(field, text, exact=self._exact) for text in spellings]
+        self._spellings += spellings
+        return codes.values[numbers]
 
 
 def _length(text: str, missing: Collection[str]) -> int:
@@ -84,11 +108,12 @@ def is_among(value: Any, keys: Collection[str]) -> bool:
     return isinstance(value, str) and len(value) <= LONGEST_VALUE and loose_key(value) in keys
 
 
-def _flattened(cells: list[Any]) -> tuple[list[str], list[int] | int]:
-    if list not in set(map(type, cells)):
-        return cells, 1
+def _flattened(cells: Sequence[Any]) -> tuple[Strings, Ints]:
+    """Return the values of some cells, and how many each has."""
+    if (plain := Strings.of(cells)) is not None:
+        return plain, np.ones(len(cells), np.int64)
     lists = [[cell] if isinstance(cell, str) else cell for cell in cells]
-    return list(chain.from_iterable(lists)), list(map(len, lists))
+    return as_strings(list(chain.from_iterable(lists))), np.fromiter(map(len, lists), np.int64)
 
 
 def _split(text: str, separator: str | None) -> list[str]:

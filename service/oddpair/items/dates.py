@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime, timedelta, timezone
 from email.utils import parsedate_to_datetime
@@ -39,7 +39,7 @@ def spelt_date(text: str, dates: Dates) -> datetime:
     raise UnreadableError(f"holds {text[:40]!r}, which is not a date or an epoch time")
 
 
-def dates_shown_by(batches: Iterator[list[Any]], source: str) -> Dates:
+def dates_shown_by(batches: Iterator[Sequence[Any]], source: str) -> Dates:
     """Return whether days or months come first, reading on only until a date shows which."""
     first = next(batches, [])
     refuse_small_numbers(first, source)
@@ -56,7 +56,7 @@ def dates_shown_by(batches: Iterator[list[Any]], source: str) -> Dates:
     return "auto"
 
 
-def refuse_small_numbers(values: list[Any], source: str) -> None:
+def refuse_small_numbers(values: Sequence[Any], source: str) -> None:
     """Years and spreadsheets' day numbers would pass for seconds in the first day of 1970."""
     with suppress(ValueError, TypeError, OverflowError):
         numbers = [float(str(value).replace(",", ".")) for value in values[:_SAMPLED] if value]

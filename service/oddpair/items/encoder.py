@@ -1,6 +1,6 @@
 """The first stage: records in, tokens out. It depends on nothing that has been counted."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from functools import lru_cache, partial
 from itertools import compress
 from typing import Any, NamedTuple
@@ -9,9 +9,10 @@ import numpy as np
 from xxhash import xxh3_64_intdigest
 
 from oddpair.arrays import Flags, Ints
-from oddpair.items.bags import RELAYED, Draft
-from oddpair.items.categories import Cell, as_cell, encode_cells, is_among, value_key
+from oddpair.items.bags import Draft
+from oddpair.items.categories import Categories, Cell, as_cell, is_among, value_key
 from oddpair.items.records import ABSENT, Records, UnreadableError, describe, is_nothing
+from oddpair.items.strings import as_strings
 from oddpair.items.text import Tokeniser
 from oddpair.items.times import NO_TIME, or_arrivals, own_times
 from oddpair.items.words import loose_key
@@ -30,7 +31,7 @@ class Encoded(NamedTuple):
     """Whether that is the record's own time, and not its time of arrival."""
     authors: Ints
     """A hash of each author, or `NO_AUTHOR`."""
-    ids: list[Any]
+    ids: Sequence[Any]
     texts: list[str]
     """Empty where no text is read."""
     drafts: dict[Source, Draft]
@@ -49,6 +50,11 @@ class Encoder:
         self._missing = frozenset(map(loose_key, settings.missing_values))
         remembered = settings.own_memory // 2048
         self._tokeniser = Tokeniser(stop_words, exact=settings.exact_items, remembered=remembered)
+        self._categories: dict[Source, Categories] = {
+            source: Categories(self._missing, exact=settings.exact_items, remembered=remembered)
+            for source in settings.sources
+            if source != "text"
+        }
 
     def encode(self, records: Records) -> Encoded:
         """Encode the records that can be read, and add the others to `records.faults`."""
@@ -57,7 +63,7 @@ class Encoder:
         _note_empty(records, settings)
         self._blank_placeholders(records)
         texts = _texts(records, settings.text)
-        cells: dict[Source, list[list[Cell]]] = {
+        cells: dict[Source, list[Sequence[Cell]]] = {
             source: [self._cells(records, name, source) for name in settings.fields_of(source)]
             for source in settings.sources
             if source != "text"
@@ -70,17 +76,15 @@ class Encoder:
             del records.faults[place]
         is_kept[list(records.faults)] = False
         if not is_kept.all():
+            wanted = is_kept.tolist()
             times, is_dated, authors = times[is_kept], is_dated[is_kept], authors[is_kept]
-            ids, texts = list(compress(ids, is_kept)), list(compress(texts, is_kept))
+            ids, texts = list(compress(ids, wanted)), list(compress(texts, wanted))
             for columns in cells.values():
-                columns[:] = [list(compress(column, is_kept)) for column in columns]
-        drafts = {
-            source: encode_cells(columns, self._missing, exact=settings.exact_items)
-            for source, columns in cells.items()
-        }
+                columns[:] = [list(compress(column, wanted)) for column in columns]
+        drafts = {source: self._categories[source].encode(own) for source, own in cells.items()}
         if "text" in settings.sources:
-            drafts["text"] = _with_relays(self._tokeniser.encode(texts), texts)
-        return Encoded(times, is_dated, authors, ids, texts, drafts)
+            drafts["text"] = self._tokeniser.encode(as_strings(texts))
+        return Encoded(times, is_dated, authors, ids, list(texts), drafts)
 
     def _blank_placeholders(self, records: Records) -> None:
         """Those among the values of columns and baskets are dropped once the cells are split."""
@@ -89,23 +93,16 @@ class Encoder:
             None, (*settings.text, settings.time, settings.author) if missing else ()
         ):
             values = records.columns[name]
-            records.columns[name] = ["" if is_among(value, missing) else value for value in values]
+            records.replace(name, ["" if is_among(value, missing) else value for value in values])
 
-    def _cells(self, records: Records, name: str, source: Source) -> list[Cell]:
-        cells, separator = records.columns[name], self._settings.separator
-        if source == "basket" or separator or not _all_strings(cells):
-            convert = partial(as_cell, separator=separator, is_list=source == "basket")
-            cells = records.converted(name, convert, "")
-            _note_unencodable(records, name, ["".join(cell) for cell in cells])
-        else:
-            _note_unencodable(records, name, cells)
+    def _cells(self, records: Records, name: str, source: Source) -> Sequence[Cell]:
+        separator = self._settings.separator
+        if source == "columns" and not separator and (plain := records.strings(name)) is not None:
+            return plain
+        convert = partial(as_cell, separator=separator, is_list=source == "basket")
+        cells: list[Cell] = records.converted(name, convert, "")
+        _note_unencodable(records, name, list(map("".join, cells)))
         return cells
-
-
-def _with_relays(draft: Draft, texts: list[str]) -> Draft:
-    is_relayed = np.array(["://" in text or "RT @" in text for text in texts], np.bool_)
-    draft.marks[draft.starts[:-1][is_relayed & (np.diff(draft.starts) > 0)]] |= RELAYED
-    return draft
 
 
 def _is_wanted(records: Records, settings: Settings) -> Flags:
@@ -132,7 +129,7 @@ def _note_empty(records: Records, settings: Settings) -> None:
     empty: Collection[int] = range(records.size)
     for name in settings.item_fields:
         values = records.columns[name]
-        if _all_strings(values):
+        if records.strings(name) is not None:
             return
         is_empty = is_nothing if name in settings.text else lambda value: value is ABSENT
         empty = [place for place in empty if is_empty(values[place])]
@@ -141,14 +138,15 @@ def _note_empty(records: Records, settings: Settings) -> None:
         records.faults.setdefault(place, f"field {names} is missing or null")
 
 
-def _texts(records: Records, names: tuple[str, ...]) -> list[str]:
-    fields = []
+def _texts(records: Records, names: tuple[str, ...]) -> Sequence[str]:
+    fields: list[Sequence[str]] = []
     for name in names:
-        texts = records.columns[name]
-        if not _all_strings(texts) or max(map(len, texts), default=0) > LONGEST_TEXT:
-            texts = records.converted(name, _as_text, "")
-        _note_unencodable(records, name, texts)
-        fields.append(texts)
+        texts = records.strings(name)
+        if texts is not None and (texts.ends - texts.firsts).max(initial=0) <= LONGEST_TEXT:
+            fields.append(texts)
+        else:
+            fields.append(records.converted(name, _as_text, ""))
+            _note_unencodable(records, name, fields[-1])
     # A blank line keeps phrases from spanning two fields.
     return fields[0] if len(fields) == 1 else list(map("\n\n".join, zip(*fields, strict=True)))
 
@@ -166,7 +164,7 @@ def _as_text(value: Any) -> str:
     return str(value)
 
 
-def _authors(values: list[Any], size: int) -> Ints:
+def _authors(values: Sequence[Any], size: int) -> Ints:
     if values.count(ABSENT) == len(values):
         return np.full(size, NO_AUTHOR)
     return np.fromiter(map(author_hash, values), np.int64, size)
@@ -177,11 +175,7 @@ def author_hash(author: Any) -> int:
     return xxh3_64_intdigest(name.encode(errors="replace")) >> 1 | 1 if name else NO_AUTHOR
 
 
-def _all_strings(values: list[Any]) -> bool:
-    return set(map(type, values)) <= {str}
-
-
-def _note_unencodable(records: Records, name: str, texts: list[str]) -> None:
+def _note_unencodable(records: Records, name: str, texts: Sequence[str]) -> None:
     if _is_unicode("".join(texts)):
         return
     for place, text in enumerate(texts):

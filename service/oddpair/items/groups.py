@@ -1,6 +1,6 @@
 """`--group-by`: consecutive rows with the same key become one record."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from xxhash import xxh3_64_intdigest
@@ -42,7 +42,7 @@ class Grouper:
         for place, (first, *_) in enumerate(groups):
             if reason := rows.faults.get(first) or self._end(keys[first]):
                 faults[place] = reason
-        columns = {
+        columns: dict[str, Sequence[Any]] = {
             name: [self.merged(name, map(values.__getitem__, group)) for group in groups]
             for name, values in rows.columns.items()
         }

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 import msgspec
 import numpy as np
 
+from oddpair.items.strings import Strings
 from oddpair.settings.reading import Dates
 
 ABSENT = msgspec.UNSET
@@ -23,13 +24,24 @@ class UnreadableError(Exception):
 @dataclass
 class Records:
     size: int
-    columns: dict[str, list[Any]]
+    columns: dict[str, Sequence[Any]]
     faults: dict[int, str] = field(default_factory=dict)
     """Why some of them cannot be read, by their place in the batch."""
     arrivals: Sequence[int] | None = None
     """The times, in epoch milliseconds, of live records that have none of their own."""
     dates: Dates = "auto"
     """How their source has shown that it writes dates."""
+    _strings: dict[str, Strings | None] = field(default_factory=dict)
+
+    def strings(self, name: str) -> Strings | None:
+        """Return a field's values if all are strings, as they nearly always are."""
+        if name not in self._strings:
+            self._strings[name] = Strings.of(self.columns[name])
+        return self._strings[name]
+
+    def replace(self, name: str, values: Sequence[Any]) -> None:
+        self.columns[name] = values
+        self._strings.pop(name, None)
 
     def converted(self, name: str, convert: Callable[[Any], Value], instead: Value) -> list[Value]:
         """Convert a field's values, noting the records where that fails."""
@@ -49,11 +61,16 @@ def from_mappings(rows: Sequence[Any], fields: Sequence[str]) -> Records:
     for place, row in enumerate(rows):
         if isinstance(row, str):
             row = {fields[0]: row}
-        elif not isinstance(row, Mapping):
+        elif not isinstance(row, dict | Mapping):  # The first is far quicker to tell.
             row, faults[place] = {}, f"the record is {describe(row)}, not a mapping or a string"
         mappings.append(row)
-    columns = {name: [at_path(row, name) for row in mappings] for name in fields}
-    return Records(len(rows), columns, faults)
+    return Records(len(rows), {name: _column(mappings, name) for name in fields}, faults)
+
+
+def _column(rows: list[Mapping[str, Any]], name: str) -> list[Any]:
+    if "." in name:
+        return [at_path(row, name) for row in rows]
+    return [row.get(name, ABSENT) for row in rows]
 
 
 def at_path(value: Any, path: str) -> Any:

@@ -8,10 +8,12 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from oddpair.arrays import Ints
 from oddpair.items.dates import spelt_date
 from oddpair.items.records import Records, UnreadableError, describe, is_nothing
+from oddpair.items.strings import Strings
 from oddpair.settings.reading import Dates
 
 NO_TIME = -(1 << 62)
@@ -20,6 +22,7 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MILLISECOND = timedelta(milliseconds=1)
 _EARLIEST, _LATEST = -62_135_000_000_000, 253_402_000_000_000  # The years 1 to 9999.
 _SERIAL_EPOCH, _DAY = 25_569, 86_400_000
+_UNIFORM = re.compile(rb"(\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d{1,9})?)(?:Z|\+00:00)?")
 _DIGITS_OF_A_DATE = re.compile(r"((?:19|20)\d{6})(\d{4}|\d{6})?")
 
 
@@ -28,6 +31,8 @@ def own_times(records: Records, name: str | None, dates: Dates = "auto") -> Ints
     times = np.full(records.size, NO_TIME)
     if name is not None:
         values, dates = records.columns[name], records.dates if dates == "auto" else dates
+        if (uniform := _uniform_times(records.strings(name))) is not None:
+            return uniform
         try:
             parsed = {value: milliseconds(value, dates) for value in set(values)}
             if 0 in parsed or 1 in parsed:  # A set cannot tell these from truth values.
@@ -70,6 +75,25 @@ def milliseconds(value: Any, dates: Dates = "auto") -> int:
 
 def as_datetime(time: int) -> datetime | None:
     return None if time == NO_TIME else _EPOCH + time * _MILLISECOND
+
+
+def _uniform_times(values: Strings | None) -> Ints | None:
+    """Read ISO times in UTC at once, if all are written like the first."""
+    if not values or np.ptp(values.ends - values.firsts):
+        return None
+    lines = sliding_window_view(values.data, values.ends[0] - values.firsts[0])[values.firsts]
+    if not (shape := _UNIFORM.fullmatch(lines[0].tobytes())):
+        return None
+    is_digit = lines[0] - ord("0") < 10
+    lowest, spread = np.where(is_digit, np.uint8(ord("0")), lines[0]), is_digit * np.uint8(9)
+    if (lines - lowest > spread).any():
+        return None
+    try:
+        stamps = lines[:, : shape.end(1)].view(f"S{shape.end(1)}")[:, 0].astype("datetime64[ms]")
+    except ValueError:
+        return None
+    times = stamps.view(np.int64)
+    return times if times.min() >= _EARLIEST and times.max() <= _LATEST else None
 
 
 def _parsed(text: str, dates: Dates) -> datetime | float | None:

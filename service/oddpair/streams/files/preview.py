@@ -40,5 +40,5 @@ def _checked(file: TextFile, settings: Settings) -> Dates:
     return dates_shown_by(_times(chain([first], found), settings.time), file.name)
 
 
-def _times(found: Iterator[Chunk], name: str) -> Iterator[list[Any]]:
+def _times(found: Iterator[Chunk], name: str) -> Iterator[Sequence[Any]]:
     return (chunk.parsed.records.columns[name] for chunk in found)

@@ -3,7 +3,7 @@
 import csv
 import io
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate, compress
 from operator import itemgetter
 from typing import Any
@@ -62,7 +62,7 @@ class TableParser:
         faults = self._misshapen(rows) | ({} if is_plain else _totals(rows))
         if errors:
             faults |= {at: errors[row] for at, row in enumerate(filled) if row in errors}
-        columns = {
+        columns: dict[str, Sequence[Any]] = {
             field: [ABSENT] * len(rows) if place is None else list(map(itemgetter(place), rows))
             for field, place in self._places.items()
         }
