@@ -67,6 +67,11 @@ def owners_of(starts: Ints) -> Ints:
     return np.repeat(np.arange(len(starts) - 1), np.diff(starts))
 
 
+def ascending_within(starts: Ints, values: NDArray[Any]) -> Small:
+    """Sort each segment of some non-negative 32-bit values."""
+    return np.sort(owners_of(starts) << 32 | values).astype(np.int32)
+
+
 def spans(firsts: Ints, ends: Ints) -> tuple[Ints, Ints]:
     """Expand ranges. Return each element's range number, and the element itself."""
     starts = starts_of(ends - firsts)

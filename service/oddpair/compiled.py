@@ -7,7 +7,7 @@ kernels, and read only constants, of the same file.
 """
 
 from collections.abc import Callable
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, TypeVar, cast
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -30,9 +30,11 @@ class _Kernel:
         allocates = "np" in self._function.__code__.co_names
         options = {"nogil": True, "error_model": "numpy", "forceinline": True, "_nrt": allocates}
         try:
-            return numba.njit(self._function, cache=True, **options)
+            compiled = numba.njit(self._function, cache=True, **options)
         except RuntimeError:  # No folder is writable, so compile on every start.
             return numba.njit(self._function, **options)
+        compiled._cache = _quick_cache()(self._function)
+        return compiled
 
     @property
     def _numba_type_(self) -> Any:
@@ -51,6 +53,23 @@ def kernel(function: Function) -> Function:
 def on_compiling(tell: Callable[[str], None]) -> None:
     """Have `tell` explain the wait, if kernels have to be compiled."""
     _listeners.append(tell)
+
+
+@cache
+def _quick_cache() -> Any:
+    """To load a kernel, numba first imports all of its compiler, and scipy. None is needed."""
+    from numba.core.caching import FunctionCache
+    from numba.core.runtime import rtsys
+
+    class QuickCache(FunctionCache):  # type: ignore[misc]
+        def load_overload(self, signature: object, context: Any) -> Any:
+            context.refresh = lambda: rtsys.initialize(context)
+            try:
+                return super().load_overload(signature, context)
+            finally:
+                del context.refresh
+
+    return QuickCache
 
 
 def _tell_once(tell: Callable[[str], None]) -> None:

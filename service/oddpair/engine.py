@@ -84,7 +84,7 @@ class Engine:
             settings.history_days, self.counts, self.journal, self.memory, self.log, outcomes
         )
         self._catch_up()
-        self._encoder = Encoder(settings, self.identity.stop_words)
+        self.encoder = Encoder(settings, self.identity.stop_words)
         self._examples = Examples(self.counts, self.journal, settings)
         self.alerting = Alerting(
             settings, self.counts, self.memory, self._examples, self.journal.recent
@@ -110,9 +110,12 @@ class Engine:
         self.refits.is_lenient = bool(lists.watch)
         lists.save(self.changes)
 
-    def step(self, records: Records) -> list[Raised]:
-        """Count records, and return their alerts. Unreadable ones are added to `records.faults`."""
-        encoded = self._encoder.encode(records)
+    def step(self, records: Records, encoded: Encoded | None = None) -> list[Raised]:
+        """Count records, and return their alerts. Unreadable ones are added to `records.faults`.
+
+        Another thread may have `encoded` them already, with `encoder`.
+        """
+        encoded = encoded or self.encoder.encode(records)
         readable = records.size - len(records.faults)
         self.tally.update(unreadable=len(records.faults), filtered=readable - len(encoded.times))
         if not len(encoded.times):

@@ -12,14 +12,14 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
-from oddpair.arrays import NO_INTS, Flags, Ints, Packed, pack, run_starts, unpack
+from oddpair.arrays import NO_INTS, Flags, Ints, Packed, pack, run_starts, spans, starts_of, unpack
 from oddpair.store.base import Changes, Store, require
 
 _COLUMN = (1 << 32) - 1
 _STAGED_BYTES = 2 << 20
 
 
-def join(rows: Ints, columns: Ints) -> Ints:
+def join(rows: Ints, columns: Ints | int) -> Ints:
     return rows << 32 | columns
 
 
@@ -55,6 +55,18 @@ EMPTY = Run(NO_INTS, NO_INTS)
 def sorted_run(keys: Ints, counts: Ints) -> Run:
     """Put distinct keys in order."""
     return Run(keys, counts).part(np.argsort(keys))
+
+
+def row_sums(run: Run) -> Run:
+    rows = split(run.keys)[0]
+    starts = run_starts(rows)
+    return Run(rows[starts[:-1]], np.diff(starts_of(run.counts)[starts]))
+
+
+def rows_in(run: Run, rows: Ints) -> Run:
+    """Return the entries of some distinct, ascending rows."""
+    firsts, ends = (np.searchsorted(run.keys, join(rows, edge)) for edge in (0, 1 << 31))
+    return run.part(spans(firsts, ends)[1])
 
 
 def chained(runs: Sequence[Run]) -> Run:

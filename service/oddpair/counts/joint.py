@@ -8,6 +8,8 @@ import numpy as np
 from oddpair.arrays import (
     Flags,
     Ints,
+    Small,
+    ascending_within,
     first_in_record,
     rank,
     running_counts,
@@ -59,7 +61,7 @@ class Joint:
         self._counts.listener = self._index
         self._mirror = table("mirror")
         # Records whose pairs are counted only when needed, since that is far quicker in bulk.
-        self._waiting: list[tuple[Ints, Ints]] = []
+        self._waiting: list[tuple[Ints, Small]] = []
         self._frozen = False
 
     def add(self, bags: Bags) -> None:
@@ -70,8 +72,8 @@ class Joint:
             for _, _, keys in self._tuples(bags):
                 self._counts.add(Run(*tally(keys)))
             return
-        starts, places = bags.members()
-        self._waiting.append((starts, bags.items[places].astype(np.int32)))
+        starts, items = _ordered_members(bags)
+        self._waiting.append((starts, items))
         self.waiting_records += len(starts) - 1
         self.waiting_pairs += int(np.square(np.diff(starts)).sum()) // (2 * self.share.shards)
 
@@ -83,8 +85,7 @@ class Joint:
         if self._is_listed:
             runs: Iterator[Run] = (Run(*tally(keys)) for _, _, keys in self._tuples(bags))
         else:
-            starts, places = bags.members()
-            runs = count_pairs(starts, bags.items[places], self.share)
+            runs = count_pairs(*_ordered_members(bags), self.share)
         for run in runs:
             self._counts.add(run.times(-1))
             for table in notes:
@@ -182,3 +183,8 @@ def _only(
     kept: Flags, places: list[Ints], records: Ints, keys: Ints
 ) -> tuple[list[Ints], Ints, Ints]:
     return [at[kept] for at in places], records[kept], keys[kept]
+
+
+def _ordered_members(bags: Bags) -> tuple[Ints, Small]:
+    starts, places = bags.members()
+    return starts, ascending_within(starts, bags.items[places])

@@ -9,12 +9,17 @@ from typing import NamedTuple
 
 import numpy as np
 
+from oddpair.ahead import ahead
 from oddpair.arrays import Flags, Ints, Small, rank, starts_of
 from oddpair.compiled import kernel
 from oddpair.counts.blocks import Run
 from oddpair.counts.share import WHOLE, Share
 
 CHUNK = 1 << 18
+_MANY = 1 << 18
+_FETCHED = 128
+_POSITIVE = (1 << 31) - 1
+"""Masking an index with it spares numba its check for negative ones."""
 _DE_BRUIJN = 0x03F79D71B4CB0A89
 _BIT_PLACES = np.argsort([(_DE_BRUIJN << bit) >> 58 & 63 for bit in range(64)])
 
@@ -24,34 +29,34 @@ class _Sweep(NamedTuple):
     """The item of each row, ascending."""
     is_wanted: Flags
     row_starts: Ints
-    holders: Small
-    """The records that hold each row's item."""
-    record_starts: Ints
-    record_ends: Ints
-    passed: Small
-    """From each record's start to its end: its items whose rows are done."""
+    partners: Ints
+    """For each record of each row: where its lower rows start in `rows`, and how many they are."""
+    rows: Small
 
 
 class _Row(NamedTuple):
     counts: Small
+    """The last is spare."""
     bits: Ints
     """One bit for each count that is not zero."""
     words: Ints
     """One bit for each element of `bits` that is not zero."""
 
 
-def count_pairs(starts: Ints, items: Ints, share: Share = WHOLE) -> Iterator[Run]:
-    """Yield the pairs of records of distinct items, as runs whose keys follow one another."""
+def count_pairs(starts: Ints, items: Small, share: Share = WHOLE) -> Iterator[Run]:
+    """Yield the pairs of records of ascending items, as runs whose keys follow one another."""
     distinct, rows = rank(items)
     row_starts = starts_of(np.bincount(rows, minlength=len(distinct)))
-    holders = _holders(starts, rows, row_starts.copy())
-    records = starts, starts.copy(), np.empty_like(holders)
-    sweep = _Sweep(distinct, share.has_rows(distinct), row_starts, holders, *records)
-    size = len(distinct)
+    narrow = rows.astype(np.int32)
+    sweep = _Sweep(distinct, share.has_rows(distinct), row_starts, rows, narrow)
+    _list_partners(starts, sweep, row_starts.copy())
+    return ahead(_runs(sweep)) if len(items) > _MANY else _runs(sweep)
+
+
+def _runs(sweep: _Sweep) -> Iterator[Run]:
+    row, size = 0, len(sweep.items)
     bits, words = np.zeros((size >> 6) + 1, np.int64), np.zeros((size >> 12) + 1, np.int64)
-    scratch = _Row(np.zeros(size, np.int32), bits, words)
-    del rows
-    row = 0
+    scratch = _Row(np.zeros(size + 1, np.int32), bits, words)
     while row < size:
         out = Run(np.empty(CHUNK + size, np.int64), np.empty(CHUNK + size, np.int64))
         row, filled = _count_rows(sweep, row, scratch, out)
@@ -59,35 +64,43 @@ def count_pairs(starts: Ints, items: Ints, share: Share = WHOLE) -> Iterator[Run
 
 
 @kernel
-def _holders(starts: Ints, rows: Ints, cursors: Ints) -> Small:
-    holders = np.empty(len(rows), np.int32)
+def _list_partners(starts: Ints, sweep: _Sweep, cursors: Ints) -> None:
     for record in range(len(starts) - 1):
-        for position in range(starts[record], starts[record + 1]):
-            holders[cursors[rows[position]]] = record
-            cursors[rows[position]] += 1
-    return holders
+        for lower, row in enumerate(sweep.rows[starts[record] : starts[record + 1]]):
+            sweep.partners[cursors[row]] = starts[record] << 32 | lower
+            cursors[row] += 1
 
 
 @kernel
 def _count_rows(sweep: _Sweep, row: int, scratch: _Row, out: Run) -> tuple[int, int]:
     """Count from `row` until `out` may not hold another. Return the next row and the size."""
-    size = 0
-    counts, bits, words, passed = scratch.counts, scratch.bits, scratch.words, sweep.passed
+    size = fetched = 0
+    counts, bits, words = scratch
     while row < len(sweep.items) and size + row <= len(out.keys):
-        is_wanted = sweep.is_wanted[row]
-        for holder in range(sweep.row_starts[row], sweep.row_starts[row + 1]):
-            record = sweep.holders[holder]
-            end = sweep.record_ends[record]
-            for position in range(sweep.record_starts[record] if is_wanted else end, end):
-                partner = passed[position]
+        for holder in range(
+            sweep.row_starts[row], sweep.row_starts[row + 1] * sweep.is_wanted[row]
+        ):
+            if holder >= fetched:
+                fetched = holder + _FETCHED
+                counts[-1] = _fetch(sweep.rows, sweep.partners[holder:fetched])
+            first = sweep.partners[holder] >> 32
+            for place in range(first, first + (sweep.partners[holder] & 0xFFFFFFFF)):
+                partner = sweep.rows[place & _POSITIVE] & _POSITIVE
                 counts[partner] += 1
                 bits[partner >> 6] |= 1 << (partner & 63)
                 words[partner >> 12] |= 1 << (partner >> 6 & 63)
-            passed[end] = row
-            sweep.record_ends[record] = end + 1
         size = _drain(scratch, sweep.items, row, out, size)
         row += 1
     return row, size
+
+
+@kernel
+def _fetch(rows: Small, partners: Ints) -> int:
+    """Read from many records at once, so that the waits for memory overlap."""
+    unused = 0
+    for partner in partners:
+        unused ^= rows[partner >> 32]
+    return unused
 
 
 @kernel

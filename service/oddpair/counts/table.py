@@ -8,7 +8,7 @@ import numpy as np
 
 from oddpair.arrays import Ints, Packed, groups, pack, spans, unpack
 from oddpair.compiled import kernel
-from oddpair.counts.blocks import EMPTY, Blocks, Run, chained
+from oddpair.counts.blocks import EMPTY, Blocks, Run, chained, rows_in
 
 BLOCK_ENTRIES = 8192
 _BLOCKS_AT_ONCE = 32
@@ -82,8 +82,8 @@ class Table:
         if len(self._numbers):
             which, places = spans(self._places(firsts), self._places(ends) + 1)
             for place, part in groups(places):
-                stored.append(_between(self._read(place), firsts[which[part]], ends[which[part]]))
-        pending = (_between(run, firsts, ends) for run in self._pending)
+                stored.append(rows_in(self._read(place), rows[which[part]]))
+        pending = (rows_in(run, rows) for run in self._pending)
         return reduce(merged, pending, chained(stored))
 
     def scan(self) -> Iterator[Run]:
@@ -151,10 +151,6 @@ class Table:
 def _find(run: Run, keys: Ints) -> Ints:
     places = np.searchsorted(run.keys[:-1], keys)
     return np.where(run.keys[places] == keys, run.counts[places], 0)
-
-
-def _between(run: Run, firsts: Ints, ends: Ints) -> Run:
-    return run.part(spans(np.searchsorted(run.keys, firsts), np.searchsorted(run.keys, ends))[1])
 
 
 def merged(one: Run, other: Run) -> Run:

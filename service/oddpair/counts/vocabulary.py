@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from oddpair.arrays import Growing, Ints, first_in_record, label, run_starts, starts_of, tally
-from oddpair.counts.blocks import Run, join, sorted_run, split, swapped
+from oddpair.counts.blocks import Run, join, row_sums, sorted_run, split, swapped
 from oddpair.counts.lexicon import Lexicon
 from oddpair.counts.table import Table
 from oddpair.items.bags import MEMBER, STOP, Bags, Draft
@@ -40,7 +40,7 @@ class Vocabulary:
         self.holders.add(Run(*tally(bags.items[bags.marked(MEMBER)])).times(sign))
         spelt = Run(*tally(join(bags.items, bags.spellings))).times(sign)
         self._spelt.add(spelt)
-        self.occurrences.add(_by_row(spelt))
+        self.occurrences.add(row_sums(spelt))
         if not self._written.is_empty:
             self._written.add(_by_spelling(spelt))
 
@@ -86,14 +86,8 @@ class Vocabulary:
         return split(numbers)
 
 
-def _by_row(run: Run) -> Run:
-    rows = split(run.keys)[0]
-    starts = run_starts(rows)
-    return Run(rows[starts[:-1]], np.diff(starts_of(run.counts)[starts]))
-
-
 def _by_spelling(spelt: Run) -> Run:
-    return _by_row(sorted_run(swapped(spelt.keys), spelt.counts))
+    return row_sums(sorted_run(swapped(spelt.keys), spelt.counts))
 
 
 def commonest_spellings(spelt: Run) -> tuple[Ints, Ints]:

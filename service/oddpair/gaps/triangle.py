@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from oddpair.arrays import Ints, Small, owners_of
+from oddpair.arrays import Ints, Small, ascending_within
 from oddpair.compiled import kernel
 from oddpair.gaps.vocabulary import Vocabulary
 
@@ -39,8 +39,8 @@ class Positions:
         """Keep the vocabulary's part of records of distinct items."""
         positions = self.of(items)
         inside = np.flatnonzero(positions >= 0)
-        ordered = np.sort(owners_of(starts)[inside] << 32 | positions[inside])
-        return Held(np.searchsorted(inside, starts), ordered.astype(np.int32))
+        starts = np.searchsorted(inside, starts)
+        return Held(starts, ascending_within(starts, positions[inside]))
 
 
 def empty_triangle(vocabulary: Vocabulary) -> Matrix:

@@ -1,12 +1,13 @@
 """The latest records of one relation. How far back they go depends on the records alone."""
 
-from functools import reduce
+from dataclasses import dataclass
+from functools import cached_property, reduce
 from typing import NamedTuple
 
 import numpy as np
 
 from oddpair.arrays import Ints, Small, starts_of, tally
-from oddpair.counts.blocks import EMPTY, Run, join
+from oddpair.counts.blocks import EMPTY, Run, join, row_sums, rows_in
 from oddpair.counts.table import merged
 from oddpair.counts.vocabulary import commonest_spellings
 from oddpair.gaps.triangle import Held, Positions
@@ -20,7 +21,8 @@ WEIGHT = 6_000_000
 _RECORD_WEIGHT = 4
 
 
-class Part(NamedTuple):
+@dataclass
+class Part:
     """Records of one entry of the journal."""
 
     entry: int
@@ -37,6 +39,11 @@ class Part(NamedTuple):
     @property
     def weight(self) -> int:
         return len(self.items) + _RECORD_WEIGHT * len(self.sizes)
+
+    @cached_property
+    def spelt(self) -> Run:
+        """Counts by item and spelling. A part is in many windows."""
+        return Run(*tally(join(self.items.astype(np.int64), self.spellings.astype(np.int64))))
 
     def between(self, first: int, end: int) -> "Part":
         members = slice(self.sizes[:first].sum(), self.sizes[:end].sum())
@@ -76,8 +83,7 @@ class Window(NamedTuple):
         return times
 
     def holders(self) -> Run:
-        runs = (tally(part.items) for part in self.parts)  # type: ignore[arg-type]
-        return reduce(merged, (Run(ids.astype(np.int64), counts) for ids, counts in runs), EMPTY)
+        return reduce(merged, (row_sums(part.spelt) for part in self.parts), EMPTY)
 
     def held(self, vocabulary: Vocabulary) -> Held:
         positions = Positions(vocabulary)
@@ -87,11 +93,8 @@ class Window(NamedTuple):
 
     def spellings(self, items: list[int]) -> dict[int, int]:
         """Return each item's commonest spelling, or its first in a tie."""
-        spelt = EMPTY
-        for part in self.parts if items else ():
-            at = np.isin(part.items, items)
-            keys = join(part.items[at].astype(np.int64), part.spellings[at].astype(np.int64))
-            spelt = merged(spelt, Run(*tally(keys)))
+        rows = np.unique(np.array(items, np.int64))
+        spelt = reduce(merged, (rows_in(part.spelt, rows) for part in self.parts), EMPTY)
         owners, spellings = commonest_spellings(spelt)
         return dict(zip(owners.tolist(), spellings.tolist(), strict=True))
 

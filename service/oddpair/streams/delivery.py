@@ -8,6 +8,7 @@ from pathlib import Path
 from oddpair.alerts.writing import Raised
 from oddpair.engine import Engine
 from oddpair.errors import InputError
+from oddpair.items.encoder import Encoded
 from oddpair.items.records import Records
 from oddpair.output import DeadLetter
 from oddpair.streams.appending import append_lines
@@ -37,9 +38,11 @@ class Delivery:
         )
         self._deliver()
 
-    def step(self, records: Records, source: str, originals: Originals) -> None:
+    def step(
+        self, records: Records, source: str, originals: Originals, encoded: Encoded | None = None
+    ) -> None:
         self._lists.refresh(self.engine)
-        raised = self.engine.step(records) + self.engine.collect(wait=False)
+        raised = self.engine.step(records, encoded) + self.engine.collect(wait=False)
         places, dead = sorted(records.faults), []
         for place, (line, text) in zip(places, originals(places), strict=True):
             reason = records.faults[place]

@@ -7,6 +7,7 @@ from operator import attrgetter
 from typing import Any, Literal
 
 import msgspec
+import numpy as np
 
 from oddpair.items.field_check import field_names
 from oddpair.items.records import ABSENT, Records, UnreadableError, at_path, describe
@@ -37,7 +38,8 @@ class ValueReader:
         renames = {slot[0]: key for slot, key in zip(slots, self._keys, strict=True)}
         # Only the fields that are read become Python objects.
         self._row = msgspec.defstruct("Row", slots, rename=renames, gc=False)
-        self._decode = msgspec.json.Decoder(self._row).decode
+        self._decoder = msgspec.json.Decoder(self._row)
+        self._decode = self._decoder.decode
 
     def read(self, values: Sequence[Any]) -> Records:
         faults: dict[int, str] = {}
@@ -47,13 +49,25 @@ class ValueReader:
                 rows = list(map(self._decode, values))
         if rows is None:
             rows = [self._one(value, place, faults) for place, value in enumerate(values)]
-        return Records(len(rows), {name: self._column(rows, name) for name in self._fields}, faults)
+        return self._records(rows, faults)
+
+    def read_lines(self, text: str) -> Records | None:
+        """Read whole lines at once, if each is one JSON object."""
+        with suppress(*_UNDECODED):
+            if self._layout == "json" and _has_object_lines(
+                text, rows := self._decoder.decode_lines(text)
+            ):
+                return self._records(rows, {})
+        return None
 
     def names(self, values: Sequence[Any]) -> Iterator[str]:
         """Yield the field names of the first values."""
         for value in values[:_SAMPLED]:
             with suppress(UnreadableError):
                 yield from field_names(self._parsed(value))
+
+    def _records(self, rows: list[Any], faults: dict[int, str]) -> Records:
+        return Records(len(rows), {name: self._column(rows, name) for name in self._fields}, faults)
 
     def _column(self, rows: list[Any], name: str) -> list[Any]:
         values = list(map(attrgetter(f"field{self._keys.index(name)}"), rows))
@@ -111,6 +125,18 @@ class ValueReader:
         if isinstance(parsed, dict) or (isinstance(parsed, str) and self._takes_strings):
             return parsed
         raise UnreadableError(f"the value is {describe(parsed)}, not a JSON object")
+
+
+def _has_object_lines(text: str, rows: list[Any]) -> bool:
+    """msgspec would also take two objects on a line, or one on two lines."""
+    data = np.frombuffer(text.encode(), np.uint8)
+    ends = np.flatnonzero(data[:-1] == ord("\n"))
+    has_return = data[ends - 1] == ord("\r")
+    if np.count_nonzero(data[:-2] == ord("\r")) != np.count_nonzero(has_return):
+        return False
+    lasts = ends - 1 - has_return
+    is_bounded = (data[lasts] == ord("}")).all() and (data[ends + 1] == ord("{")).all()
+    return bool(is_bounded) and len(rows) == len(ends) + 1
 
 
 def as_bytes(text: str) -> bytes:

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Sequence
+from functools import cache
 from typing import Literal
 
 from oddpair.streams.files.parsed import Parsed, whole_lines
@@ -21,17 +22,18 @@ class LineParser:
 
     def parse(self, text: str, *, final: bool) -> Parsed:
         text = whole_lines(text, final=final)
-        values = list(filter(str.strip, text.replace("\r", "\n").split("\n")))
+        values = cache(lambda: list(filter(str.strip, text.replace("\r", "\n").split("\n"))))
 
         def spans() -> list[slice]:
             return [slice(*line.span()) for line in _LINE.finditer(text) if line[0].strip()]
 
         def names() -> Iterable[str]:
-            return self._reader.names(values)
+            return self._reader.names(values())
 
         def messages() -> Iterable[str]:
             if self._is_json:
-                return values
-            return (json.dumps({"text": line}, ensure_ascii=False) for line in values)
+                return values()
+            return (json.dumps({"text": line}, ensure_ascii=False) for line in values())
 
-        return Parsed(self._reader.read(values), len(text), spans, names, messages)
+        records = self._reader.read_lines(text) or self._reader.read(values())
+        return Parsed(records, len(text), spans, names, messages)

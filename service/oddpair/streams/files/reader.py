@@ -53,8 +53,10 @@ def chunks(
         skipped, text = text[:skip], text[skip:]
         skip, line = skip - len(skipped), line + line_endings(skipped)
         is_mid_line = parser.is_by_line and skipped[-1] not in "\r\n" if skipped else is_mid_line
-        parsed = parser.parse(text, final=is_last)
-        used, rest = text[: parsed.length], text[parsed.length :]
+        # Cut here, so that the parser and the chunk share one string, and its cached UTF-8.
+        whole = whole_lines(text, final=is_last) if parser.is_by_line else text
+        parsed = parser.parse(whole, final=is_last)
+        used, rest = whole[: parsed.length], text[parsed.length :]
         chunk = Chunk(parsed, skipped, used, line, is_last)
         if is_mid_line and chunk.text:
             is_mid_line = False

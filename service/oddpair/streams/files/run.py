@@ -2,11 +2,15 @@
 
 import time
 from collections.abc import Iterator
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 from threading import Event
+from typing import NamedTuple
 
+from oddpair.ahead import ahead
 from oddpair.items.dates import refuse_small_numbers
+from oddpair.items.encoder import Encoded
 from oddpair.items.field_check import FaultCheck, FieldCheck
 from oddpair.items.groups import NO_GROUP, Grouper
 from oddpair.settings.reading import Dates
@@ -17,6 +21,13 @@ from oddpair.streams.files.progress import Progress
 from oddpair.streams.files.reader import Chunk, chunks
 
 _SMALL_BLOCK = 1 << 18
+
+
+class _Step(NamedTuple):
+    chunk: Chunk
+    encoded: Encoded
+    group: int
+    """The last group that had ended by then."""
 
 
 class FileRun:
@@ -41,15 +52,23 @@ class FileRun:
             faults, fields = FaultCheck(file.name), FieldCheck(settings, file.name)
             # In a resumed file, a bad stretch would bar the way to the rest for ever.
             is_judged = not skip and not settings.accepts_anything
-            for chunk in self._prepared(file, chunks(file, settings, skip, grouper), fields, dates):
-                self._delivery.step(chunk.parsed.records, file.name, chunk.originals)
-                if is_judged:
-                    faults.look(chunk.parsed.records, chunk.parsed.names, final=chunk.is_last)
-                if progress:
-                    progress.advance(chunk, grouper.last if grouper else NO_GROUP)
-                if not fields.doubted:
-                    self._delivery.commit()
-                yield file.bytes_read
+            prepared = self._prepared(file, chunks(file, settings, skip, grouper), fields, dates)
+            encode = self._engine.encoder.encode
+            steps = (
+                _Step(chunk, encode(chunk.parsed.records), grouper.last if grouper else NO_GROUP)
+                for chunk in prepared
+            )
+            # A pipe may pause for good, and an error here must not wait for it.
+            with closing(ahead(steps) if can_reread(path) else steps) as taken:
+                for chunk, encoded, group in taken:
+                    self._delivery.step(chunk.parsed.records, file.name, chunk.originals, encoded)
+                    if is_judged:
+                        faults.look(chunk.parsed.records, chunk.parsed.names, final=chunk.is_last)
+                    if progress:
+                        progress.advance(chunk, group)
+                    if not fields.doubted:
+                        self._delivery.commit()
+                    yield file.bytes_read
         if skip:
             self.remarks.append(
                 f"{file.name} had been counted into this state before; only what is new was read."
