@@ -29,8 +29,8 @@ class Outcome(NamedTuple):
 
 
 class TimedEngine(Engine):
-    def step(self, records):
-        raised = super().step(records)
+    def step(self, records, encoded=None):
+        raised = super().step(records, encoded)
         times = own_times(records, self.settings.time, self.settings.dates).tolist()
         self.times += [time for at, time in enumerate(times) if at not in records.faults]
         return raised

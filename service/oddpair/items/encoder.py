@@ -12,7 +12,6 @@ from oddpair.arrays import Flags, Ints
 from oddpair.items.bags import Draft
 from oddpair.items.categories import Categories, Cell, as_cell, is_among, value_key
 from oddpair.items.records import ABSENT, Records, UnreadableError, describe, is_nothing
-from oddpair.items.strings import as_strings
 from oddpair.items.text import Tokeniser
 from oddpair.items.times import NO_TIME, or_arrivals, own_times
 from oddpair.items.words import loose_key
@@ -83,7 +82,7 @@ class Encoder:
                 columns[:] = [list(compress(column, wanted)) for column in columns]
         drafts = {source: self._categories[source].encode(own) for source, own in cells.items()}
         if "text" in settings.sources:
-            drafts["text"] = self._tokeniser.encode(as_strings(texts))
+            drafts["text"] = self._tokeniser.encode(texts)
         return Encoded(times, is_dated, authors, ids, list(texts), drafts)
 
     def _blank_placeholders(self, records: Records) -> None:

@@ -1,6 +1,6 @@
 """Texts to tokens. The rules in `words` run once for each distinct chunk, and are remembered."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from itertools import compress
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ from oddpair.items.bags import JOINED, RELAYED, STOP, Draft
 from oddpair.items.chunks import RECORD_END, chunks_of
 from oddpair.items.markup import without_markup
 from oddpair.items.numbering import Numbering
-from oddpair.items.strings import Strings, as_strings
+from oddpair.items.strings import as_strings
 from oddpair.items.words import BREAK, END, pieces, word_keys
 
 LONGEST_WORD = 100
@@ -39,7 +39,8 @@ class Tokeniser:
         self._remembered = remembered
         self._start_afresh()
 
-    def encode(self, texts: Strings) -> Draft:
+    def encode(self, values: Sequence[str]) -> Draft:
+        texts = as_strings(values)
         known = max(self._chunks.count, self._chunks.size // 16, 3 * len(self._spellings))
         if known > self._remembered:
             self._start_afresh()

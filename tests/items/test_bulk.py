@@ -1,0 +1,79 @@
+"""What works on many values at once gives what working on each in turn gives."""
+
+import json
+from datetime import datetime
+
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+
+from oddpair.arrays import first_in_record
+from oddpair.items.numbering import Numbering
+from oddpair.items.records import Records, UnreadableError
+from oddpair.items.strings import as_strings
+from oddpair.items.times import NO_TIME, milliseconds, own_times
+from oddpair.streams.values import ValueReader
+
+# Few letters, and lengths on both sides of a key's, so that near misses are common.
+alike = st.builds(
+    lambda size, middle, end: "a" * size + middle + "b" * end,
+    st.integers(0, 20),
+    st.text("ab\0é", max_size=2),
+    st.integers(0, 12),
+)
+
+
+@given(st.lists(st.lists(alike, max_size=40), max_size=4))
+def test_strings_are_numbered_by_first_appearance(batches):
+    numbering, plain = Numbering("\0"), {}
+    for batch in [*batches, [f"{n} is long enough to be hashed" for n in range(3000)], *batches]:
+        known, strings = len(plain), as_strings(batch)
+        numbers = numbering.number(strings.data, strings.firsts, strings.ends)
+        assert numbers.tolist() == [plain.setdefault(text, len(plain)) for text in batch]
+        assert numbering.listed_since(known) == list(plain)[known:]
+
+
+@given(st.lists(st.text(":/ RT@", max_size=6)))
+def test_a_search_stays_within_each_string(texts):
+    for needle in ("://", "RT @"):
+        found = as_strings([*texts, f"a{needle}", needle]).holding(needle.encode())
+        holders = {at for at, text in enumerate([*texts, needle, needle]) if needle in text}
+        assert set(found.tolist()) == holders
+
+
+@given(st.lists(st.lists(st.integers(0, 400), max_size=300), max_size=5))
+def test_the_first_of_each_value_in_a_record(records):
+    values = np.array([value << 32 for record in records for value in record], np.int64)
+    owners = np.repeat(np.arange(len(records)), list(map(len, records)))
+    firsts = [record.index(value) == at for record in records for at, value in enumerate(record)]
+    assert first_in_record(values, owners).tolist() == firsts
+
+
+def plain_time(text):
+    try:
+        return milliseconds(text)
+    except UnreadableError:
+        return NO_TIME
+
+
+@given(
+    st.lists(st.datetimes(max_value=datetime(9999, 1, 1)), min_size=1, max_size=5),
+    st.sampled_from(["seconds", "milliseconds", "microseconds"]),
+    st.sampled_from(["", "Z", "+00:00", "+01:00"]),
+    st.tuples(st.integers(0, 30), st.sampled_from("0369-x")) | st.none(),
+)
+def test_times_written_alike(moments, precision, zone, damage):
+    texts = [moment.isoformat(timespec=precision) + zone for moment in moments]
+    if damage:
+        texts[-1] = texts[-1][: damage[0]] + damage[1] + texts[-1][damage[0] + 1 :]
+    found = own_times(Records(len(texts), {"time": texts}), "time")
+    assert found.tolist() == list(map(plain_time, texts))
+
+
+@given(st.lists(st.sampled_from(['{"a":1}', '{"a":', "2}", "{}", "\n", "\r\n", "\r", " "])))
+def test_lines_are_read_at_once_only_if_each_is_one_object(parts):
+    text, reader = "".join(parts), ValueReader(["a"], "json")
+    if records := reader.read_lines(text):
+        lines = list(filter(str.strip, text.splitlines()))
+        assert [isinstance(json.loads(line), dict) for line in lines] == [True] * records.size
+    assert reader.read_lines('{"a":1}\r\n{"a":2}\r\n').columns == {"a": [1, 2]}
