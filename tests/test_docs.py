@@ -20,7 +20,7 @@ def test_examples_in_docstrings_hold(name):
     assert outcome.attempted and not outcome.failed
 
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").iterdir())]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 @pytest.mark.parametrize("name", ["README.md", "docs/settings.md"])

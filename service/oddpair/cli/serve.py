@@ -16,6 +16,7 @@ from oddpair.store.rocks import RocksStore
 from oddpair.streams.kafka.service import serve
 from oddpair.streams.metrics import Metrics
 from oddpair.web.probes import listening
+from oddpair.web.source import Source
 
 _log = logging.getLogger(__name__)
 
@@ -32,7 +33,7 @@ def _serve(settings: Settings, stop: Event) -> int:
         return int(import_module("oddpair.cli.worker").work(settings, metrics, stop))
     with (
         closing(RocksStore.writer(settings.state or DEFAULT_STATE)) as store,
-        listening(settings, metrics) as metrics.url,
+        listening(settings, metrics, Source(store)) as metrics.url,
     ):
         serve(settings, store, metrics, stop)
     _log.info("Stopped.", extra={"event": "stopped"})

@@ -47,5 +47,9 @@ def serve(
         facts = {"event": "started", "state": engine.identity.id, "records": engine.counts.records}
         message = "Reading %r, and publishing to %r, as %r."
         _log.info(message, names.topic, names.alerts, names.group, extra=facts)
-        _log.info("Metrics are at %s/metrics.", metrics.url, extra={"event": "listening"})
+        _log.info(
+            "The page is at %s/, and metrics are at /metrics.",
+            metrics.url,
+            extra={"event": "listening"},
+        )
         loop.run(stop, only_replay=bool(heir_of))
