@@ -109,7 +109,7 @@ class Look:
         items = [
             self._recent.past.items[at].astype(np.int64) for at in (listed.ones, listed.others)
         ]
-        own = np.flatnonzero(self._joint.share.has(self._joint.keys.of(items)))
+        own = np.flatnonzero(self._joint.owns(self._joint.keys.of(items)))
         return Shortlist(*(values[own] for values in listed)), own
 
     def _with_totals(

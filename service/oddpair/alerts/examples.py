@@ -22,25 +22,30 @@ from oddpair.settings import Settings
 MOST_EXAMPLES = 3
 EXCERPT = 200
 KEPT_TEXT = 10_000
+NO_EXCERPTS = Excerpts([], [], [])
 _MOST_SEARCHED = 200
+
+
+def shows_examples(settings: Settings) -> bool:
+    return settings.examples != "none" and settings.alerts != ()
 
 
 def excerpts_of(encoded: Encoded, batch: Batch, settings: Settings) -> Excerpts:
     """Return what is kept of a batch's records to show them later."""
-    if settings.examples == "none" or settings.alerts == ():
-        return Excerpts([], [], [])
+    if not shows_examples(settings):
+        return NO_EXCERPTS
     places = batch.places.tolist()
-    ids = [_usable_id(encoded.ids[place], batch.start + place + 1) for place in places]
+    ids = [usable_id(encoded.ids[place], batch.start + place + 1) for place in places]
     has_texts = settings.examples == "text" and encoded.texts
     texts = [encoded.texts[place][:KEPT_TEXT] for place in places] if has_texts else []
     return Excerpts(ids, encoded.times[batch.places].tolist(), texts)
 
 
-def _usable_id(value: Any, number: int) -> str | int:
+def usable_id(value: Any, otherwise: str | int = "") -> str | int:
     if type(value) is int and abs(value) < 1 << 63:
         return value
     if is_nothing(value) or value == "":
-        return number
+        return otherwise
     return str(value)[:EXCERPT].encode(errors="replace").decode()
 
 
@@ -61,7 +66,7 @@ def earlier_holders(
 
 class Examples:
     def __init__(self, counts: Counts, journal: Journal, settings: Settings) -> None:
-        self.latest = 0, Excerpts([], [], [])
+        self.latest = 0, NO_EXCERPTS
         """The first record and the excerpts of the batch that is not in the journal yet."""
         self._counts = counts
         self._journal = journal

@@ -58,6 +58,7 @@ class Counts:
         stored = store.get_many([_KEY])[0]
         self._folded = msgspec.msgpack.decode(stored, type=_Folded) if stored else _Folded()
         self.store = store
+        self.share = share
         self._memory = memory or 1 << 62
         self._occurrences = counting.count == "occurrences"
         self._totals = Counter(self._folded.totals)

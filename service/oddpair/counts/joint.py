@@ -104,6 +104,11 @@ class Joint:
             self._counts.add(Run(distinct, after - before))
             yield Trace(places, records, distinct, labels, observed)
 
+    def owns(self, keys: Ints) -> Flags:
+        """A triple goes by its stem's items, since the stem's number differs between periods."""
+        rows = split(keys)[0] if self.relation.size == 2 else np.add(*self.keys.items(keys)[:2])
+        return self.share.has_rows(rows)
+
     def get(self, keys: Ints) -> Ints:
         """Return the counts of distinct, ascending keys."""
         self.settle()
@@ -166,7 +171,7 @@ class Joint:
             records = owners[places[0]]
             keys = self.keys.of([bags.items[place] for place in places], create=True)
             if self.share != WHOLE:
-                places, records, keys = _only(self.share.has(keys), places, records, keys)
+                places, records, keys = _only(self.owns(keys), places, records, keys)
             if self._once_a_record:
                 places, records, keys = _only(first_in_record(keys, records), places, records, keys)
             yield places, records, keys

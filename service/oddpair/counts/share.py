@@ -3,11 +3,10 @@
 from typing import NamedTuple
 
 from oddpair.arrays import Flags, Ints
-from oddpair.counts.blocks import split
 
 
 class Share(NamedTuple):
-    """Whole rows, dealt out in turn. Items are numbered as they come, so that is even."""
+    """Rows of pairs, dealt out in turn. Items are numbered as they come, so that is even."""
 
     number: int
     shards: int
@@ -15,9 +14,6 @@ class Share(NamedTuple):
     def has_rows(self, rows: Ints) -> Flags:
         has: Flags = rows % self.shards == self.number
         return has
-
-    def has(self, keys: Ints) -> Flags:
-        return self.has_rows(split(keys)[0])
 
 
 WHOLE = Share(0, 1)
