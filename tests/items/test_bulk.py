@@ -2,16 +2,19 @@
 
 import json
 from datetime import datetime
+from unittest.mock import patch
 
 import numpy as np
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from oddpair.arrays import first_in_record
 from oddpair.items.numbering import Numbering
 from oddpair.items.records import Records, UnreadableError
-from oddpair.items.strings import as_strings
+from oddpair.items.strings import Strings, as_strings
 from oddpair.items.times import NO_TIME, milliseconds, own_times
+from oddpair.settings import Settings
+from oddpair.streams.files.tables import TableParser
 from oddpair.streams.values import ValueReader
 
 # Few letters, and lengths on both sides of a key's, so that near misses are common.
@@ -77,3 +80,30 @@ def test_lines_are_read_at_once_only_if_each_is_one_object(parts):
         lines = list(filter(str.strip, text.splitlines()))
         assert [isinstance(json.loads(line), dict) for line in lines] == [True] * records.size
     assert reader.read_lines('{"a":1}\r\n{"a":2}\r\n').columns == {"a": [1, 2]}
+
+
+@settings(max_examples=300)
+@given(
+    st.lists(
+        st.lists(
+            st.sampled_from(
+                ["a", "é", "b c", "", " ", '"x,\ny"', '"x""y"', '""', '"x"y', 'x"', "Total"]
+            ),
+            min_size=2,
+            max_size=3,
+        ),
+        max_size=3,
+    ),
+    st.sampled_from(["\n", "\r\n", "\r", "\n\n"]),
+    st.booleans(),
+)
+def test_arrow_reads_a_table_as_the_row_reader_does(rows, ending, final):
+    text = "".join(",".join(row) + ending for row in [["p", "q"], *rows])
+    parser = TableParser("table", "one,two\n", Settings(columns="one,two"))
+    with patch("oddpair.streams.files.tables._WORTH_ARROW", 0):
+        quick = parser.parse(text, final=final)
+        assert isinstance(parser.parse('p,"q"\n', final=final).records.columns["one"], Strings)
+    plain = parser.parse(text, final=final)
+    columns = {name: list(values) for name, values in quick.records.columns.items()}
+    assert (columns, quick.records.faults) == (plain.records.columns, plain.records.faults)
+    assert (quick.length, quick.spans()) == (plain.length, plain.spans())

@@ -22,7 +22,7 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MILLISECOND = timedelta(milliseconds=1)
 _EARLIEST, _LATEST = -62_135_000_000_000, 253_402_000_000_000  # The years 1 to 9999.
 _SERIAL_EPOCH, _DAY = 25_569, 86_400_000
-_UNIFORM = re.compile(rb"(\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d{1,9})?)(?:Z|\+00:00)?")
+_UNIFORM = re.compile(rb"(\d{4}-\d\d-\d\d(?:$|[T ]\d\d:\d\d:\d\d(?:\.\d{1,9})?))(?:Z|\+00:00)?")
 _DIGITS_OF_A_DATE = re.compile(r"((?:19|20)\d{6})(\d{4}|\d{6})?")
 
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from oddpair.items.words import loose_key
 
+LONGEST_CELL = 2 << 20
 SEARCHED_ROWS = 30
 _DELIMITERS = ",;\t|"
 

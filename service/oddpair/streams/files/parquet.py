@@ -4,16 +4,11 @@ from collections.abc import Iterator
 from typing import IO, Any
 
 import msgspec
+import pyarrow as pa
+from pyarrow.parquet import ParquetFile
 
-from oddpair.errors import InputError
 from oddpair.items.headings import spelt_as
 from oddpair.settings import Settings
-
-try:
-    import pyarrow as pa
-    from pyarrow.parquet import ParquetFile
-except ImportError:
-    raise InputError("Parquet needs the `parquet` extra: pip install pyarrow") from None
 
 _BATCH_ROWS = 1000
 

@@ -16,6 +16,8 @@ from oddpair.streams.files.parsed import Parsed, Parser, line_endings, whole_lin
 LONGEST_RECORD = 16 << 20
 _OPENING = 1 << 18
 _MOST_LINES = 100_000
+_SAMPLING = 61
+"""A prime, so that lines of one length are sampled evenly unless they are too long to matter."""
 
 
 class Chunk(NamedTuple):
@@ -92,7 +94,7 @@ def _opened(
 def _halved(block: Block) -> Iterator[Block]:
     """Each record takes memory of its own, however short it is."""
     text, middle = block.text, len(block.text) // 2
-    if line_endings(text) <= _MOST_LINES:
+    if line_endings(text[::_SAMPLING]) * _SAMPLING <= _MOST_LINES:
         yield block
     else:
         yield from _halved(Block(text[:middle], False))

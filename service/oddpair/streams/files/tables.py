@@ -4,6 +4,7 @@ import csv
 import io
 import json
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache, partial
 from itertools import accumulate, compress
 from operator import itemgetter
 from typing import Any
@@ -13,10 +14,11 @@ from oddpair.items.field_check import missing_field
 from oddpair.items.headings import spelt_as
 from oddpair.items.records import ABSENT, Records
 from oddpair.settings import Settings
-from oddpair.streams.files.headers import find_header
+from oddpair.streams.files.headers import LONGEST_CELL, find_header
 from oddpair.streams.files.parsed import Parsed, whole_lines
 
-_LONGEST_CELL = 2 << 20
+_WORTH_ARROW = 1 << 19
+"""So many characters take longer to read row by row than Arrow takes to import."""
 _TOTALS = frozenset(
     spell(word) + colon
     for word in ("total", "totals", "subtotal", "grand total", "sum")
@@ -31,7 +33,7 @@ class TableParser:
     is_by_line = True
 
     def __init__(self, name: str, opening: str, settings: Settings) -> None:
-        csv.field_size_limit(max(_LONGEST_CELL, csv.field_size_limit()))
+        csv.field_size_limit(max(LONGEST_CELL, csv.field_size_limit()))
         self._header = find_header(opening, settings.fields)
         self.header_length = self._header.length
         try:
@@ -52,6 +54,29 @@ class TableParser:
 
     def parse(self, text: str, *, final: bool) -> Parsed:
         text = whole_lines(text, final=final)
+        row_by_row = cache(partial(self._row_by_row, text, final=final))
+        if (records := self._at_once(text)) is None:
+            return row_by_row()
+        spans, messages = (lambda: row_by_row().spans()), (lambda: row_by_row().messages())
+        return Parsed(records, len(text), spans, lambda: self._names, messages)
+
+    def _at_once(self, text: str) -> Records | None:
+        if len(text) < _WORTH_ARROW or self._header.is_padded:
+            return None
+        from oddpair.streams.files.tidy import tidy_columns
+
+        places = [place for place in self._places.values() if place is not None]
+        shape = self._header.delimiter, len(self._names)
+        if (found := tidy_columns(text, *shape, places, self._telling_cells)) is None:
+            return None
+        size = len(found[0])
+        columns: dict[str, Sequence[Any]] = {
+            field: [ABSENT] * size if place is None else found[place]
+            for field, place in self._places.items()
+        }
+        return Records(size, columns)
+
+    def _row_by_row(self, text: str, *, final: bool) -> Parsed:
         lines = io.StringIO(text, newline="").readlines()
         rows, ends, errors = self._rows(lines, final=final)
         # Spreadsheets leave empty rows, and files that were joined repeat their headings.
