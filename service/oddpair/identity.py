@@ -56,7 +56,9 @@ def adopt(identity: Identity, lost: str, changes: Changes) -> None:
     changes.put(KEY, msgspec.json.encode(identity))
 
 
-def check_agreement(identity: Identity, counting: Counting) -> None:
+def check_agreement(
+    identity: Identity, counting: Counting, instead: str = "a new --state folder"
+) -> None:
     """Refuse settings under which new counts could not be added to the old."""
     then, now = Counting(**identity.counting).model_dump(), counting.model_dump()
     differing = [name for name in then if then[name] != now[name]]
@@ -65,7 +67,7 @@ def check_agreement(identity: Identity, counting: Counting) -> None:
         after = " and ".join(_as_typed(name, now[name]) for name in differing)
         raise SettingsError(
             f"The state was counted with {before}, but now there is {after}. "
-            "Use the same settings, or a new --state folder."
+            f"Use the same settings, or {instead}."
         )
 
 

@@ -39,6 +39,8 @@ _COMMANDS = {
     "backup": "copy a state, even while it is being written",
     "restore": "make a state folder from a backup",
     "rebuild": "count a topic again into a lost state, without repeating its alerts",
+    "gather": "copy a cluster's counts into one state folder",
+    "scatter": "start a cluster from a state folder",
 }
 
 
@@ -108,6 +110,12 @@ def _add_arguments(name: str, parser: Parser) -> None:
     if name == "report":
         described = "the file to write (default: report.html)"
         parser.add_argument("-o", "--output", type=Path, default="report.html", help=described)
+    if name == "top":
+        described = "ask the running cluster that counts --topic, in place of a state folder"
+        parser.add_argument("--cluster", action="store_true", help=described)
+    if name == "gather":
+        described = "have the cluster stop for good, so that the folder can go on in its place"
+        parser.add_argument("--retire", action="store_true", help=described)
     if name == "demo":
         parser.add_argument("--web", action="store_true", help="show it live, in a browser")
     if name in ("top", "missing"):
@@ -115,22 +123,31 @@ def _add_arguments(name: str, parser: Parser) -> None:
     if name in ("demo", "run", "top", *_MODELLING):
         parser.add_argument("--json", action="store_true", help="JSON Lines, even on a terminal")
     parser.add_argument("--config", metavar="FILE", help="a TOML file of settings")
-    parser.flags += ["--json", "--config", "--csv", "--web", "--output"]
+    parser.flags += ["--json", "--config", "--csv", "--web", "--output", "--retire", "--cluster"]
     models: dict[str, Sequence[type[Options]]] = {
         "run": (*_SHARED, Formats, Files, Running, Notifying),
         "serve": (*_SERVING, Sharding),
         "rebuild": _SERVING,
+        "gather": (Connecting,),
+        "scatter": (Connecting, Keeping),
         "demo": (Listening,),
         "view": (Listening, Keeping),
         "report": (ReportOptions, Keeping),
         "send": (Connecting, Formats, Files),
-        "top": (TopOptions,),
+        "top": (TopOptions, Connecting),
         "missing": (MissingOptions, Keeping),
         "explain": (ModelOptions, Keeping),
         "blind-test": (BlindOptions, ModelOptions, Keeping),
     }
     for model in models.get(name, ()):
         parser.add_options(model)
+    if name in ("top", "gather", "scatter"):
+        parser.add_options(Serving, only=["alerts_topic", "name"])
+    if name == "gather":
+        parser.add_options(Keeping, only=["state", "memory"])
+    if name == "scatter":
+        parser.add_options(Sharding, only=["shards"])
+        parser.add_options(Boarding, only=["board_recent"])
     if name == "send":
         parser.add_options(Counting, only=["group_by"])
     if name in ("demo", "top", "backup", "restore"):

@@ -1,26 +1,34 @@
 """`oddpair top`."""
 
 import argparse
+from importlib import import_module
 
 from oddpair.cli.flags import given, load_settings
 from oddpair.cli.printing import Printer
 from oddpair.cli.terminal import counted, say
 from oddpair.compiled import on_compiling
-from oddpair.output import Period
+from oddpair.errors import SettingsError
+from oddpair.output import Period, Row
 from oddpair.queries.options import TopOptions
 from oddpair.queries.snapshot import Snapshot
-from oddpair.settings.base import validated
+from oddpair.settings import Settings
+from oddpair.settings.base import flag, validated
+from oddpair.settings.kafka import Connecting, Serving
 from oddpair.settings.operating import DEFAULT_STATE
+
+_OF_A_CLUSTER = (*Connecting.model_fields, *Serving.model_fields)
 
 
 def main(arguments: argparse.Namespace) -> int:
     options = validated(TopOptions, given(arguments, TopOptions.model_fields))
     printer = Printer(as_json=arguments.json, as_csv=arguments.csv)
     on_compiling(say)
-    with Snapshot(load_settings(arguments).state or DEFAULT_STATE) as snapshot:
-        rows = snapshot.top(**dict(options))
-        if options.since or options.until:
-            say(_described(snapshot.period(options.since, options.until), snapshot))
+    if not arguments.cluster and (other := given(arguments, _OF_A_CLUSTER)):
+        raise SettingsError(f"{flag(next(iter(other)))} needs --cluster.")
+    rank = import_module("oddpair.cli.ask").ask_the_shards if arguments.cluster else _from_folder
+    rows, period, whole = rank(load_settings(arguments), options)
+    if options.since or options.until:
+        say(_described(period, whole))
     printer.rows(rows)
     if not rows:
         holding = f" with {options.item!r}" if options.item else ""
@@ -29,9 +37,15 @@ def main(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _described(period: Period, snapshot: Snapshot) -> str:
+def _from_folder(settings: Settings, options: TopOptions) -> tuple[list[Row], Period, Period]:
+    with Snapshot(settings.state or DEFAULT_STATE) as snapshot:
+        rows = snapshot.top(**dict(options))
+        return rows, snapshot.period(options.since, options.until), snapshot.period()
+
+
+def _described(period: Period, whole: Period) -> str:
     if not period.records:
-        return f"The period has no records. The stream runs {_extent(snapshot.period())}."
+        return f"The period has no records. The stream runs {_extent(whole)}."
     return f"The period has {counted(period.records, 'record')}, {_extent(period)}."
 
 

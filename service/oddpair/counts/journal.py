@@ -146,10 +146,15 @@ class Journal:
             self._drop_excerpts(sum(entry.start < head.start for entry in head.recent))
         return expired
 
-    def discard(self, start: int, end: int) -> None:
-        """Delete folded entries, but leave them counted. For a state that only counts."""
+    def discard(self, start: int, end: int, since: int | None) -> int:
+        """Delete folded entries but leave them counted, as a shard may. Return the first left.
+
+        What `around` needs for the times from `since` on is kept.
+        """
+        end = end if since is None else min(end, self._marks.last_before(since))
         for batch in self.read(start, end):
             self._changes.delete(_batch_key(batch.start))
+        return max(start, end)
 
     def note_fold(self) -> None:
         for start in self._head.expired:

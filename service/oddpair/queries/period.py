@@ -66,7 +66,7 @@ def span_of(clock: Clock, since: str | None, until: str | None) -> Span:
 
 def view_during(view: View, span: Span, memory: int) -> View:
     """Return the state as it would be, had it counted only the records of `span`."""
-    counts = ScratchCounts(ScratchStore(), view.counting, memory)
+    counts = ScratchCounts(ScratchStore(), view.counting, memory, view.counts.share)
     for batch in _batches(view, span):
         counts.add(batch, {})
     for source, vocabulary in counts.vocabularies.items():

@@ -8,16 +8,17 @@ from threading import Event
 from oddpair.alerts.lists import Lists
 from oddpair.alerts.memory import AlertsMemory
 from oddpair.counts.journal import Journal
+from oddpair.counts.share import WHOLE, Share
 from oddpair.counts.tail import count_tail
 from oddpair.errors import StateError
-from oddpair.identity import read_identity
+from oddpair.identity import Identity, read_identity
 from oddpair.queries.base import Queries
 from oddpair.queries.scratch import ScratchCounts
 from oddpair.queries.view import View
 from oddpair.settings.base import validated
 from oddpair.settings.counting import Counting
 from oddpair.settings.operating import Keeping
-from oddpair.store.base import Changes
+from oddpair.store.base import Changes, Store
 from oddpair.store.rocks import RocksStore
 from oddpair.store.scratch import ScratchStore
 
@@ -54,7 +55,13 @@ def read_view(store: RocksStore, memory: int, stop: Event | None = None) -> View
     identity = read_identity(store)
     if identity is None:
         raise StateError(f"The state in {store.folder} has no records yet.")
-    counts = ScratchCounts(ScratchStore(store, stop), Counting(**identity.counting), memory)
+    return view_of(identity, store, memory, stop, WHOLE)
+
+
+def view_of(
+    identity: Identity, store: Store, memory: int, stop: Event | None, share: Share
+) -> View:
+    counts = ScratchCounts(ScratchStore(store, stop), Counting(**identity.counting), memory, share)
     journal = Journal(ScratchStore(store, stop), Changes())
     count_tail(counts, journal)
     return View(identity, counts, journal, AlertsMemory.read(store), Lists.read(store), memory)

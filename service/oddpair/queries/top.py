@@ -1,5 +1,7 @@
 """The highest-scoring tuples."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from oddpair.arrays import Flags, Ints
@@ -9,20 +11,24 @@ from oddpair.errors import SettingsError
 from oddpair.output import Row
 from oddpair.queries.options import TopOptions
 from oddpair.queries.view import Scored, View
+from oddpair.relations import Relation
 
 _RISE = 5
 
 
 def top(view: View, options: TopOptions) -> list[Row]:
+    rows = [row for found in leaders(view, options) for row in view.rows(*found)]
+    return sorted(rows, key=lambda row: -row.score)[: options.limit]
+
+
+def leaders(view: View, options: TopOptions) -> Iterator[tuple[Relation, Scored]]:
     joints = view.counts.joints
     if options.of and options.of not in joints:
         raise SettingsError(f"The state does not count {options.of}. It has: {', '.join(joints)}.")
-    rows = []
     for joint in [joints[options.of]] if options.of else joints.values():
         wanted = view.find(joint.relation.source, options.item) if options.item else []
         if all(map(len, wanted)):
-            rows += view.rows(joint.relation, _best(view, joint, wanted, options))
-    return sorted(rows, key=lambda row: -row.score)[: options.limit]
+            yield joint.relation, _best(view, joint, wanted, options)
 
 
 def _best(view: View, joint: Joint, wanted: list[Ints], options: TopOptions) -> Scored:

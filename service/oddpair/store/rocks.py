@@ -22,6 +22,10 @@ def holds_state(folder: Path) -> bool:
     return (folder / "CURRENT").exists()
 
 
+def disk_size(folder: Path) -> int:
+    return sum(_sizes(folder, "*").values())
+
+
 class RocksStore:
     """One RocksDB database. Open it with `writer` or `reader`."""
 
@@ -130,7 +134,7 @@ class RocksStore:
 
     def size(self) -> int:
         """Return the bytes on disk."""
-        return sum(_sizes(self.folder, "*").values())
+        return disk_size(self.folder)
 
     def close(self) -> None:
         with self._cleanup, self._explained():

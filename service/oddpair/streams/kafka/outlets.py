@@ -5,6 +5,8 @@ from contextlib import closing
 from functools import partial
 from threading import Event
 
+from prometheus_client import CollectorRegistry
+
 from oddpair.engine import Engine
 from oddpair.queries.board import board_of
 from oddpair.queries.snapshot import read_view
@@ -14,7 +16,6 @@ from oddpair.store.rocks import RocksStore
 from oddpair.streams.kafka.board.refresher import Refresher
 from oddpair.streams.kafka.board.topic import BoardTopic
 from oddpair.streams.kafka.cluster import Cluster
-from oddpair.streams.metrics import Metrics
 from oddpair.streams.outbox import Outboxes
 from oddpair.streams.webhooks.metrics import WebhookReadings
 from oddpair.streams.webhooks.notifier import Notifier
@@ -26,7 +27,7 @@ _BOARD_SHARE = 16
 
 class Outlets:
     def __init__(
-        self, engine: Engine, outboxes: Outboxes, cluster: Cluster, metrics: Metrics
+        self, engine: Engine, outboxes: Outboxes, cluster: Cluster, registry: CollectorRegistry
     ) -> None:
         self._engine, settings = engine, engine.settings
         self._folder = settings.state or DEFAULT_STATE
@@ -34,10 +35,10 @@ class Outlets:
         self._board: Refresher | None = None
         if settings.has_board:
             topic, seconds = BoardTopic(cluster, settings), milliseconds_in(settings.board_every)
-            self._board = Refresher(topic, self._entries, seconds / 1000, metrics.registry)
+            self._board = Refresher(topic, self._entries, seconds / 1000, registry)
         warn = partial(_log.warning, "%s", extra={"event": "webhook"})
         self._notifier = Notifier(engine, outboxes, self._folder, warn)
-        metrics.registry.register(WebhookReadings(self._notifier.senders))
+        registry.register(WebhookReadings(self._notifier.senders))
 
     def tend(self) -> bool:
         """Call between commits. It never waits. Returns whether it left changes to commit."""

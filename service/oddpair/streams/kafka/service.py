@@ -40,7 +40,8 @@ def serve(
         intake = cleanup.enter_context(closing(retry(f"read {names.topic!r}", opening, stop)))
         publisher = Publisher(cluster, names, engine.identity.id, outboxes, stop)
         cleanup.enter_context(closing(publisher)).start()
-        outlets = cleanup.enter_context(closing(Outlets(engine, outboxes, cluster, metrics)))
+        outlets = Outlets(engine, outboxes, cluster, metrics.registry)
+        cleanup.callback(outlets.close)
         loop = Loop(engine, intake, outboxes, publisher, outlets, metrics)
         metrics.watch(engine, store, outboxes, loop.backlog)
         metrics.is_connected = lambda: intake.is_connected and not publisher.is_failing
