@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import time
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -29,7 +30,7 @@ class Finished(NamedTuple):
     rows: list
 
 
-def finished(*words):
+def finished(*words, is_json=True):
     """Run a process to its end. Its output is JSON Lines."""
     started, pipe = time.perf_counter(), subprocess.PIPE
     with subprocess.Popen(list(map(str, words)), stdout=pipe, stderr=pipe) as process:
@@ -38,12 +39,12 @@ def finished(*words):
     wall = time.perf_counter() - started
     if status:
         raise SystemExit(errors.decode())
-    rows = list(map(json.loads, output.splitlines()))
+    rows = list(map(json.loads, output.splitlines())) if is_json else []
     return Finished(wall, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, rows)
 
 
-def oddpair(*words):
-    return finished(*ODDPAIR, *words)
+def oddpair(*words, is_json=True):
+    return finished(*ODDPAIR, *words, is_json=is_json)
 
 
 def answers(*words):
@@ -52,6 +53,6 @@ def answers(*words):
 
 
 def table(headings, lines):
-    for cells in (headings, ["---"] * len(headings), *lines):
+    for cells in chain([headings, ["---"] * len(headings)], lines):
         print("| " + " | ".join(map(str, cells)) + " |", flush=True)
     print()

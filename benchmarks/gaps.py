@@ -30,7 +30,7 @@ def cost(folder):
     oddpair("run", stream("reuters"), "--state", state)
     missing = [*ODDPAIR, "missing", "--state", state, "--limit", 1000]
     large = ["--vocabulary", 20_000, "--min-records", 2, "--memory", "4GiB"]
-    peer = [sys.executable, "-m", "benchmarks.peer_sklearn", stream("reuters"), stops]
+    peer = [sys.executable, "-m", "benchmarks.peers.sklearn_pairs", stream("reuters"), stops]
     lines = []
     for name, words, rounds in (
         ("scikit-learn, counting", peer, ROUNDS),

@@ -1,47 +1,48 @@
-"""The peer: word pairs by scikit-learn and scipy, in memory, with oddpair's score.
+"""Word pairs by scikit-learn and scipy, in memory. Each core vectorises half of the texts."""
 
-    peer_sklearn.py FILE.jsonl.gz STOP_WORDS.json [--same-words]
-
-It is timed with one quick regular expression that is close to oddpair's word rules.
-`--same-words` swaps in those rules themselves, to check that the counts are then equal.
-"""
-
-import gzip
-import json
-import sys
-from pathlib import Path
+import multiprocessing
 
 import numpy as np
-from scipy.sparse import triu
+from scipy.sparse import csr_array, triu, vstack
 from sklearn.feature_extraction.text import CountVectorizer
 
-WORD = r"\b[^\W\d_]\w*(?:[&.]\w+)*"
+from benchmarks.peers import shared
+
+TEXTS = shared.texts()
 
 
-def main(path, stop_words, same_words=False):
-    with gzip.open(path, "rt", encoding="utf-8") as lines:
-        texts = [json.loads(line)["text"] for line in lines]
-    options = {"token_pattern": WORD}
-    if same_words:
-        from tests.support.plain import plain_tokens
+def vectorised(half):
+    options = {"token_pattern": shared.WORD}
+    if shared.SAME_WORDS:
+        options = {"tokenizer": shared.tokeniser(), "token_pattern": None, "lowercase": False}
+    counter = CountVectorizer(binary=True, stop_words=shared.stop_words(), dtype="i4", **options)
+    return counter.fit_transform(TEXTS[half::2]), counter.get_feature_names_out().tolist()
 
-        options = {"tokenizer": plain_tokens, "token_pattern": None, "lowercase": False}
-    left_out = ["", *json.loads(Path(stop_words).read_text())]
-    vectoriser = CountVectorizer(binary=True, stop_words=left_out, dtype=np.int32, **options)
-    holds = vectoriser.fit_transform(texts)
+
+def main():
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        other = pool.apply_async(vectorised, [1])
+        halves = vectorised(0), other.get()
+    words = list(dict.fromkeys(halves[0][1] + halves[1][1]))
+    numbers, parts = {word: number for number, word in enumerate(words)}, []
+    for part, own in halves:
+        columns = np.array([numbers[word] for word in own], np.int32)[part.indices]
+        parts.append(csr_array((part.data, columns, part.indptr), (part.shape[0], len(words))))
+    holds = vstack(parts, format="csr")
     joint = holds.T @ holds
-    marginals, pairs = joint.diagonal(), (joint.nnz - joint.shape[0]) // 2
+    marginals, pairs = joint.diagonal(), (joint.nnz - len(words)) // 2
     joint.data[joint.data < 3] = 0
     joint.eliminate_zeros()
     often = triu(joint, 1)
-    expected = marginals[often.row] / len(texts) * marginals[often.col]
-    scores = (often.data + 1) / (expected + 1)
-    words, best = vectoriser.get_feature_names_out(), np.argpartition(-scores, 20)[:20]
-    for at in best[np.argsort(-scores[best])]:
-        items = [words[often.row[at]], words[often.col[at]]]
-        row = {"items": items, "observed": int(often.data[at]), "score": scores[at]}
-        print(json.dumps(row | {"pairs": pairs}))
+    scores = (often.data + 1) / (marginals[often.row] / len(TEXTS) * marginals[often.col] + 1)
+    best = np.argpartition(-scores, 20)[:20]
+    shared.show(
+        pairs,
+        (
+            (words[often.row[at]], words[often.col[at]], often.data[at], scores[at])
+            for at in best[np.argsort(-scores[best])]
+        ),
+    )
 
 
-if __name__ == "__main__":
-    main(*sys.argv[1:])
+main()

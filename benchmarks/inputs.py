@@ -1,0 +1,50 @@
+"""The real data at other sizes. Ten times the size has new words, not plain repeats."""
+
+import csv
+import gzip
+import json
+import re
+
+from benchmarks.common import data, stream
+
+SIZES = (0.01, 1, 10)
+_LONG_WORD_END = re.compile(r"(?<=[a-z]{7})\b")
+
+
+def sized(name, size, folder):
+    """Return the path of a compressed file, like the original's."""
+    original = data("dogs") / "dogs.csv.gz" if name == "dogs" else stream(name)
+    path = folder / f"{size}-{original.name}"
+    if size == 1:
+        return original
+    if not path.exists():
+        with (
+            gzip.open(original, "rt", encoding="utf-8", newline="") as source,
+            gzip.open(path, "wt", 1, encoding="utf-8", newline="") as target,
+        ):
+            (_write_dogs if name == "dogs" else _write_texts)(source, target, size)
+    return path
+
+
+def _copies(rows, size):
+    if size < 1:
+        return ((0, row) for row in rows[: round(len(rows) * size)])
+    return ((copy, row) for copy in range(size) for row in rows)
+
+
+def _write_texts(source, target, size):
+    """Each copy is four years later, which keeps leap days, and respells its long words."""
+    for copy, record in _copies(list(map(json.loads, source)), size):
+        text = _LONG_WORD_END.sub(f"x{copy}", record["text"]) if copy else record["text"]
+        time = f"{int(record['time'][:4]) + 4 * copy}{record['time'][4:]}"
+        target.write(json.dumps(record | {"time": time, "text": text}, ensure_ascii=False) + "\n")
+
+
+def _write_dogs(source, target, size):
+    """Each copy has new spellings for its long names."""
+    heading, *rows = csv.reader(source)
+    writer, at = csv.writer(target), heading.index("name")
+    writer.writerow(heading)
+    for copy, row in _copies(rows, size):
+        name = f"{row[at]} {copy}" if copy and len(row[at]) > 7 else row[at]
+        writer.writerow([*row[:at], name, *row[at + 1 :]])
