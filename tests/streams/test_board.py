@@ -2,7 +2,6 @@
 
 import gc
 import json
-import weakref
 from contextlib import closing
 from pathlib import Path
 from threading import Event
@@ -12,12 +11,15 @@ from kafka.admin import ConfigResource
 from prometheus_client import CollectorRegistry
 
 from oddpair import Oddpair, Snapshot
+from oddpair.counts.blocks import Blocks
 from oddpair.errors import BrokerError, SettingsError
+from oddpair.family import Family
 from oddpair.queries.board import board_of
 from oddpair.queries.snapshot import read_view
 from oddpair.settings import Settings
 from oddpair.store.rocks import RocksStore
 from oddpair.streams.kafka.board import refresher
+from oddpair.streams.kafka.board.reading import Reader
 from oddpair.streams.kafka.board.refresher import Refresher
 from oddpair.streams.kafka.board.topic import BoardTopic
 from oddpair.streams.kafka.cluster import Cluster
@@ -39,6 +41,10 @@ def board(state, memory=1 << 26, **options):
 
 def section(entries, name):
     return [entry for entry in entries.values() if entry["section"] == name]
+
+
+def block_caches():
+    return sum(type(held) is Blocks for held in gc.get_objects())
 
 
 def picture(topic):
@@ -92,22 +98,25 @@ def test_keys_keep_tuples_apart_and_a_state_needs_no_times():
     assert list(entries) == ['all_time/basket/["a|b","c"]', 'all_time/basket/["a","b|c"]']
 
 
-def test_a_refresh_can_be_stopped_and_frees_its_memory_at_once():
+def test_a_refresh_gives_way_and_frees_its_memory_at_once(monkeypatch):
     with Oddpair(state="S", alerts="none") as writer:
         writer.feed(RECORDS[:300])
-    stop = Event()
-    with closing(RocksStore.reader(Path("S"))) as store:
-        view = read_view(store, 1 << 26, stop)
-        stop.set()
-        with pytest.raises(InterruptedError):
-            board_of(view, Settings(), 1 << 26)
+    reader, stop = Reader(Path("S"), Settings()), Event()
+    monkeypatch.setattr(Family, "sizes", lambda _: {1: 700 << 20, 2: 300 << 20})
+    with pytest.raises(InterruptedError, match="no room"):
+        reader.entries(stop)
+    monkeypatch.setattr(Family, "sizes", lambda _: {1: 700 << 20})
     gc.collect()
     gc.disable()
-    scratch = weakref.ref(view.counts.store)
-    del view
-    is_freed = scratch() is None
-    gc.enable()
-    assert is_freed
+    before = block_caches()
+    try:
+        assert "status" in reader.entries(stop)
+        assert block_caches() == before
+    finally:
+        gc.enable()
+    stop.set()
+    with pytest.raises(InterruptedError):
+        reader.entries(stop)
 
 
 def test_only_the_difference_is_written_and_nothing_of_others_is_touched(broker):

@@ -3,7 +3,6 @@
 from contextlib import ExitStack
 from os import PathLike
 from pathlib import Path
-from threading import Event
 
 from oddpair.alerts.lists import Lists
 from oddpair.alerts.memory import AlertsMemory
@@ -20,7 +19,7 @@ from oddpair.settings.counting import Counting
 from oddpair.settings.operating import Keeping
 from oddpair.store.base import Changes, Store
 from oddpair.store.rocks import RocksStore
-from oddpair.store.scratch import ScratchStore
+from oddpair.store.scratch import Cue, ScratchStore
 
 
 class Snapshot(Queries):
@@ -50,7 +49,7 @@ class Snapshot(Queries):
         return self._current
 
 
-def read_view(store: RocksStore, memory: int, stop: Event | None = None) -> View:
+def read_view(store: RocksStore, memory: int, stop: Cue | None = None) -> View:
     """Count the journal's tail, without writing to `store`. Setting `stop` makes reading raise."""
     identity = read_identity(store)
     if identity is None:
@@ -58,9 +57,7 @@ def read_view(store: RocksStore, memory: int, stop: Event | None = None) -> View
     return view_of(identity, store, memory, stop, WHOLE)
 
 
-def view_of(
-    identity: Identity, store: Store, memory: int, stop: Event | None, share: Share
-) -> View:
+def view_of(identity: Identity, store: Store, memory: int, stop: Cue | None, share: Share) -> View:
     counts = ScratchCounts(ScratchStore(store, stop), Counting(**identity.counting), memory, share)
     journal = Journal(ScratchStore(store, stop), Changes())
     count_tail(counts, journal)

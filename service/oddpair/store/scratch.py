@@ -5,16 +5,22 @@ import weakref
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
-from threading import Event
+from typing import Protocol
 
 from oddpair.errors import StateError
 from oddpair.store.base import Store
 
 
+class Cue(Protocol):
+    """Such as an `Event`."""
+
+    def is_set(self) -> bool: ...
+
+
 class ScratchStore:
     """SQLite's nameless database: a few megabytes of memory, then a file that no crash leaves."""
 
-    def __init__(self, beneath: Store | None = None, stop: Event | None = None) -> None:
+    def __init__(self, beneath: Store | None = None, stop: Cue | None = None) -> None:
         """What it lacks is read from `beneath`. Once `stop` is set, reading raises."""
         self._beneath, self._stop = beneath, stop
         self._is_empty = True

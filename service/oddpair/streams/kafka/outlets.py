@@ -1,18 +1,15 @@
 """What `serve` keeps up beside its alerts topic: the board topic and webhooks."""
 
 import logging
-from contextlib import closing
 from functools import partial
 from threading import Event
 
 from prometheus_client import CollectorRegistry
 
 from oddpair.engine import Engine
-from oddpair.queries.board import board_of
-from oddpair.queries.snapshot import read_view
 from oddpair.settings.operating import DEFAULT_STATE
 from oddpair.settings.units import milliseconds_in
-from oddpair.store.rocks import RocksStore
+from oddpair.streams.kafka.board.reading import Reader
 from oddpair.streams.kafka.board.refresher import Refresher
 from oddpair.streams.kafka.board.topic import BoardTopic
 from oddpair.streams.kafka.cluster import Cluster
@@ -21,8 +18,6 @@ from oddpair.streams.webhooks.metrics import WebhookReadings
 from oddpair.streams.webhooks.notifier import Notifier
 
 _log = logging.getLogger(__name__)
-_BOARD_SHARE = 16
-"""The board's counting is sized as for one part in so many of the process's memory."""
 
 
 class Outlets:
@@ -30,14 +25,15 @@ class Outlets:
         self, engine: Engine, outboxes: Outboxes, cluster: Cluster, registry: CollectorRegistry
     ) -> None:
         self._engine, settings = engine, engine.settings
-        self._folder = settings.state or DEFAULT_STATE
+        folder = settings.state or DEFAULT_STATE
+        self._reader = Reader(folder, settings)
         self._checked = engine.memory.checked.records
         self._board: Refresher | None = None
         if settings.has_board:
             topic, seconds = BoardTopic(cluster, settings), milliseconds_in(settings.board_every)
             self._board = Refresher(topic, self._entries, seconds / 1000, registry)
         warn = partial(_log.warning, "%s", extra={"event": "webhook"})
-        self._notifier = Notifier(engine, outboxes, self._folder, warn)
+        self._notifier = Notifier(engine, outboxes, folder, warn)
         registry.register(WebhookReadings(self._notifier.senders))
 
     def tend(self) -> bool:
@@ -59,8 +55,4 @@ class Outlets:
         self._notifier.close()
 
     def _entries(self, stop: Event) -> dict[str, bytes]:
-        """It reads the last commit as a query does, and shares nothing with the engine."""
-        settings = self._engine.settings
-        memory = settings.own_memory // _BOARD_SHARE
-        with closing(RocksStore.reader(self._folder)) as store:
-            return board_of(read_view(store, memory, stop), settings, memory)
+        return self._reader.entries(stop)
