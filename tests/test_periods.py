@@ -113,6 +113,14 @@ def test_rising_tuples_are_five_times_as_common_as_outside(state, relation):
     ]
 
 
+def test_a_period_starts_no_earlier_than_the_history():
+    with Oddpair(**SETTINGS, history="1d") as forgetful:
+        forgetful.feed(RECORDS)
+        kept = RECORDS[-forgetful.records :]
+        assert forgetful.period("52w", "1h").start == kept[0]["time"] > at(1000)
+        assert_as_plain_count(forgetful, "52w", "1h", kept[:-13])
+
+
 def test_a_period_is_counted_once_until_more_records_come(monkeypatch):
     readings, around = [], Journal.around
     monkeypatch.setattr(Journal, "around", lambda *span: readings.append(1) or around(*span))

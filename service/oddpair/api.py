@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from oddpair.engine import Engine
-from oddpair.errors import StateError
+from oddpair.errors import SettingsError, StateError
 from oddpair.items.field_check import FieldCheck, field_names
 from oddpair.items.frames import rows_of
 from oddpair.items.groups import Grouper
@@ -46,6 +46,8 @@ class Oddpair(Queries):
 
     def __init__(self, **settings: Any) -> None:
         self.settings = validated(Settings, settings)
+        if self.settings.webhook:
+            raise SettingsError("Only `run` and `serve` post to a webhook. `feed` returns alerts.")
         self.dead_letters: list[Refused] = []
         self._lists = ListFiles(self.settings)
         self._store = RocksStore.writer(self.settings.state)

@@ -119,7 +119,7 @@ def test_a_refresh_gives_way_and_frees_its_memory_at_once(monkeypatch):
         reader.entries(stop)
 
 
-def test_only_the_difference_is_written_and_nothing_of_others_is_touched(broker):
+def test_only_the_difference_is_written_and_nothing_of_others_is_touched(broker, caplog):
     topic = Topic(broker)
 
     def published(entries, **settings):
@@ -144,13 +144,14 @@ def test_only_the_difference_is_written_and_nothing_of_others_is_touched(broker)
     with topic.admin() as admin:
         found = admin.describe_configs([ConfigResource("TOPIC", f"{topic.name}.board")])
     assert found["topic"][f"{topic.name}.board"]["cleanup.policy"]["value"] == "compact"
+    assert "cleanup.policy" not in caplog.text
 
 
 def test_a_board_that_cannot_be_had_costs_nothing_and_is_tried_again(broker, caplog, monkeypatch):
     monkeypatch.setattr(refresher, "LONGEST_WAIT", 0.05)
     topic, registry, computed = Topic(broker), CollectorRegistry(), []
-    (taken := Topic(broker, name=f"{topic.name}.board")).produce([b"precious"])
     settings = Settings(brokers=broker.address, topic=topic.name)
+    Topic(broker, name=f"{topic.name}.board")  # It is not compacted.
 
     def refreshes(outcome):
         return registry.get_sample_value("oddpair_board_refreshes_total", {"outcome": outcome})
@@ -161,18 +162,20 @@ def test_a_board_that_cannot_be_had_costs_nothing_and_is_tried_again(broker, cap
 
     with (
         closing(Cluster(settings)) as cluster,
+        closing(BoardTopic(cluster, settings.model_copy(update={"alerts_topic": "x"}))) as other,
         closing(Refresher(BoardTopic(cluster, settings), compute, 0, registry)) as running,
     ):
+        other.open(Event())
+        other.publish({"b": b"2"})
         running.note(1)
         wait_for(lambda: refreshes("failed") and "--board-topic" in caplog.text)
         assert not computed
         assert registry.get_sample_value("oddpair_board_age_seconds") > 0
-        with taken.admin() as admin:
-            admin.delete_topics([taken.name])
+        other.publish({})
         wait_for(lambda: refreshes("published"))
         assert registry.get_sample_value("oddpair_board_age_seconds") == 0
     assert picture(topic) == {"a": 1}
-    assert "cleanup.policy" not in caplog.text
+    assert "Set cleanup.policy=compact" in caplog.text
 
 
 def test_serve_keeps_the_board_current_across_a_crash(broker, tmp_path):

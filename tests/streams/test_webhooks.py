@@ -12,9 +12,11 @@ from threading import Event, Thread
 
 import pytest
 
+from oddpair import Oddpair
 from oddpair.cli.printing import Printer
 from oddpair.cli.run import run
 from oddpair.engine import Engine
+from oddpair.errors import SettingsError
 from oddpair.settings import Settings
 from oddpair.store.rocks import RocksStore
 from oddpair.streams.outbox import Outboxes
@@ -210,6 +212,11 @@ def test_run_keeps_what_it_could_not_post(hook, dead_url, tmp_path, monkeypatch,
         assert run(paths, again, printer) == 0
     assert [message["text"] for message in hook.taken] == [alert["summary"] for alert in spilt]
     assert SECRET not in said
+
+
+def test_the_python_api_refuses_a_webhook_that_it_would_not_post_to(dead_url):
+    with pytest.raises(SettingsError, match="Only `run` and `serve`"):
+        Oddpair(webhook=dead_url)
 
 
 def test_a_bad_url_is_not_shown(tmp_path):

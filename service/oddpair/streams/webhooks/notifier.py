@@ -15,6 +15,7 @@ from oddpair.streams.webhooks.slack import as_message, is_slack
 PATIENCE_SECONDS = 15
 _LONGEST_EXCUSE = 120
 _CLOSING_SECONDS = 2
+_LOOK_SECONDS = 0.1
 
 
 class Notifier:
@@ -53,8 +54,9 @@ class Notifier:
     def drain(self, stop: Event) -> None:
         """Wait until all is sent, for as long as some of it keeps going out."""
         unsent, moved = self.unsent, time.monotonic()
-        while unsent and not stop.wait(0.02):
+        while unsent and not stop.wait(_LOOK_SECONDS):
             if self.unsent < unsent:
+                self.save()
                 unsent, moved = self.unsent, time.monotonic()
             excused = min(max(each.excused_until for each in self.senders), moved + _LONGEST_EXCUSE)
             if time.monotonic() > max(moved, excused) + PATIENCE_SECONDS:

@@ -5,6 +5,7 @@ it is kept in the state, and no crash can leave an entry behind.
 """
 
 import logging
+import time
 from collections.abc import Mapping
 from contextlib import suppress
 from threading import Event
@@ -21,6 +22,7 @@ from oddpair.streams.kafka.names import Names
 _log = logging.getLogger(__name__)
 _HEADER = "oddpair-board"
 _SENDING_MS = 40_000
+_SILENT_SECONDS = 60
 # Only closed segments are compacted, and a reader has to get through the open one.
 _CONFIGS = {
     "cleanup.policy": "compact",
@@ -77,9 +79,11 @@ class BoardTopic:
     def _read(self, stop: Event) -> dict[bytes, bytes]:
         held: dict[bytes, bytes] = {}
         others: set[bytes] = set()
+        heard = time.monotonic()
         for messages in self._cluster.backlog(self.name):
-            if stop.is_set():
-                raise InterruptedError
+            heard = time.monotonic() if messages else heard
+            if stop.is_set() or time.monotonic() - heard > _SILENT_SECONDS:
+                raise BrokerError("it could not be read to its end")
             for message in messages:
                 owner = dict(message.headers).get(_HEADER)
                 if owner is None and message.value is not None:
