@@ -234,14 +234,16 @@ def test_serve_goes_on_while_the_endpoint_hangs_and_loses_nothing_in_a_crash(
     hook.answer = lambda body: released.wait() and 503
     topic.produce(RECORDS)
     with Service(topic, state, *flags) as crashed:
+        wait_for(lambda: crashed.metrics().get("oddpair_webhook_backlog 1") == 3)
         crashed.catch_up(len(RECORDS))
         assert crashed.metrics()["oddpair_webhook_backlog 1"] == len(topic.alerts()) == 3
         assert SECRET not in crashed.get("/metrics")[1]
-        released.set()
+    released.set()
     hook.answer = lambda body: 200
     with Service(topic, state, *flags) as service:
         wait_for(lambda: service.metrics().get("oddpair_webhook_backlog 1") == 0)
-        assert "oddpair_webhook_posts_total" in service.get("/metrics")[1]
+        posts = {name: n for name, n in service.metrics().items() if "webhook_posts" in name}
+        assert [n for name, n in posts.items() if "sent" in name] == [sum(posts.values())] == [3]
         service.stop()
     assert hook.taken == topic.alerts()
     assert SECRET not in crashed.log.read_text() + service.log.read_text()

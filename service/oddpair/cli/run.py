@@ -23,6 +23,8 @@ from oddpair.streams.files.preview import check_files
 from oddpair.streams.files.run import FileRun
 from oddpair.streams.webhooks.notifier import Notifier, spill_backlog
 
+_MANY_UNSENT = 20
+
 
 def main(arguments: argparse.Namespace) -> int:
     return run(*files_and_settings(arguments), Printer(as_json=arguments.json))
@@ -50,10 +52,9 @@ def run(paths: Sequence[Path], settings: Settings, printer: Printer) -> int:
                     for size in files.read(path, dates.get(path, "auto")):
                         advance(path, size, engine.records_read)
             # A feed has no end but an interrupt.
-            is_cut_short = stop.is_set()
+            shows_top = printer.for_people and not settings.state and not stop.is_set()
             if settings.feed:
                 feeds.count_feeds(delivery, stop, say)
-            shows_top = printer.for_people and not settings.state and not is_cut_short
             delivery.finish(wait=not stop.is_set(), fold=bool(settings.state or shows_top))
             if shows_top:
                 print()
@@ -73,6 +74,8 @@ def _notifying(delivery: Delivery, stop: Event) -> Iterator[Notifier]:
     try:
         with closing(notifier):
             yield notifier
+            if notifier.unsent > _MANY_UNSENT and not stop.is_set():
+                say(f"Posting the last {notifier.unsent:,} alerts. Ctrl-C loses none of them.")
             notifier.drain(stop)
     finally:
         for sender in notifier.senders:

@@ -77,26 +77,23 @@ class BoardTopic:
                 producer.close(timeout=1)
 
     def _read(self, stop: Event) -> dict[bytes, bytes]:
-        held: dict[bytes, bytes] = {}
-        others: set[bytes] = set()
+        latest: dict[bytes, tuple[bytes, bytes]] = {}
         heard = time.monotonic()
         for messages in self._cluster.backlog(self.name):
             heard = time.monotonic() if messages else heard
             if stop.is_set() or time.monotonic() - heard > _SILENT_SECONDS:
                 raise BrokerError("it could not be read to its end")
             for message in messages:
-                owner = dict(message.headers).get(_HEADER)
-                if owner is None and message.value is not None:
+                if message.value is None:
+                    latest.pop(message.key, None)
+                elif owner := dict(message.headers).get(_HEADER):
+                    latest[message.key] = owner, message.value
+                else:
                     raise BrokerError("it holds messages that are not a board's")
-                others.discard(message.key)
-                held.pop(message.key, None)
-                if message.value is not None:
-                    # Another's entry differs from any of ours, so it is written again.
-                    held[message.key] = message.value if owner == self._owner else b""
-                    others.update([message.key] if owner != self._owner else ())
-        if others and not self._may_take_over:
+        if not self._may_take_over and any(owner != self._owner for owner, _ in latest.values()):
             raise BrokerError("it is the board of a service with other topics")
-        return held
+        # Another's entry differs from any of ours, so it is written again or removed.
+        return {key: value if by == self._owner else b"" for key, (by, value) in latest.items()}
 
     def _check_compaction(self) -> None:
         with suppress(KafkaError, KeyError):  # The right to read its settings is not needed.
