@@ -1,7 +1,8 @@
 """Names and their numbers, given out in order of first appearance."""
 
 from collections.abc import Sequence
-from itertools import repeat
+from functools import lru_cache
+from itertools import count, repeat
 
 import msgspec
 import numpy as np
@@ -15,6 +16,7 @@ from oddpair.store.base import Changes, Store
 
 PAGE = 512
 _MOST_NAMES = (1 << 31) - 1
+_CACHED_PAGES = 64
 _ENTRY_BYTES = 130
 
 
@@ -35,6 +37,7 @@ class Lexicon:
         self._cache: dict[str, int] = {}
         self._blanked: dict[int, bytes] = {}
         """Stored pages that have lost names since they were saved."""
+        self._stored_page = lru_cache(_CACHED_PAGES)(self._read_page)
 
     def __len__(self) -> int:
         return self._stored + len(self.fresh)
@@ -57,8 +60,10 @@ class Lexicon:
         numbers = self.find(names)
         unknown = np.flatnonzero(numbers < 0)
         missed = [names[place] for place in unknown.tolist()]
-        self.extend(list(dict.fromkeys(missed)))
-        numbers[unknown] = self._cached(missed)
+        first, new = len(self), list(dict.fromkeys(missed))
+        self.extend(new)
+        are_distinct = len(new) == len(missed)
+        numbers[unknown] = np.arange(first, len(self)) if are_distinct else self._cached(missed)
         return numbers
 
     def extend(self, names: list[str]) -> None:
@@ -85,14 +90,15 @@ class Lexicon:
                 value = msgspec.msgpack.encode(page[: self._stored - first])
                 self.cache_bytes += len(value) - len(self._blanked.get(page_number, b""))
                 self._blanked[page_number] = value
+        self._stored_page.cache_clear()
 
     def names(self, numbers: Ints) -> list[str]:
         found = [""] * len(numbers)
-        order = np.argsort(numbers)
-        for page_number, part in groups(numbers[order] // PAGE):
-            page = self._page(page_number)
-            for place in order[part].tolist():
-                found[place] = page[numbers[place] % PAGE]
+        for number, place in sorted(zip(numbers.tolist(), count())):
+            if number < self._stored:
+                found[place] = self._stored_page(number // PAGE)[number % PAGE]
+            else:
+                found[place] = self.fresh[number - self._stored]
         return found
 
     def save(self, changes: Changes) -> None:
@@ -106,6 +112,7 @@ class Lexicon:
             else:
                 changes.delete(self._key(page_number))
         self._stored, self.fresh, self._blanked = len(self), [], {}
+        self._stored_page.cache_clear()
 
     def forget(self) -> None:
         """Empty the cache. Only for a lexicon that was just saved."""
@@ -115,11 +122,13 @@ class Lexicon:
         return np.fromiter(map(self._cache.get, names, repeat(-1)), np.int64, len(names))
 
     def _page(self, number: int) -> list[str]:
-        first, stored = number * PAGE - self._stored, []
-        if first < 0:
-            value = self._blanked.get(number) or self._store.get_many([self._key(number)])[0]
-            stored = msgspec.msgpack.decode(value, type=list[str]) if value else [""] * PAGE
+        first = number * PAGE - self._stored
+        stored = self._stored_page(number) if first < 0 else []
         return stored + self.fresh[max(first, 0) : max(first + PAGE, 0)]
+
+    def _read_page(self, number: int) -> list[str]:
+        value = self._blanked.get(number) or self._store.get_many([self._key(number)])[0]
+        return msgspec.msgpack.decode(value, type=list[str]) if value else [""] * PAGE
 
     def _key(self, page_number: int) -> bytes:
         return b"names/%s/%08d" % (self._prefix.encode(), page_number)

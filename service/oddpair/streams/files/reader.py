@@ -1,6 +1,7 @@
 """A file as chunks of records."""
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 from itertools import chain
 from typing import NamedTuple
 
@@ -15,7 +16,8 @@ from oddpair.streams.files.parsed import Parsed, Parser, line_endings, whole_lin
 
 LONGEST_RECORD = 16 << 20
 _OPENING = 1 << 18
-_MOST_LINES = 100_000
+_RECORD_BYTES = 48
+"""What a record counts as in a step, however short it is."""
 _SAMPLING = 61
 """A prime, so that lines of one length are sampled evenly unless they are too long to matter."""
 
@@ -50,7 +52,8 @@ def chunks(
         return
     parser = GroupParser(parser, grouper) if grouper else parser
     skip, line, rest, is_mid_line = max(skip, parser.header_length), 1, "", False
-    for block, is_last in chain.from_iterable(map(_halved, chain([opening], blocks))):
+    halved = partial(_halved, most_lines=settings.step_bytes // _RECORD_BYTES)
+    for block, is_last in chain.from_iterable(map(halved, chain([opening], blocks))):
         text = rest + block
         skipped, text = text[:skip], text[skip:]
         skip, line = skip - len(skipped), line + line_endings(skipped)
@@ -91,14 +94,14 @@ def _opened(
     raise AssertionError("the last block always decides")
 
 
-def _halved(block: Block) -> Iterator[Block]:
-    """Each record takes memory of its own, however short it is."""
+def _halved(block: Block, most_lines: int) -> Iterator[Block]:
+    """Each record takes memory of its own, and may raise alerts."""
     text, middle = block.text, len(block.text) // 2
-    if line_endings(text[::_SAMPLING]) * _SAMPLING <= _MOST_LINES:
+    if line_endings(text[::_SAMPLING]) * _SAMPLING <= most_lines:
         yield block
     else:
-        yield from _halved(Block(text[:middle], False))
-        yield from _halved(Block(text[middle:], block.is_last))
+        yield from _halved(Block(text[:middle], False), most_lines)
+        yield from _halved(Block(text[middle:], block.is_last), most_lines)
 
 
 def _refuse_rest_of_line(chunk: Chunk) -> None:
