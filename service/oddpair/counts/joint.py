@@ -16,7 +16,7 @@ from oddpair.arrays import (
     slices_by_weight,
     tally,
 )
-from oddpair.counts.blocks import Run, sorted_run, split, swapped
+from oddpair.counts.blocks import Run, chained, sorted_run, split, swapped
 from oddpair.counts.keys import PairKeys, TripleKeys
 from oddpair.counts.pairs import count_pairs
 from oddpair.counts.share import NOTHING, WHOLE, Share
@@ -161,9 +161,8 @@ class Joint:
             return
         row = np.array([item])
         own, mirrored = self._counts.rows(row), self._mirror.rows(row)
-        yield own.part(own.counts >= least)
         others = mirrored.part((mirrored.counts >= least) & (split(mirrored.keys)[1] != item))
-        yield Run(swapped(others.keys), others.counts)
+        yield chained([own.part(own.counts >= least), Run(swapped(others.keys), others.counts)])
 
     def _tuples(self, bags: Bags) -> Iterator[tuple[list[Ints], Ints, Ints]]:
         owners = bags.records()

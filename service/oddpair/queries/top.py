@@ -17,7 +17,13 @@ _RISE = 5
 
 
 def top(view: View, options: TopOptions) -> list[Row]:
-    rows = [row for found in leaders(view, options) for row in view.rows(*found)]
+    found = list(leaders(view, options))
+    # Naming a row's items costs more than finding it, so only those that can stay are named.
+    scores = sorted(score for _, best in found for score in best.scores.tolist())
+    least, rows = min(scores[-options.limit :], default=0), []
+    for relation, best in found:
+        if len(kept := np.flatnonzero(best.scores >= least)):
+            rows += view.rows(relation, best.part(kept))
     return sorted(rows, key=lambda row: -row.score)[: options.limit]
 
 
@@ -35,7 +41,7 @@ def _best(view: View, joint: Joint, wanted: list[Ints], options: TopOptions) -> 
     def scored(run: Run) -> Scored:
         items, observed = np.array(joint.keys.items(run.keys)), run.counts
         for choices in wanted:
-            holds = np.isin(items, choices).any(axis=0)
+            holds = (items == choices[:, None, None]).any(axis=(0, 1))
             items, observed = items[:, holds], observed[holds]
         if options.rising:
             rises = _rises(view, joint, items, observed)

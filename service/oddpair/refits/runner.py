@@ -81,6 +81,12 @@ class Refits:
             self.advance()
         return raised
 
+    def rest(self) -> None:
+        """Stop an idle child, and so free its memory. The next check starts another."""
+        if self._worker.has_child and not self._queue:
+            self.close()
+            self._rewind()
+
     def close(self) -> None:
         self._worker.close()
 

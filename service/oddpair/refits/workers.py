@@ -35,6 +35,10 @@ class Worker:
         self._taken: list[Job] = []
         self._child: _Child | None = None
 
+    @property
+    def has_child(self) -> bool:
+        return self._child is not None
+
     def submit(self, job: Job) -> Future[list[Report]]:
         if self._child is None and (checker := self._local_checker(job)):
             self._taken.append(job)

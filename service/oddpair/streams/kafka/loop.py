@@ -34,6 +34,7 @@ _log = logging.getLogger(__name__)
 _OFFSETS_SECONDS = 2
 _RENEWAL_SECONDS = 3600
 _REPORT_SECONDS = 60
+_REST_SECONDS = 5
 _IDLE_SECONDS = 3
 _IDLE_SHARE = 20
 """An idle fold waits this many times as long as the last one took, to bound their share."""
@@ -62,6 +63,7 @@ class Loop:
         self._saved = intake.offsets
         self._published: dict[int, int] = {}
         self._published_at = self._busy_at = self._reported_at = time.monotonic()
+        self._checking_at = time.monotonic()
         self._fold_seconds = 0.0
 
     def backlog(self) -> Backlog:
@@ -100,6 +102,7 @@ class Loop:
         if raised := self._engine.collect(wait=False, after=self._replay.checked):
             self._add(raised, [])
             self._commit(fold=False)
+        self._rest_refits()
         self._publish(now=has_caught_up)
         if self._is_started() and self._outlets.tend():
             self._commit(fold=False)
@@ -147,6 +150,14 @@ class Loop:
         self._publisher.publish(offsets, checked, self._intake.topic_id)
         self._published, self._published_at = offsets, time.monotonic()
         self._commit(fold=False)
+
+    def _rest_refits(self) -> None:
+        """Live, checks are far apart. Between them, the page's queries can have that memory."""
+        refits = self._engine.refits
+        if refits.pending:
+            self._checking_at = time.monotonic()
+        elif time.monotonic() - self._checking_at > _REST_SECONDS:
+            refits.rest()
 
     def _report(self) -> None:
         if time.monotonic() - self._reported_at < _REPORT_SECONDS:
