@@ -19,7 +19,7 @@ from oddpair.settings.base import Options, option
 MAPPED = ("words", "columns", "basket")
 _FEWEST_ITEMS = 12
 _FEWEST_RECORDS = 5
-_DIMENSIONS = 40
+_DIMENSIONS = 16
 _GROUPS = 10
 
 
@@ -79,10 +79,15 @@ def _log_scores(view: View, joint: Joint, ids: Ints, columns: Ints) -> Floats:
     runs = joint.among(np.sort(ids))
     below = joint_triangle(vocabulary, ((*split(run.keys), run.counts) for run in runs))
     expected = view.counts.expected(joint.relation, [holders[:, None], holders])
-    scores = np.log(score((below + below.T).astype(np.int64), expected))
-    # What can form no pair is neither drawn together nor apart.
-    kinds = columns if joint.relation.source == "columns" else ids
-    return np.where(kinds[:, None] == kinds, 0, scores)
+    scores: Floats = np.log(score((below + below.T).astype(np.int64), expected))
+    # Rare items seldom meet at all, so a low score says little.
+    scores = np.maximum(scores, 0)
+    np.fill_diagonal(scores, 0)
+    # Take out what only tells of an item's size or column.
+    for side in (scores, scores.T):
+        for column in np.unique(columns):
+            side[columns == column] -= side[columns == column].mean(axis=0)
+    return scores
 
 
 def _profiles(scores: Floats) -> Floats:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime, timedelta
 from functools import reduce
-from itertools import repeat
+from itertools import dropwhile, repeat
 
 import numpy as np
 from pydantic import Field
@@ -78,6 +78,8 @@ def series(view: View, options: SeriesOptions) -> Series:
         Point(start=(is_timed and as_datetime(start)) or start, records=n, observed=o, expected=e)
         for start, n, o, e in zip(starts.tolist(), records, observed, expected, strict=True)
     ]
+    if view.journal.start:  # What --history has forgotten is unknown, not nil.
+        points = list(dropwhile(lambda point: not point.records, points))
     is_past = is_timed and last < clock.now
     return Series(relation=relation.label, step=step, end=end, is_complete=is_past, points=points)
 

@@ -58,9 +58,9 @@ async def page(source: Source, options: PageOptions) -> bytes:
     log, rows = source.log(), []
     newest = min(log.last, options.before - 1 if options.before else log.last)
     for end in range(newest, log.dropped, -_AT_ONCE):
-        for number, alert in reversed(source.log().read(end - _AT_ONCE, _AT_ONCE)):
-            is_wanted = alert and number <= end
-            if is_wanted and options.kind in (None, msgspec.json.decode(alert, type=_Kinded).kind):
+        for number, alert in reversed(source.alerts(end - _AT_ONCE, _AT_ONCE)):
+            kind = msgspec.json.decode(alert, type=_Kinded).kind
+            if number <= end and options.kind in (None, kind):
                 rows.append({"number": number, "alert": msgspec.Raw(alert)})
         if len(rows) >= options.limit:
             break
@@ -70,7 +70,7 @@ async def page(source: Source, options: PageOptions) -> bytes:
 
 def chart_of(source: Source, number: int) -> SeriesOptions | None:
     """Return the query for an alert's chart, if the alert is still kept."""
-    stored = dict(source.log().read(number - 1, 1)).get(number)
+    stored = dict(source.alerts(number - 1, 1)).get(number)
     window = timedelta(seconds=source.status().window)
     return around(_ALERT.validate_json(stored), window) if stored else None
 
@@ -87,10 +87,8 @@ async def events(source: Source, after: int, stopping: Event) -> AsyncIterator[b
     yield b"retry: 2000\nid: %d\n\n" % after
     spoken = time.monotonic()
     while not stopping.is_set():
-        found = source.log().read(after, _AT_ONCE)
+        found = source.alerts(after, _AT_ONCE)
         if found or time.monotonic() - spoken > _QUIET_SECONDS:
-            # The writer may have dropped the oldest since the log's head was read.
-            lines = [b"id: %d\ndata: %s\n\n" % entry for entry in found if entry[1]]
-            yield b"".join(lines) or b": still here\n\n"
+            yield b"".join(b"id: %d\ndata: %s\n\n" % each for each in found) or b": still here\n\n"
             after, spoken = found[-1][0] if found else after, time.monotonic()
         await asyncio.sleep(0 if len(found) == _AT_ONCE else _POLL_SECONDS)

@@ -52,7 +52,7 @@ def findings(source: Source, queries: Queries, options: ReportOptions) -> Json:
 
 def _alerts(source: Source, options: ReportOptions) -> list[Json]:
     rows, seen = [], Counter[str]()
-    for number, stored in reversed(source.log().read(0, KEPT)):
+    for number, stored in reversed(source.alerts(0, KEPT)):
         alert = msgspec.json.decode(stored)
         seen[alert["kind"]] += 1
         if seen[alert["kind"]] <= options.cards:

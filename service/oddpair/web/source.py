@@ -13,6 +13,7 @@ from oddpair.alerts.clock import Clock
 from oddpair.alerts.log import AlertLog
 from oddpair.alerts.memory import AlertsMemory
 from oddpair.counts.journal import Journal
+from oddpair.errors import DamagedStateError
 from oddpair.identity import read_identity
 from oddpair.items.times import NO_TIME, as_datetime
 from oddpair.output import Output
@@ -55,6 +56,16 @@ class Source:
 
     def log(self) -> AlertLog:
         return AlertLog(self._current(), Changes())
+
+    def alerts(self, after: int, limit: int) -> list[tuple[int, bytes]]:
+        """Return the first `limit` alerts after number `after`, each with its number."""
+        while True:
+            log = self.log()
+            try:
+                return log.read(after, limit)
+            except DamagedStateError:
+                if self.log().dropped == log.dropped:  # Otherwise the writer has just dropped them.
+                    raise
 
     def status(self) -> Status:
         store = self._current()
