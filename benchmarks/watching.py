@@ -10,11 +10,13 @@ import sys
 import tempfile
 import time
 from collections import Counter, defaultdict
+from contextlib import suppress
 from pathlib import Path
 from threading import Event, Thread
 
+import psutil
+
 from benchmarks.common import stream, table
-from benchmarks.memory import resident
 from benchmarks.serving import records_read
 from tests.support.broker import Broker
 from tests.support.kafka import Service, Topic
@@ -27,6 +29,16 @@ WATCHERS = (
 )
 TRICKLE = 100
 """Records a second, once the backlog is read."""
+
+
+def resident(pid):
+    """Return the bytes of a process and its children, but for one that has yet to `exec`."""
+    parent = psutil.Process(pid)
+    total = parent.memory_info().rss
+    for child in parent.children():
+        with suppress(psutil.Error):
+            total += child.memory_info().rss if child.cmdline() != parent.cmdline() else 0
+    return total
 
 
 def watch(client, queries, statuses, stop):
@@ -51,7 +63,7 @@ def measured(service, watchers, work):
         thread.start()
     while worker.is_alive():
         peak = max(peak, resident(service.process.pid))
-        time.sleep(0.01)
+        time.sleep(0.02)
     seconds = time.perf_counter() - started
     stop.set()
     for thread in threads:

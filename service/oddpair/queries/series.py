@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime, timedelta
 from functools import reduce
-from itertools import dropwhile, repeat
+from itertools import repeat
 
 import numpy as np
 from pydantic import Field
@@ -17,7 +17,7 @@ from oddpair.items.bags import MEMBER, Bags
 from oddpair.items.times import NO_TIME, as_datetime
 from oddpair.output import Alert, Output
 from oddpair.queries.items import typed
-from oddpair.queries.period import span_of
+from oddpair.queries.period import kept_span
 from oddpair.queries.view import View
 from oddpair.relations import Relation, RelationName
 from oddpair.settings.base import Options, option
@@ -58,7 +58,7 @@ def series(view: View, options: SeriesOptions) -> Series:
     clock, end = view.memory.clock, None
     is_timed = clock.now != NO_TIME or bool(options.since or options.until)
     if is_timed:
-        first, last = span_of(clock, options.since, options.until)
+        first, last = kept_span(view, options.since, options.until)
         step, end = _step(last - first, options.points), as_datetime(last)
         batches = view.journal.around(first, last)
     else:
@@ -78,8 +78,6 @@ def series(view: View, options: SeriesOptions) -> Series:
         Point(start=(is_timed and as_datetime(start)) or start, records=n, observed=o, expected=e)
         for start, n, o, e in zip(starts.tolist(), records, observed, expected, strict=True)
     ]
-    if view.journal.start:  # What --history has forgotten is unknown, not nil.
-        points = list(dropwhile(lambda point: not point.records, points))
     is_past = is_timed and last < clock.now
     return Series(relation=relation.label, step=step, end=end, is_complete=is_past, points=points)
 

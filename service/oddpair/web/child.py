@@ -1,5 +1,6 @@
 """The process that answers queries: a question on each line of input, and an answer for each."""
 
+import gc
 import os
 import signal
 import sys
@@ -45,6 +46,7 @@ class Answerer:
         if self._snapshot:
             self._snapshot.close()
         self._snapshot, self._cost, self._opened = None, 0.0, time.monotonic()
+        gc.collect()  # Or two snapshots' memory would be held at once.
         snapshot = Snapshot(self._state, memory=self._memory)
         self._version = snapshot.view(ranking=False).journal.end
         return snapshot

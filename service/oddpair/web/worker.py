@@ -21,6 +21,10 @@ _LONGEST_ANSWER = 32 << 20
 _THREAD_LIMITS = ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS")
 
 
+class EvictedError(Exception):
+    """The process was stopped to make room."""
+
+
 class Worker:
     def __init__(self, state: Path, memory: int, seconds: int) -> None:
         self.seconds = seconds
@@ -28,49 +32,54 @@ class Worker:
         self.turn = asyncio.Lock()
         """Hold it to `ask`."""
         self.waiting = 0
+        self.is_busy = False
         self.used = 0.0
         """When it last answered."""
         self._words = sys.executable, "-P", "-m", "oddpair.web.child", str(state), str(memory)
         self._process: Process | None = None
-        self._reason = ""
         self._endings: set[asyncio.Task[str]] = set()
 
     @property
     def pid(self) -> int | None:
         return self._process.pid if self._process else None
 
-    async def ask(self, question: Question) -> Answer:
+    async def ask(self, name: str, options: str, version: int) -> Answer:
+        """Raises `EvictedError` if `evict` is called meanwhile."""
         if self._process is None or self._process.returncode is not None:
             self._process = await self._start()
-        process, ending, self._reason = self._process, self._ending, ""
+        process, self.is_busy = self._process, True
         assert process.stdin and process.stdout
+        question = Question(name, options, version, self.seconds)
         process.stdin.write(msgspec.json.encode(question) + b"\n")
         line = await process.stdout.readline()
-        self.used = time.monotonic()
+        self.used, self.is_busy = time.monotonic(), False
         if line.endswith(b"\n"):
             return msgspec.json.decode(line, type=Answer)
-        cause = await ending
-        self._process = None
-        if process.returncode == -signal.SIGALRM:
-            self._reason = (
-                f"The query was stopped after {self.seconds} seconds. Ask for less, such as a "
-                "shorter period, or use the command line, which has no time limit."
-            )
-        if not self._reason:
-            _log.error("The process that answers queries has stopped: %s", cause)
-            return Answer.refusal(HTTPStatus.INTERNAL_SERVER_ERROR, f"The query failed: {cause}")
-        return Answer.refusal(HTTPStatus.SERVICE_UNAVAILABLE, self._reason)
+        return await self._failure(process)
 
-    def stop(self, reason: str = "The server is stopping.") -> None:
-        """A query that is running is refused with `reason`."""
-        process, self._process, self._reason = self._process, None, reason
+    def evict(self) -> None:
+        process, self._process = self._process, None
         if process:
             with suppress(ProcessLookupError):
                 process.kill()
 
     async def close(self) -> None:
-        self.stop()
+        self.evict()
         await asyncio.gather(*self._endings)
+
+    async def _failure(self, process: Process) -> Answer:
+        was_evicted, self._process = self._process is None, None
+        cause = await self._ending
+        if was_evicted:
+            raise EvictedError
+        if process.returncode == -signal.SIGALRM:
+            return Answer.refusal(
+                HTTPStatus.SERVICE_UNAVAILABLE,
+                f"The query was stopped after {self.seconds} seconds. Ask for less, such as a "
+                "shorter period, or use the command line, which has no time limit.",
+            )
+        _log.error("A query's process has stopped: %s.", cause, extra={"event": "query_failed"})
+        return Answer.refusal(HTTPStatus.INTERNAL_SERVER_ERROR, f"The query failed: {cause}.")
 
     async def _start(self) -> Process:
         # A killed process cannot remove its own temporary files.
@@ -99,4 +108,5 @@ async def _last_words(process: Process, scratch: tempfile.TemporaryDirectory[str
         async for line in process.stderr:
             last = line
         status = await process.wait()
-    return last.decode(errors="replace").partition(":")[0].strip() if status == 1 else f"{status=}"
+    kind = last.decode(errors="replace").partition(":")[0].strip()
+    return kind if status == 1 and kind.replace(".", "").isidentifier() else f"status {status}"
