@@ -89,6 +89,7 @@ def phases(broker, values, state, watchers):
         service.wait_until_ready()
         seconds, *rest = measured(service, watchers, catch_up)
         yield "A backlog", len(watchers), f"{backlog / seconds:,.0f}", *rest
+        service.catch_up()
         yield "Then live", len(watchers), TRICKLE, *measured(service, watchers, trickle)[1:]
 
 

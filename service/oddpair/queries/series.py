@@ -60,14 +60,19 @@ def series(view: View, options: SeriesOptions) -> Series:
     if is_timed:
         first, last = kept_span(view, options.since, options.until)
         step, end = _step(last - first, options.points), as_datetime(last)
-        batches = view.journal.around(first, last)
+        # Records from before the clock was set take its first time.
+        batches = view.journal.around(NO_TIME if first == clock.began else first, last)
     else:
         first, last = 0, view.counts.records - 1
         step, batches = max(1, last // options.points + 1), view.journal.around(NO_TIME, NO_TIME)
     starts = np.arange(first // step, last // step + 1 if first <= last else 0) * step
     sums = np.zeros((4 + relation.size, len(starts)), np.int64)
     for batch in batches if len(starts) else ():
-        at = batch.times if is_timed else batch.first + np.arange(batch.size)
+        at = (
+            np.maximum(batch.times, clock.began)
+            if is_timed
+            else batch.first + np.arange(batch.size)
+        )
         is_within = (at >= first) & (at <= last)
         bags, places = batch.bags[relation.source], at // step - first // step
         for line, records in zip(sums, _events(view, relation, bags, members), strict=True):

@@ -46,11 +46,12 @@ _TOPICS = (
     "school playground nursery clinic hall zoo / cheerful chaotic tidy bright sticky / "
     "toddler pram teddy lunchbox crayon niece satchel",
 )
+_FRIENDS = "Ada Ben Cleo Dev Eli Fay Gus Hana Ivo Jo Kit Lena Milo Nia Otto Pia Raj Sam Tess Uma"
 _SENTENCES = (
-    "The {0} was so {q} when we were there with our {c} and {d}, and then the {1} was {r}",
-    "Is the {0} as {q} as the {1}? I was there with my {c} and my {d}, and it was {r}",
-    "Off to the {0} with a {c} and a {d}. Very {q}, but the {1} is more {r}",
-    "So {q} at the {0} again, {r} by the {1}, and no {c} or {d}",
+    "The {0} was so {q}. {f} had a {c} and {g} had a {d}, and then the {1} was {r}",
+    "Is the {0} as {q} as the {1}? I was there with {f} and {g}, my {c} and my {d}. So {r}",
+    "Off to the {0} with {f} and {g}, a {c} and a {d}. Very {q}, but the {1} is more {r}",
+    "So {q} at the {0} again, {r} by the {1}, and no {c} for {f} and no {d} for {g}",
 )
 _START = datetime(2024, 5, 6, tzinfo=UTC)
 _FADING_HOURS = 1.2
@@ -78,7 +79,8 @@ def _remark(rng: random.Random) -> str:
     places, (q, r), (c, d) = (rng.sample(words.split(), 2) for words in topic)
     if rng.random() < 0.03:
         places[0] = rng.choice(PHRASES)
-    return rng.choice(_SENTENCES).format(*places, q=q, r=r, c=c, d=d)
+    f, g = rng.sample(_FRIENDS.split(), 2)
+    return rng.choice(_SENTENCES).format(*places, q=q, r=r, c=c, d=d, f=f, g=g)
 
 
 def _town_hall(rng: random.Random) -> list[str]:

@@ -1,6 +1,5 @@
 """Runs queries beside the intake, within bounds of time, number and memory."""
 
-import asyncio
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress

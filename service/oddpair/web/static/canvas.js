@@ -19,7 +19,7 @@ export function mapCanvas(places, choose) {
 
   function draw() {
     const view = d3.zoomTransform(svg.node());
-    for (const place of places) place.at = view.apply([x(place.x), y(place.y)]);
+    for (const place of places) place.at = view.apply([x(place.x), y(place.y)]).map((at) => +at.toFixed(1));
     const first = chosen ? [chosen, ...partners] : [];
     const named = labelsThatFit(new Set([...first, ...marks.order]), size);
     marks.dots.attr("transform", (place) => `translate(${place.at})`);

@@ -1,0 +1,88 @@
+"""The bounds on queries, with real child processes."""
+
+import asyncio
+import json
+import os
+import signal
+from concurrent.futures import ThreadPoolExecutor
+
+import psutil
+
+from oddpair.queries.atlas import MapOptions
+from oddpair.queries.options import TopOptions
+from oddpair.web import pool, room
+
+
+def with_pool(state, scenario, memory=1 << 40):
+    async def stays():
+        return False
+
+    async def run():
+        queries, others = pool.Pool(state, memory), set(psutil.Process().children())
+
+        async def ask(name, options):
+            answer = await queries.ask(name, options, 1, stays)
+            return answer.status, json.loads(bytes(answer.body))
+
+        def children():
+            return list(set(psutil.Process().children()) - others)
+
+        try:
+            async with asyncio.timeout(120):
+                await scenario(ask, children)
+        finally:
+            await queries.close()
+        assert not children()
+
+    with ThreadPoolExecutor() as thread:  # Playwright keeps a loop running on this one.
+        thread.submit(asyncio.run, run()).result()
+
+
+async def until(condition):
+    while not (outcome := condition()):
+        await asyncio.sleep(0.01)
+    return outcome
+
+
+def test_a_stuck_query_holds_up_no_quick_one_and_is_stopped(state, monkeypatch):
+    monkeypatch.setattr(pool, "MOST_WAITING", 1)
+
+    async def scenario(ask, children):
+        stuck = asyncio.create_task(ask("map", MapOptions()))
+        (child,) = await until(children)
+        await asyncio.sleep(0.05)
+        child.suspend()
+        assert (await ask("top", TopOptions()))[0] == 200
+        assert (await ask("map", MapOptions(limit=50)))[0] == 429
+        os.kill(child.pid, signal.SIGALRM)
+        child.resume()
+        status, body = await stuck
+        assert status == 503 and "stopped after 120 seconds" in body["error"]
+
+    with_pool(state, scenario)
+
+
+def test_a_query_that_would_pass_the_memory_limit_is_refused(state):
+    async def scenario(ask, children):
+        status, body = await ask("map", MapOptions())
+        assert status == 503 and "--memory" in body["error"]
+        assert (await ask("top", TopOptions()))[0] == 200
+
+    family = [psutil.Process(), *psutil.Process().children()]
+    with_pool(state, scenario, sum(each.memory_info().rss for each in family) + (184 << 20))
+
+
+def test_a_process_lives_only_while_it_is_needed(state, monkeypatch, tmp_path):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+
+    async def scenario(ask, children):
+        assert not children()
+        first = await ask("top", TopOptions(limit=2))
+        children()[0].kill()
+        await until(lambda: not children())
+        await asyncio.sleep(0.05)
+        assert (await ask("top", TopOptions(limit=3)))[1]["rows"][:2] == first[1]["rows"]
+        monkeypatch.setattr(room, "IDLE_SECONDS", 0)
+        await until(lambda: not children() and not list(tmp_path.iterdir()))
+
+    with_pool(state, scenario)
