@@ -172,6 +172,19 @@ def test_a_child_that_is_killed_is_replaced(wide):
     assert children(os.getpid()) <= others
 
 
+@on_linux
+def test_a_rest_stops_the_child_and_changes_no_alert(wide):
+    records, expected = wide
+    others = children(os.getpid())
+    with Oddpair(**ONLY) as pairs:
+        alerts = pairs.feed(records[:6000])
+        assert children(os.getpid()) - others
+        pairs._open().refits.rest()
+        assert children(os.getpid()) <= others
+        alerts += pairs.feed(records[6000:])
+    assert as_json(alerts) == expected
+
+
 def test_a_child_that_cannot_start_is_reported(wide, monkeypatch):
     monkeypatch.setenv("PYTHONHASHSEED", "not a number")
     with pytest.raises(RefitError, match="keeps stopping"):
