@@ -1,0 +1,194 @@
+"""A cluster on a real broker: what each stage costs, and what faults change. See docs/cluster.md.
+
+python -m benchmarks.cluster [sizing] [faults]
+"""
+
+import gzip
+import json
+import random
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from benchmarks.common import answers, oddpair, stream, table
+from oddpair.store.rocks import RocksStore
+from oddpair.streams.shards.plan import Plan
+from tests.cluster.workers import Feed, Workers, digest_of
+from tests.support.broker import Broker
+from tests.support.commands import by_kind, wait_for, write_lines
+from tests.support.kafka import Topic
+
+SHARDS = (1, 2, 4, 8)
+QUIET = ("--board-topic", "none")
+PATIENCE = 900
+
+
+def lines_of(path):
+    with (gzip.open if path.suffix == ".gz" else open)(path, "rb") as file:
+        return file.read().splitlines()
+
+
+def alone(path, folder, *flags):
+    """Return one process's state, its alerts and its processor time."""
+    state = Path(tempfile.mkdtemp(dir=folder)) / "state"
+    run = oddpair("run", path, "--state", state, *flags)
+    return state, by_kind(run.rows), run.cpu
+
+
+def live_bytes(folder):
+    """What a RocksDB holds, whether or not it has been compacted yet."""
+    store = RocksStore.reader(folder)
+    size = sum(len(key) + len(value) for key, value in store.scan())
+    store.close()
+    return size
+
+
+def broker_bytes(broker, topic):
+    return sum(path.stat().st_size for path in broker.log.parent.glob(f"data/{topic}-*/*.log"))
+
+
+def sized(broker, folder, lines, records, shards):
+    """Each stage has a worker to itself."""
+    topic = Topic(broker)
+    plan = Plan(topic.name, shards)
+    with Workers(topic, folder / topic.name, shards, "--name", topic.name, *QUIET) as workers:
+        for _ in plan.stages:
+            workers.start("--worker-timeout", "2m")
+        workers.settle()
+        held = {place: workers.holder(plan.label(place)) for place in plan.stages}
+        # Libraries and kernels load with the first records, so those are left out.
+        topic.produce(lines[:100])
+        workers.wait_for_records(1)
+        before = {place: worker.metrics() for place, worker in held.items()}
+        workers.freeze(held[0])
+        topic.produce(lines[100:])
+        workers.wake(held[0])
+        wait_for(lambda: time.sleep(1) or _counted(held[plan.announcer]) == records, PATIENCE)
+        after = {place: worker.metrics() for place, worker in held.items()}
+        workers.stop()
+
+    def grown(place, name):
+        return after[place].get(name, 0) - before[place].get(name, 0)
+
+    def state(place):
+        return live_bytes(next(held[place].state.glob(f"*/{plan.name}/*/*/{place}")))
+
+    whole = {place: grown(place, "process_cpu_seconds_total") for place in held}
+    own = {p: grown(p, f"oddpair_stage_cpu_seconds_total {plan.label(p)}") for p in held}
+    return {
+        "own": own,
+        "whole": whole,
+        "encoding": sum(grown(p, "oddpair_stage_cpu_seconds_total encoder") for p in held),
+        "state": {place: state(place) for place in held},
+        "memory": {p: after[p]["process_resident_memory_bytes"] for p in held},
+        "sent": broker_bytes(broker, plan.topic),
+        "stored": broker_bytes(broker, plan.changelog),
+        "plan": plan,
+    }
+
+
+def _counted(worker):
+    return worker.metrics().get("oddpair_state_records")
+
+
+def sizing(broker, folder):
+    for name in ("reuters", "headlines"):
+        lines = lines_of(stream(name))
+        state, _, cpu = alone(stream(name), folder)
+        records, size, rows = digest_of(state)["records"], live_bytes(state), []
+        print(f"{name}: {len(lines):,} records of {sum(map(len, lines)) / len(lines):.0f} bytes.")
+        print(f"One process: {cpu:.1f} s of CPU, and a state of {size / 1e6:.1f} MB.\n")
+        for shards in SHARDS:
+            found = sized(broker, folder, lines, records, shards)
+            plan, own, whole = found["plan"], found["own"], found["whole"]
+            busiest = max(plan.shards, key=own.get)
+            largest = max(found["state"][place] for place in plan.shards)
+            times = (f"{own[p]:.2f} ({whole[p]:.1f})" for p in (busiest, 0, 1, plan.announcer))
+            rows.append(
+                [
+                    shards,
+                    *times,
+                    f"{found['encoding']:.2f}",
+                    f"{largest / 1e6:.1f} ({largest / size:.0%})",
+                    f"{found['state'][plan.announcer] / 1e6:.1f}",
+                    f"{sum(found['state'].values()) / 1e6:.1f}",
+                    f"{found['sent'] / len(lines):,.0f} + {found['stored'] / len(lines):,.0f}",
+                    f"{max(found['memory'].values()) / 2**20:.0f}",
+                ]
+            )
+        cpu = [f"{stage}, CPU s" for stage in ("Busiest shard", "Intake", "Sequencer", "Announcer")]
+        sizes = ["Largest shard, MB", "Announcer, MB", "All stages, MB"]
+        rest = ["Bytes a record: sent + changelog", "Largest worker, MiB"]
+        table(["Shards", *cpu, "All encoding, CPU s", *sizes, *rest], rows)
+
+
+def no_fault(workers, stage):
+    pass
+
+
+def killed(workers, stage):
+    workers.kill_and_wipe(workers.holder(stage))
+    workers.start()
+
+
+def joined(workers, stage):
+    workers.start()
+
+
+def frozen(workers, stage):
+    workers.freeze(worker := workers.holder(stage))
+    workers.holder(stage)
+    time.sleep(random.uniform(0, 3))
+    workers.wake(worker)
+
+
+def troubled(broker, folder, lines, records, fault, flags):
+    """Four shards on three workers. The fault comes thrice, to a different stage each time."""
+    topic = Topic(broker)
+    with Workers(topic, folder / topic.name, 4, *flags) as workers:
+        for _ in range(3):
+            workers.start()
+        workers.settle()
+        feed = Feed(topic, lines, len(lines) // 20)
+        for turn, stage in enumerate(("announcer", "intake", "shard-1"), 1):
+            feed.allow(turn / 3)
+            workers.wait_for_records(records * (turn - random.uniform(0.3, 0.9)) / 3, PATIENCE)
+            fault(workers, stage)
+        workers.catch_up(records, PATIENCE)
+        counts = digest_of(workers.gather())
+        workers.stop()
+    return counts, topic.alerts()
+
+
+def faults(broker, folder):
+    planted, truth, rows = folder / "planted.jsonl", folder / "truth.json", []
+    answers("stream", stream("headlines"), planted, truth, "--seed", 1, "--stories", 100)
+
+    def f1(alerts):
+        return answers("alerts", write_lines(folder / "alerts.jsonl", alerts), truth)[0]["f1"]
+
+    for path, flags in ((stream("reuters"), ["--keep-duplicates"]), (planted, [])):
+        state, expected, _ = alone(path, folder, *flags)
+        wanted = digest_of(state)
+        for fault in (no_fault, killed, joined, frozen):
+            counts, alerts = troubled(
+                broker, folder, lines_of(path), wanted["records"], fault, flags
+            )
+            repeats = len(alerts) - len({alert["id"] for alert in alerts})
+            scores = f"{f1(alerts)} / {f1(expected)}" if path == planted else ""
+            same = [counts == wanted, alerts == expected]
+            rows.append([path.name, fault.__name__, *same, len(alerts), repeats, scores])
+            print(json.dumps(rows[-1]), file=sys.stderr)
+    same = ["Counts equal", "Alerts equal"]
+    table(["Stream", "Fault", *same, "Alerts", "Repeated", "F1: cluster / one process"], rows)
+    return all(row[2] and row[3] for row in rows)
+
+
+if __name__ == "__main__":
+    wanted = sys.argv[1:] or ["sizing", "faults"]
+    with tempfile.TemporaryDirectory() as scratch, Broker(Path(scratch)) as running:
+        if "sizing" in wanted:
+            sizing(running, Path(scratch))
+        if "faults" in wanted and not faults(running, Path(scratch)):
+            raise SystemExit("The cluster differs from one process.")

@@ -1,0 +1,28 @@
+"""`oddpair gather`."""
+
+import argparse
+from contextlib import closing
+
+from oddpair.cli.flags import load_settings, require_topic
+from oddpair.cli.terminal import counted, say
+from oddpair.compiled import on_compiling
+from oddpair.settings.operating import DEFAULT_STATE
+from oddpair.streams.kafka.cluster import Cluster, explained
+from oddpair.streams.kafka.names import Names
+from oddpair.streams.shards.gathering import gather
+from oddpair.streams.shards.topics import existing
+
+
+def main(arguments: argparse.Namespace) -> int:
+    settings = load_settings(arguments)
+    require_topic(settings)
+    on_compiling(say)
+    name, folder = Names.of(settings).group, settings.state or DEFAULT_STATE
+    with explained(f"gathering {name!r}"), closing(Cluster(settings)) as cluster:
+        plan = existing(cluster, name)
+        records = gather(cluster, plan, settings, folder, retire=arguments.retire)
+    shards = counted(len(plan.shards), "shard")
+    say(f"{folder} now holds {counted(records, 'record')}, from {shards}.")
+    if arguments.retire:
+        say("The cluster takes in nothing more. Stop its workers.")
+    return 0

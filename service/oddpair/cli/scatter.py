@@ -1,0 +1,30 @@
+"""`oddpair scatter`."""
+
+import argparse
+from contextlib import closing
+
+from oddpair.cli.flags import load_settings, require_topic
+from oddpair.cli.terminal import counted, say
+from oddpair.compiled import on_compiling
+from oddpair.errors import SettingsError
+from oddpair.settings.operating import DEFAULT_STATE
+from oddpair.streams.kafka.cluster import Cluster, explained
+from oddpair.streams.kafka.names import Names
+from oddpair.streams.shards.plan import Plan
+from oddpair.streams.shards.scattering import scatter
+
+
+def main(arguments: argparse.Namespace) -> int:
+    settings = load_settings(arguments)
+    require_topic(settings)
+    if settings.shards is None:
+        raise SettingsError("Say how many shards the cluster is to have, with --shards.")
+    on_compiling(say)
+    plan = Plan(Names.of(settings).group, settings.shards)
+    with explained(f"scattering to {plan.name!r}"), closing(Cluster(settings)) as cluster:
+        records = scatter(cluster, plan, settings, settings.state or DEFAULT_STATE)
+    say(
+        f"The cluster {plan.name!r} begins with {counted(records, 'record')}. "
+        f"Start its workers: `oddpair serve --shards {settings.shards}`, each on an empty --state."
+    )
+    return 0

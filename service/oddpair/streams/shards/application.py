@@ -1,0 +1,146 @@
+"""Quix Streams, set up for the stages."""
+
+import logging
+import time
+from pathlib import Path
+from typing import Any, Protocol
+
+from confluent_kafka import Producer  # type: ignore[import-untyped]
+from quixstreams import Application, message_context
+from quixstreams.exceptions import QuixException
+from quixstreams.models import SerializationContext, Serializer
+from quixstreams.state.rocksdb import RocksDBOptions
+
+from oddpair.settings import Settings
+from oddpair.settings.units import milliseconds_in
+from oddpair.streams.kafka.cluster import LARGEST_MESSAGE
+from oddpair.streams.shards.connection import connection
+from oddpair.streams.shards.plan import Plan
+from oddpair.streams.shards.post import Out
+
+LONGEST_STEP_MS = 1_800_000
+_QUEUED_KIB = 16 << 10
+
+
+# After a recovery that was cut short, Quix advises a repair that would damage these states.
+logging.getLogger("quixstreams.state.rocksdb.partition").addFilter(
+    lambda record: "legacy-TTL" not in str(record.msg)
+)
+
+
+class Host(Protocol):
+    def take_on(self, stages: list[int]) -> None: ...
+
+    def let_go(self) -> None: ...
+
+    def handle(self, stage: int, value: bytes, state: Any) -> list[Out]: ...
+
+
+class _Value(Serializer):
+    def __call__(self, value: Out, ctx: SerializationContext) -> Any:
+        return value.letter.value
+
+
+class StagesApplication(Application):
+    """Quix has no public hooks for rebalancing, so this extends its private ones."""
+
+    def __init__(
+        self, plan: Plan, settings: Settings, folder: Path, outputs: list[str], host: Host
+    ) -> None:
+        super().__init__(
+            connection(settings),
+            consumer_group=plan.name,
+            state_dir=folder,
+            on_message_processed=self._commit_what_was_sent,
+            **_options(milliseconds_in(settings.worker_timeout)),
+        )
+        self._plan, self._host, self._has_sent = plan, host, False
+        self._start_producer()
+        topics = {
+            name: self.topic(name, "bytes", value_serializer=_Value())
+            for name in (plan.topic, *outputs)
+        }
+        self._frame = self.dataframe(topics[plan.topic])
+        sent = self._frame.apply(self._handle, stateful=True, expand=True)
+        sent = sent.set_headers(lambda out, *_: out.letter.headers)
+        sent = sent.set_timestamp(lambda *_: time.time_ns() // 1_000_000)
+        sent.to_topic(lambda out, *_: topics.get(out.to, topics[plan.topic]), key=self._key)
+
+    def _start_producer(self) -> None:
+        """As Quix would, but with the poll that gets it an OAuth token, or it could not log in."""
+        wrapper = self._producer._producer
+        wrapper._inner_producer = producer = Producer(wrapper._producer_config)
+        producer.poll(0)
+        producer.init_transactions()
+
+    def _handle(self, value: bytes, state: Any) -> list[Out]:
+        out = self._host.handle(message_context().partition or 0, value, state)
+        self._has_sent = bool(out)
+        return out
+
+    def _key(self, out: Out) -> bytes | None:
+        return self._plan.keys[out.to] if isinstance(out.to, int) else out.letter.key
+
+    def _commit_what_was_sent(self, *_: object) -> None:
+        """So the next stage need not wait, and no transaction is open during a long step."""
+        if self._has_sent:
+            self._frame.processing_context.commit_checkpoint(force=True)
+
+    def _on_assign(self, _: Any, topic_partitions: list[Any]) -> None:
+        self._host.take_on(
+            [at.partition for at in topic_partitions if at.topic == self._plan.topic]
+        )
+        super()._on_assign(_, topic_partitions)
+
+    def _on_revoke(self, _: Any, topic_partitions: list[Any]) -> None:
+        self._host.let_go()
+        super()._on_revoke(_, topic_partitions)
+
+    def _on_lost(self, _: Any, topic_partitions: list[Any]) -> None:
+        # Quix would keep its checkpoint, and commit that stale work once it is a member again.
+        self.stop(fail=True)
+        self._host.let_go()
+        super()._on_lost(_, topic_partitions)
+        raise QuixException("this worker was silent for too long, and others took its stages")
+
+    def _setup_signal_handlers(self) -> None:
+        """The command has its own."""
+
+
+def _options(timeout_ms: int) -> dict[str, Any]:
+    def give_up(*_: object) -> bool:
+        return False
+
+    return {
+        "processing_guarantee": "exactly-once",
+        "auto_offset_reset": "earliest",
+        "auto_create_topics": False,
+        "auto_recover_from_source_offset_out_of_range": False,
+        "commit_interval": 1,
+        "consumer_poll_timeout": 0.2,
+        "loglevel": None,
+        "on_processing_error": give_up,
+        "on_producer_error": give_up,
+        "on_consumer_error": give_up,
+        "rocksdb_options": RocksDBOptions(
+            write_buffer_size=8 << 20, block_cache_size=8 << 20, compression_type="none"
+        ),
+        "consumer_extra_config": {
+            "session.timeout.ms": timeout_ms,
+            "heartbeat.interval.ms": 1000,
+            "max.poll.interval.ms": LONGEST_STEP_MS,
+            "fetch.wait.max.ms": 100,
+            "fetch.queue.backoff.ms": 10,
+            "queued.max.messages.kbytes": _QUEUED_KIB,
+            "enable.metrics.push": False,
+        },
+        "producer_extra_config": {
+            "transaction.timeout.ms": timeout_ms,
+            "compression.type": "lz4",
+            "message.max.bytes": LARGEST_MESSAGE,  # For dead letters.
+            "batch.size": 1 << 16,
+            "retry.backoff.ms": 10,
+            "queue.buffering.max.kbytes": 4 * _QUEUED_KIB,
+            "enable.metrics.push": False,
+        },
+    }

@@ -1,0 +1,157 @@
+"""The first stage. It puts the input in one order, and deals it out in numbered batches.
+
+Only a few batches are under way at a time. So a stage that stalls leaves the backlog in the input
+topic, and every inbox stays small.
+"""
+
+import logging
+import time
+from itertools import starmap
+from operator import attrgetter
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from oddpair.alerts.lists import Lists
+from oddpair.arrays import slices_by_weight
+from oddpair.engine import Engine
+from oddpair.identity import KEY as IDENTITY
+from oddpair.items.encoder import Encoder
+from oddpair.settings import Settings
+from oddpair.store.base import Store
+from oddpair.streams.kafka.cluster import Cluster
+from oddpair.streams.kafka.intake import Intake
+from oddpair.streams.kafka.messages import MessageReader, layout_of
+from oddpair.streams.lists import ListFiles
+from oddpair.streams.shards.parcels import Input, Order, Raw
+from oddpair.streams.shards.plan import INTAKE, Plan
+from oddpair.streams.shards.post import Done, Hold, Inbox, Message, Out, Piece, parcel
+from oddpair.streams.shards.stage import decoded
+from oddpair.streams.shards.terms import CHARTER, Charter, terms_of
+
+_log = logging.getLogger(__name__)
+DEALT = b"cluster/dealt"
+POSITIONS = b"topic/"
+_LEAST_UNDER_WAY = 6
+_TURN_SECONDS = 0.1
+"""What is dealt leaves only when the turn is over."""
+
+
+class Dealt(msgspec.Struct):
+    sent: int = 0
+    done: int = 0
+    is_retired: bool = False
+    is_seeding: bool = False
+    """Whether `scatter` has more to send."""
+
+
+class Dealer:
+    def __init__(self, plan: Plan, settings: Settings, store: Store, cluster: Cluster) -> None:
+        self.intake: Intake | None = None
+        self._plan = plan
+        self._settings = settings
+        self._store = store
+        self._cluster = cluster
+        self._lists = ListFiles(settings)
+        self._held_until = 0.0
+        self._read()
+
+    def handle(self, message: Message) -> list[Out]:
+        if isinstance(message, Piece):
+            self._seed(message)
+        if self.dealt.is_seeding or isinstance(message, Piece):
+            return []
+        if isinstance(message, Done):
+            self.dealt.done = message.number
+        out = self._hold(message) if isinstance(message, Hold) else []
+        if self.intake is None and self._is_chartered and self._has_room():
+            out += self._deal([])  # So that new flags and lists do not wait for a record.
+        until = time.monotonic() + _TURN_SECONDS
+        while time.monotonic() < until and self._has_room() and (messages := self._take()):
+            out += self._deal(messages)
+        if self.dealt.sent:
+            self._store.commit({DEALT: msgspec.msgpack.encode(self.dealt)})
+        return out
+
+    def close(self) -> None:
+        if self.intake:
+            self.intake.close()
+
+    def _read(self) -> None:
+        dealt, charter = self._store.get_many([DEALT, CHARTER])
+        self.dealt = decoded(dealt, Dealt) if dealt else Dealt()
+        self._is_chartered = charter is not None
+        if charter:
+            decoded(charter, Charter).check(self._settings)
+
+    def _seed(self, piece: Piece) -> None:
+        inbox = Inbox(self._store)
+        inbox.add(piece)
+        for body in (inbox.take("seed", piece.number, 1) or {}).values():
+            self._store.commit(decoded(body, dict[bytes, bytes]))
+        inbox.keep()
+        self._read()
+
+    def _open(self) -> Intake:
+        if self.intake is None:
+            settings, is_new = self._settings, not self._is_chartered
+            self._engine = Engine(self._store, settings.model_copy(update={"alerts": ()}))
+            self._reader = MessageReader(settings, layout_of(settings), is_new=is_new)
+            self.intake = Intake(self._cluster, self._engine, str(settings.topic))
+            # The first batch after a start carries the lists, whether or not they have changed.
+            self._sent_lists: Lists | None = None
+        return self.intake
+
+    def _has_room(self) -> bool:
+        most = _LEAST_UNDER_WAY + len(self._plan.shards)
+        is_held = self.dealt.is_retired or time.monotonic() < self._held_until
+        return not is_held and self.dealt.sent - self.dealt.done < most
+
+    def _take(self) -> list[Any]:
+        messages = self._open().take(wait_ms=0)
+        return self._reader.checked(messages)
+
+    def _hold(self, hold: Hold) -> list[Out]:
+        self._held_until = time.monotonic() + hold.seconds
+        if not hold.is_final or self.dealt.is_retired or not self._is_chartered:
+            return []
+        self.dealt.is_retired = True
+        _log.info("The cluster has been retired, and takes in nothing more.")
+        return self._send([], {}, Order(terms_of(self._settings), is_last=True))
+
+    def _deal(self, messages: list[Any]) -> list[Out]:
+        intake, engine = self._open(), self._engine
+        sizes = np.array([len(message.value or b"") for message in messages], np.int64)
+        parts = [messages[part] for part in slices_by_weight(sizes, self._settings.step_bytes)]
+        parts = parts or [[]]
+        out = [] if self._is_chartered else self._found(parts[0])
+        self._lists.refresh(engine)
+        intake.save()
+        positions = {k: v for k, v in engine.changes.puts.items() if k.startswith(POSITIONS)}
+        for part in parts:
+            lists = None if engine.lists is self._sent_lists else engine.lists
+            self._sent_lists = engine.lists
+            order = Order(terms_of(self._settings), lists)
+            out += self._send(part, positions if part is parts[-1] else {}, order)
+        self._store.commit(positions)
+        return out
+
+    def _found(self, first: list[Any]) -> list[Out]:
+        """Until now nothing was written, so that a mistake in the settings leaves no trace."""
+        settings, identity = self._settings, self._engine.identity
+        records = self._reader.read(first)
+        Encoder(settings, identity.stop_words).encode(records)
+        self._reader.judge(first, records, has_counted=True)
+        charter = Charter(identity, str(settings.topic), may_forget=bool(settings.history))
+        seed = {CHARTER: msgspec.msgpack.encode(charter), IDENTITY: msgspec.json.encode(identity)}
+        self._store.commit(seed)
+        self._is_chartered = True
+        return parcel(self._plan.stages[1:], "seed", 0, INTAKE, seed)
+
+    def _send(self, messages: list[Any], positions: dict[bytes, bytes], order: Order) -> list[Out]:
+        self.dealt.sent += 1
+        inputs = list(starmap(Input, map(attrgetter(*Input.__struct_fields__), messages)))
+        raw = Raw(order, layout_of(self._settings), inputs, positions)
+        encoder = self._plan.shards[self.dealt.sent % len(self._plan.shards)]
+        return parcel([encoder], "raw", self.dealt.sent, INTAKE, raw)

@@ -1,0 +1,105 @@
+"""Joining a cluster's states into one ordinary state folder."""
+
+import shutil
+import tempfile
+import time
+from contextlib import ExitStack, closing
+from pathlib import Path
+
+from oddpair.counts.counts import Counts
+from oddpair.counts.journal import Journal
+from oddpair.engine import Engine
+from oddpair.errors import BrokerError, StateError
+from oddpair.identity import read_identity
+from oddpair.settings import Settings
+from oddpair.store.base import Changes, Store
+from oddpair.store.rocks import RocksStore, holds_state
+from oddpair.streams.kafka.cluster import Cluster
+from oddpair.streams.shards.mirror import Mirror
+from oddpair.streams.shards.plan import INTAKE, Plan
+from oddpair.streams.shards.post import Hold, note
+from oddpair.streams.shards.stage import Progress
+from oddpair.streams.shards.tables import alike, fill, in_order
+from oddpair.streams.shards.terms import OWN, Charter, under
+from oddpair.streams.shards.topics import begun, send
+
+_GATHERED = b"gathered"
+"""Which state a folder is a copy of, and how far. Such a copy may be replaced by a later one."""
+_HOLD_SECONDS = 3
+_PATIENCE_SECONDS = 120
+
+
+def gather(cluster: Cluster, plan: Plan, settings: Settings, folder: Path, *, retire: bool) -> int:
+    """Return how many records the new state holds. The folder changes only once it is whole."""
+    charter = begun(cluster, plan)
+    _check_replaceable(folder, charter)
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=f".{folder.name}-", dir=folder.parent) as name:
+        scratch = Path(name)
+        with ExitStack() as cleanup:
+            mirror = Mirror(cluster, plan, [*plan.shards, plan.announcer], scratch, cleanup)
+            _level(mirror, cluster, plan, retire=retire)
+            whole = cleanup.enter_context(closing(RocksStore.writer(scratch / "whole")))
+            terms = Progress.read(mirror.stores[plan.announcer]).terms
+            records = _join(mirror, plan, under(charter.identity.counting | terms, settings), whole)
+        _check_replaceable(folder, charter)
+        if folder.exists():
+            shutil.move(folder, scratch / "replaced")
+        (scratch / "whole").rename(folder)
+    return records
+
+
+def _level(mirror: Mirror, cluster: Cluster, plan: Plan, *, retire: bool) -> None:
+    """Read until all copies end at one batch. For that the intake may have to wait a moment."""
+    before, deadline = set[int](), 0.0
+    with closing(cluster.producer()) as producer:
+        while True:
+            mirror.catch_up()
+            progress = list(map(Progress.read, mirror.stores.values()))
+            done = {each.done for each in progress}
+            if len(done) == 1 and min(done) and (progress[-1].is_retired or not retire):
+                return
+            if done != before:
+                before, deadline = done, time.monotonic() + _PATIENCE_SECONDS
+            if time.monotonic() > deadline:
+                raise BrokerError(
+                    f"The cluster {plan.name!r} does not answer. Start a worker, and try again."
+                )
+            send(producer, plan, [note(INTAKE, Hold(_HOLD_SECONDS, retire))])
+            time.sleep(0.3)
+
+
+def _join(mirror: Mirror, plan: Plan, settings: Settings, whole: Store) -> int:
+    shards, quiet = [], settings.model_copy(update={"alerts": ()})
+    for shard in plan.shards:
+        store = mirror.stores[shard]
+        Engine(store, quiet, share=plan.share(shard)).commit(fold=True)
+        shards.append(Counts(store, settings, settings.memory // len(plan.shards)))
+    fill(whole, (entry for entry in mirror.entries(plan.announcer) if not entry[0].startswith(OWN)))
+    engine = Engine(whole, settings, share=plan.share(plan.announcer))
+    engine.commit(fold=True)
+    for _, (table, *parts) in alike(engine.counts, *shards):
+        for run in in_order(parts):
+            table.absorb(run)
+    engine.changes.put(_GATHERED, _stamp(whole))
+    engine.commit()
+    return engine.counts.records
+
+
+def _stamp(store: Store) -> bytes:
+    identity = read_identity(store)
+    return f"{identity and identity.id} {Journal(store, Changes()).end}".encode()
+
+
+def _check_replaceable(folder: Path, charter: Charter) -> None:
+    if holds_state(folder):
+        with closing(RocksStore.writer(folder)) as store:
+            stamp = store.get_many([_GATHERED])[0] or b""
+            if stamp == _stamp(store) and stamp.startswith(charter.identity.id.encode()):
+                return
+    elif not folder.exists() or (folder.is_dir() and not any(folder.iterdir())):
+        return
+    raise StateError(
+        f"{folder} holds something other than an earlier copy of this cluster. "
+        "Give --state a new or empty folder."
+    )

@@ -1,0 +1,152 @@
+"""The stages that one worker has for now, and their metrics."""
+
+import logging
+import shutil
+import time
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+from threading import Event
+
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+
+from oddpair.settings import Settings
+from oddpair.store.rocks import disk_size
+from oddpair.streams.kafka.cluster import Cluster
+from oddpair.streams.metrics import Metrics, engine_readings, family, lag_reading
+from oddpair.streams.shards.announcer import Announcer
+from oddpair.streams.shards.dealer import Dealer
+from oddpair.streams.shards.folders import StageFolder
+from oddpair.streams.shards.plan import INTAKE, SEQUENCER, Plan
+from oddpair.streams.shards.post import Out, Piece, Tick, unpack_message
+from oddpair.streams.shards.sequencer import Sequencer
+from oddpair.streams.shards.shard import Shard
+from oddpair.streams.shards.stage import Stage
+from oddpair.streams.shards.state import PartedStore, Values
+from oddpair.streams.shards.topics import DELETION_DAYS, true_ends
+
+_log = logging.getLogger(__name__)
+
+
+class Stages(Collector):
+    def __init__(
+        self,
+        plan: Plan,
+        settings: Settings,
+        cluster: Cluster,
+        root: Path,
+        metrics: Metrics,
+        stop: Event,
+    ) -> None:
+        self.assigned: list[int] | None = None
+        """None while the worker is no member of the group."""
+        self.is_busy = False
+        self.ticked: Counter[int] = Counter()
+        self._plan = plan
+        self._settings = settings
+        self._cluster = cluster
+        self._root = root
+        self._metrics = metrics
+        self._stop = stop
+        self._open: dict[int, Dealer | Stage] = {}
+        self._stores = {stage: PartedStore(self._folder(stage)) for stage in plan.stages}
+        self._seconds: Counter[str] = Counter()
+        self._sent: Counter[str] = Counter()
+        self._stored: Counter[str] = Counter()
+
+    def shards(self) -> list[int]:
+        """Return the shards that have their state. Any thread may ask."""
+        return [place for place in self._open if place in self._plan.shards]
+
+    def take_on(self, stages: list[int]) -> None:
+        labels = list(map(self._plan.label, stages))
+        facts = {"event": "assigned", "stages": labels}
+        _log.info("This worker has: %s.", ", ".join(labels) or "no stage", extra=facts)
+        for stage in self._plan.stages:  # An older copy could not learn of what was deleted since.
+            self._folder(stage).remove_if_older(DELETION_DAYS - 1)
+        self._outwait_transactions(stages)
+        self.assigned = stages
+
+    def let_go(self) -> None:
+        opened, self._open, self.assigned = self._open, {}, None
+        self.is_busy = False
+        for stage in opened.values():
+            stage.close()
+
+    def handle(self, stage: int, value: bytes, state: Values) -> list[Out]:
+        started, message = (time.thread_time(), time.monotonic()), unpack_message(value)
+        store, self.is_busy = self._stores[stage], True
+        with store.using(state):
+            if stage not in self._open:
+                self._open = self._open | {stage: self._stage(stage, store)}
+            out = self._open[stage].handle(message)
+        self.is_busy = False
+        is_encoding = isinstance(message, Piece) and message.tray == "raw"
+        label = "encoder" if is_encoding else self._plan.label(stage)
+        self._seconds[label] += time.thread_time() - started[0]  # type: ignore[assignment]
+        self._sent[label] += sum(len(letter.value or b"") for _, letter in out)
+        self._stored[label] += store.written
+        self.ticked[stage] += isinstance(message, Tick)
+        if out:
+            self._metrics.step_seconds.observe(time.monotonic() - started[1])
+        return out
+
+    def collect(self) -> Iterator[Metric]:
+        counter, gauge, done = CounterMetricFamily, GaugeMetricFamily, {}
+        for place, stage in self._open.items():
+            if isinstance(stage, Dealer):
+                done[self._plan.label(place)] = stage.dealt.sent
+                under_way = stage.dealt.sent - stage.dealt.done
+                yield gauge("oddpair_batches_under_way", "Dealt, and not yet announced.", under_way)
+                if intake := stage.intake:
+                    yield lag_reading(intake.lags)
+                    yield counter(
+                        "oddpair_lost", "Offsets passed over by --accept-loss.", intake.lost
+                    )
+                continue
+            done[self._plan.label(place)] = stage.progress.done
+            if isinstance(stage, Announcer) and stage.opened:
+                yield from engine_readings(stage.opened)
+                yield from outlets.registry.collect() if (outlets := stage.outlets) else ()
+        yield family(gauge, "stage_batches", "Batches finished by each stage here.", "stage", done)
+        for name, description, values in (
+            ("stage_cpu_seconds", "Processor time in a stage's own code.", self._seconds),
+            ("stage_sent_bytes", "Bytes sent on, before compression.", self._sent),
+            ("stage_stored_bytes", "Bytes written to the state, and so to Kafka.", self._stored),
+        ):
+            yield family(counter, name, description, "stage", dict(values))
+        size = sum(disk_size(self._folder(place).path) for place in self._plan.stages)
+        yield gauge("oddpair_state_bytes", "The state folder's size.", size)
+        free = shutil.disk_usage(self._root).free
+        yield gauge("oddpair_disk_free_bytes", "Room left on the state's disk.", free)
+        yield gauge("oddpair_memory_limit_bytes", "--memory.", self._settings.memory)
+
+    def _stage(self, place: int, store: PartedStore) -> Dealer | Stage:
+        plan, settings = self._plan, self._settings
+        if place == INTAKE:
+            return Dealer(plan, settings, store, self._cluster)
+        if place == plan.announcer:
+            folder = self._folder(place)
+            stage: Stage = Announcer(plan, settings, store, self._cluster, folder, self._note_alert)
+        else:
+            stage = (Sequencer if place == SEQUENCER else Shard)(place, plan, settings, store)
+        stage.beat = self._metrics.beat
+        return stage
+
+    def _note_alert(self, kind: str) -> None:
+        self._metrics.alerts.labels(kind).inc()
+
+    def _folder(self, stage: int) -> StageFolder:
+        return StageFolder(self._root, self._plan, stage)
+
+    def _outwait_transactions(self, stages: list[int]) -> None:
+        """Quix recovers up to the first open transaction, and would miss any commit behind it."""
+        if not stages:
+            return
+        ends = true_ends(self._cluster, self._plan.changelog, stages)
+        with closing(self._cluster.consumer()) as consumer:
+            while any(at < ends[name] for name, at in consumer.end_offsets(list(ends)).items()):
+                if self._stop.wait(0.2):
+                    raise InterruptedError

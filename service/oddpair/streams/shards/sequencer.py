@@ -1,0 +1,31 @@
+"""The stage that numbers items, keeps time and drops copies, for all shards alike."""
+
+from oddpair.alerts.examples import NO_EXCERPTS
+from oddpair.arrays import pack
+from oddpair.counts.batch import encode_batch
+from oddpair.settings import Settings
+from oddpair.streams.shards.parcels import Part, Sequenced, Tokens, taken
+from oddpair.streams.shards.post import Out, parcel
+from oddpair.streams.shards.stage import Stage, decoded
+
+
+class Sequencer(Stage):
+    def engine_settings(self, settings: Settings) -> Settings:
+        return settings.model_copy(update={"alerts": ()})
+
+    def work(self, parcels: dict[int, bytes]) -> list[Out]:
+        (body,) = parcels.values()
+        tokens = decoded(body, Tokens)
+        engine, encoded, parts = self.obey(tokens.order), tokens.encoded(), []
+        for part, times, begins_day in engine.days(encoded) if len(encoded.times) else ():
+            if begins_day:
+                engine.begin_day(int(times[0]))
+            batch, originals = engine.admit(part, times)
+            engine.counts.add(batch, {})
+            engine.record(batch, NO_EXCERPTS)
+            new_day = int(times[0]) if begins_day else None
+            parts.append(Part(new_day, encode_batch(batch), pack(originals + 1)))
+        engine.tally.pop("forgotten", None)  # The announcer counts those itself.
+        sequenced = Sequenced(tokens.order, engine.memory.clock, parts, taken(engine.tally))
+        followers = [*self.plan.shards, self.plan.announcer]
+        return parcel(followers, "work", self.progress.done, self.place, sequenced)

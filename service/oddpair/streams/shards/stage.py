@@ -1,0 +1,167 @@
+"""What every stage is: an engine on a share of the counts, which takes batches in their order."""
+
+import logging
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import TypeVar
+
+import msgspec
+
+from oddpair.alerts.lists import Lists
+from oddpair.arrays import unpack
+from oddpair.counts.batch import Batch, decode_batch
+from oddpair.counts.share import NOTHING
+from oddpair.engine import Engine
+from oddpair.items.times import NO_TIME
+from oddpair.settings import Settings
+from oddpair.settings.base import flag
+from oddpair.settings.units import milliseconds_in
+from oddpair.store.base import Store, require
+from oddpair.streams.shards.parcels import Order, Part
+from oddpair.streams.shards.plan import Plan
+from oddpair.streams.shards.post import Inbox, Message, Out, Piece
+from oddpair.streams.shards.terms import CHARTER, Charter, Terms, terms_of, under
+
+_log = logging.getLogger(__name__)
+_PROGRESS = b"cluster/progress"
+Body = TypeVar("Body")
+
+
+class Progress(msgspec.Struct):
+    done: int = 0
+    """The number of the last batch that this stage has finished with."""
+    terms: Terms = {}
+    discarded: int = 0
+    """Where the stage's journal starts."""
+    kept_since: int = NO_TIME
+    """From this time on, the journal is sure to have every record."""
+    is_retired: bool = False
+
+    @classmethod
+    def read(cls, store: Store) -> "Progress":
+        return decoded(store.get_many([_PROGRESS])[0] or b"\x80", cls)
+
+    def entry(self) -> dict[bytes, bytes]:
+        return {_PROGRESS: msgspec.msgpack.encode(self)}
+
+
+class Stage(ABC):
+    """Nothing here is durable by itself. If Quix cannot commit, the stage is thrown away."""
+
+    senders = 1
+    """How many parcels make up one batch."""
+
+    def __init__(self, place: int, plan: Plan, settings: Settings, store: Store) -> None:
+        self.place = place
+        self.plan = plan
+        self.settings = settings
+        self.store = store
+        self.progress = Progress.read(store)
+        self.inbox = Inbox(store)
+        self.opened: Engine | None = None
+        self.beat: Callable[[], None] = lambda: None
+
+    @property
+    def engine(self) -> Engine:
+        if self.opened is None:
+            settings = self.engine_settings(under(self.progress.terms, self.settings))
+            self.charter = decoded(require(self.store, [CHARTER])[0], Charter)
+            self.charter.check(settings)
+            self.opened = Engine(
+                self.store, settings, share=self.plan.share(self.place), beat=self.beat
+            )
+            self.opened.use(Lists.read(self.store))
+        return self.opened
+
+    def engine_settings(self, settings: Settings) -> Settings:
+        return settings
+
+    def handle(self, message: Message) -> list[Out]:
+        if not isinstance(message, Piece):
+            return self.heed(message)
+        if message.tray == "work" and message.number <= self.progress.done:
+            return []
+        self.inbox.add(message)
+        out: list[Out] = []
+        if message.tray == "work":
+            while parcels := self.inbox.take("work", self.progress.done + 1, self.senders):
+                self.progress.done += 1
+                out += self.work(parcels)
+                self.commit()
+        elif parcels := self.inbox.take(message.tray, message.number, 1):
+            body = parcels[message.sender]
+            out += self.encode(message.number, body) if message.tray == "raw" else self._seed(body)
+        self.inbox.keep()
+        return out
+
+    @abstractmethod
+    def work(self, parcels: dict[int, bytes]) -> list[Out]:
+        """Take the next batch, as each sender wrote it."""
+
+    def heed(self, message: Message) -> list[Out]:
+        """Take a message that is no part of a batch."""
+        return []
+
+    def encode(self, number: int, body: bytes) -> list[Out]:
+        raise NotImplementedError
+
+    def obey(self, order: Order) -> Engine:
+        """Return the engine, as the order wants it."""
+        if order.terms != self.progress.terms:
+            self.close()
+            self.progress.terms = order.terms
+        if self.opened is None:
+            self._warn_of_other_flags()
+        if order.lists is not None:
+            self.engine.use(order.lists)
+        self.progress.is_retired = order.is_last
+        return self.engine
+
+    def follow(self, part: Part) -> Batch:
+        """Take in what the sequencer has admitted."""
+        batch = decode_batch(part.batch)
+        self.engine.counts.learn(batch)
+        self.engine.alerting.follow(batch, unpack(part.originals) - 1)
+        return batch
+
+    def commit(self) -> None:
+        engine, progress = self.engine, self.progress
+        engine.commit()
+        if self.place != self.plan.announcer and not self.charter.may_forget:
+            discard_unneeded(engine, progress)
+        self.store.commit(engine.changes.puts | progress.entry(), engine.changes.deletes)
+        engine.changes.clear()
+
+    def close(self) -> None:
+        if self.opened:
+            self.opened.close()
+        self.opened = None
+
+    def _seed(self, body: bytes) -> list[Out]:
+        """Take entries of the state that the cluster begins with."""
+        self.store.commit(decoded(body, dict[bytes, bytes]))
+        self.progress = Progress.read(self.store)
+        return []
+
+    def _warn_of_other_flags(self) -> None:
+        own = terms_of(self.settings)
+        if other := [flag(name) for name in own if own[name] != self.progress.terms.get(name)]:
+            _log.warning(
+                "The %s follows the intake's worker, which has another %s than this one.",
+                self.plan.label(self.place),
+                " and ".join(other),
+            )
+
+
+def discard_unneeded(engine: Engine, progress: Progress) -> None:
+    """Only the announcer needs the records that are folded and have left the recent past."""
+    needed = min(engine.counts.folded_end, engine.journal.recent_start)
+    since, now = None, engine.memory.clock.now
+    if engine.counts.share != NOTHING and now != NO_TIME:  # A shard ranks the board's period.
+        since = max(progress.kept_since, now - milliseconds_in(engine.settings.board_recent))
+        progress.kept_since = since
+    progress.discarded = engine.journal.discard(progress.discarded, needed, since)
+
+
+def decoded(body: bytes, kind: type[Body]) -> Body:
+    return msgspec.msgpack.decode(body, type=kind)

@@ -1,0 +1,154 @@
+"""One worker of a cluster. It joins the group, and joins again after a failure that may pass."""
+
+import logging
+import time
+from collections import deque
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from threading import Event, Thread
+
+from confluent_kafka import KafkaException  # type: ignore[import-untyped]
+from kafka.errors import KafkaError
+from quixstreams.exceptions import QuixException
+
+from oddpair.errors import BrokerError, OddpairError
+from oddpair.settings import Settings
+from oddpair.streams.kafka.board.topic import BoardTopic
+from oddpair.streams.kafka.cluster import LARGEST_MESSAGE, Cluster, explained
+from oddpair.streams.kafka.messages import layout_of
+from oddpair.streams.kafka.names import Names
+from oddpair.streams.lists import ListFiles
+from oddpair.streams.metrics import Metrics
+from oddpair.streams.shards import topics
+from oddpair.streams.shards.answering import answering
+from oddpair.streams.shards.application import StagesApplication
+from oddpair.streams.shards.folders import own_folder
+from oddpair.streams.shards.host import Stages
+from oddpair.streams.shards.plan import INTAKE, Plan
+from oddpair.streams.shards.post import Tick, pack_message
+
+_log = logging.getLogger(__name__)
+_TICK_SECONDS = 0.1
+_LOST_TICK_SECONDS = 5
+_TRIM_SECONDS = 30
+_ANSWERS_SHARE = 8
+_ATTEMPTS = 10
+_STEADY_SECONDS = 600
+
+
+def serve_stages(settings: Settings, metrics: Metrics, stop: Event) -> None:
+    """Run until `stop` is set."""
+    names = Names.of(settings)
+    plan = Plan(names.group, settings.shards or 1)
+    with explained(f"serving {names.topic!r}"), ExitStack() as cleanup:
+        folder = cleanup.enter_context(own_folder(settings))
+        cluster = cleanup.enter_context(closing(Cluster(settings)))
+        _check(cluster, plan, settings)
+        cluster.ensure(names.alerts)
+        cluster.ensure(names.dead_letters, {"max.message.bytes": str(LARGEST_MESSAGE)})
+        # So that what an earlier cluster of this name left on the disk is never read.
+        root = folder / cluster.require(plan.changelog).id
+        root.mkdir(exist_ok=True)
+        stages = Stages(plan, settings, cluster, root, metrics, stop)
+        metrics.registry.register(stages)
+        metrics.is_connected = lambda: stages.assigned is not None
+        memory = settings.own_memory // _ANSWERS_SHARE
+        cleanup.enter_context(answering(cluster, plan, root, memory, stages.shards))
+        message = "Joining the cluster %r, which reads %r and publishes to %r."
+        _log.info(message, plan.name, names.topic, names.alerts, extra={"event": "started"})
+        _log.info("Metrics are at %s/metrics.", metrics.url, extra={"event": "listening"})
+        failures: deque[float] = deque(maxlen=_ATTEMPTS)
+        while not stop.is_set():
+            try:
+                outputs = [names.alerts, names.dead_letters]
+                app = StagesApplication(plan, settings, root, outputs, stages)
+                with _tending(app, cluster, plan, stages, metrics, stop):
+                    app.run(collect=False)
+            except (QuixException, KafkaException, KafkaError) as error:
+                _judge(error, failures, stop)
+            finally:
+                stages.let_go()
+
+
+def _check(cluster: Cluster, plan: Plan, settings: Settings) -> None:
+    """Refuse before joining, so that a worker with the wrong flags disturbs no other."""
+    layout_of(settings)
+    ListFiles(settings)
+    if settings.has_board:
+        BoardTopic(cluster, settings)
+    cluster.require(str(settings.topic))
+    if cluster.describe(plan.topic) is None and topics.committed(cluster, plan):
+        raise BrokerError(
+            f"The consumer group {plan.name!r} has been used before, perhaps by one process. To go "
+            "on from its state, run `oddpair scatter`. To count and alert from the start again, "
+            "pass a new --name."
+        )
+    topics.create(cluster, plan)
+    if charter := topics.charter_of(cluster, plan):
+        charter.check(settings)
+        topics.restore_offsets(cluster, plan)
+
+
+def _judge(error: BaseException, failures: deque[float], stop: Event) -> None:
+    """Raise unless joining again may help."""
+    while isinstance(error, QuixException) and error.__cause__:
+        error = error.__cause__
+    if isinstance(error, OddpairError):
+        raise error
+    if stop.is_set():
+        return
+    failures.append(now := time.monotonic())
+    recent = sum(now - failed < _STEADY_SECONDS for failed in failures)
+    if recent == _ATTEMPTS:
+        raise BrokerError(f"The worker keeps failing: {error}. Nothing is lost.") from error
+    message = "Joining again. What was not committed will be done again. The cause: %s"
+    _log.warning(message, error, extra={"event": "rejoining"})
+    stop.wait(recent)
+
+
+@contextmanager
+def _tending(
+    app: StagesApplication,
+    cluster: Cluster,
+    plan: Plan,
+    stages: Stages,
+    metrics: Metrics,
+    stop: Event,
+) -> Iterator[None]:
+    """Beside Quix's loop: send the ticks, delete messages that have been read, and stop it."""
+    has_ended = Event()
+
+    def tend() -> None:
+        producer, due, trim_at = app.get_producer(), dict[int, tuple[int, float]](), 0.0
+        while not has_ended.wait(_TICK_SECONDS):
+            now, assigned = time.monotonic(), stages.assigned or []
+            if stop.is_set():
+                app.stop()
+            producer.poll()
+            for stage in assigned:
+                # One at a time, so that they do not pile up before a busy stage.
+                had, lost_at = due.get(stage, (-1, 0.0))
+                is_timed = stage in (INTAKE, plan.announcer)
+                if (is_timed and stages.ticked[stage] > had) or now > lost_at:
+                    due[stage] = stages.ticked[stage], now + _LOST_TICK_SECONDS
+                    producer.produce(plan.topic, pack_message(Tick()), plan.keys[stage])
+            if not stages.is_busy:
+                metrics.beat()
+            if INTAKE in assigned and now > trim_at:
+                trim_at = now + _TRIM_SECONDS
+                Thread(target=_trim, args=[cluster, plan], daemon=True).start()
+
+    thread = Thread(target=tend, name="oddpair-ticks", daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        has_ended.set()
+        thread.join()
+
+
+def _trim(cluster: Cluster, plan: Plan) -> None:
+    try:
+        topics.trim(cluster, plan)
+    except KafkaError as error:
+        _log.warning("Cannot delete what has been read of %r, which grows: %s", plan.topic, error)

@@ -1,0 +1,176 @@
+"""The stages give one process's alerts and counts, however their messages are cut and delayed."""
+
+import json
+import random
+from collections import defaultdict, deque
+from itertools import pairwise
+
+import msgspec
+import pytest
+
+from oddpair.alerts.lists import Lists
+from oddpair.counts.counts import Counts
+from oddpair.engine import Engine
+from oddpair.identity import KEY, read_identity
+from oddpair.settings import Settings
+from oddpair.store.scratch import ScratchStore
+from oddpair.streams.kafka.messages import MessageReader
+from oddpair.streams.shards import state
+from oddpair.streams.shards.announcer import Announcer
+from oddpair.streams.shards.parcels import Input, Order, Raw
+from oddpair.streams.shards.plan import INTAKE, SEQUENCER, Plan
+from oddpair.streams.shards.post import parcel, unpack_message
+from oddpair.streams.shards.sequencer import Sequencer
+from oddpair.streams.shards.shard import Shard
+from oddpair.streams.shards.state import PartedStore
+from oddpair.streams.shards.tables import alike, in_order
+from oddpair.streams.shards.terms import CHARTER, Charter, terms_of
+from tests.support.commands import by_kind
+from tests.support.plain import read_records
+from tests.support.stories import at
+
+KINDS = {"alerts": "surprising,emerging"}
+
+
+class Values(dict):
+    get_bytes, set_bytes, delete = dict.get, dict.__setitem__, dict.__delitem__
+
+
+class Wires:
+    """Stages joined by queues. Each sender's messages keep their order, as in Kafka."""
+
+    def __init__(self, settings, shards, identity, twice=False):
+        self.settings, self.plan, self.twice = settings, Plan("test", shards), twice
+        self.stores = {place: PartedStore(Values()) for place in self.plan.stages[1:]}
+        self.stages = {place: self.opened(place) for place in self.stores}
+        self.queues, self.topics = defaultdict(deque), defaultdict(list)
+        charter = Charter(identity, "in", may_forget=bool(settings.history))
+        seed = {CHARTER: msgspec.msgpack.encode(charter), KEY: msgspec.json.encode(identity)}
+        self.post(INTAKE, parcel(self.plan.stages[1:], "seed", 0, INTAKE, seed))
+        self.run()
+
+    def opened(self, place):
+        if place == self.plan.announcer:
+            return Announcer(self.plan, self.settings, self.stores[place], None, None, str)
+        kind = Sequencer if place == SEQUENCER else Shard
+        return kind(place, self.plan, self.settings, self.stores[place])
+
+    def deal(self, number, messages, lists):
+        raw = Raw(Order(terms_of(self.settings), lists), "json", messages, {})
+        encoder = self.plan.shards[number % len(self.plan.shards)]
+        self.post(INTAKE, parcel([encoder], "raw", number, INTAKE, raw) * (1 + self.twice))
+
+    def post(self, sender, out):
+        for to, letter in out:
+            (self.queues[sender, to] if to in self.stores else self.topics[to]).append(letter.value)
+
+    def run(self, restarts=0.0):
+        rng = random.Random(0)
+        while waiting := [wire for wire, queue in self.queues.items() if queue]:
+            _, place = wire = rng.choice(waiting)
+            if rng.random() < restarts:
+                self.stages[place].close()
+                self.stages[place] = self.opened(place)
+            message = unpack_message(self.queues[wire].popleft())
+            self.post(place, self.stages[place].handle(message))
+
+    def counts(self, places):
+        for place in places:
+            self.stages[place].engine.commit(fold=True)
+            yield Counts(self.stores[place], self.settings, None)
+
+
+def compared(records, shards, lists=None, twice=False, **options):
+    """Return the alerts, once they and the counts have been found equal to one process's."""
+    settings = Settings(topic="in", board_topic="none", **KINDS | options)
+    messages = [
+        Input(json.dumps(record).encode(), 0, None, [], "in", 0, offset)
+        for offset, record in enumerate(records)
+    ]
+    engine = Engine(ScratchStore(), settings)
+    engine.use(lists or Lists())
+    raised = engine.step(MessageReader(settings, "json", is_new=False).read(messages))
+    engine.commit(fold=True)
+    wires = Wires(settings, shards, read_identity(engine.store), twice)
+    cuts = [0, 0, 1, *sorted(random.Random(0).sample(range(1, len(records)), 12)), len(records)]
+    for number, (first, end) in enumerate(pairwise(cuts), 1):
+        wires.deal(number, messages[first:end], lists if number == 1 else None)
+    wires.run(restarts=0.03)
+    alerts = by_kind(map(json.loads, wires.topics["in.alerts"]))
+    assert alerts == by_kind(json.loads(alert.model_dump_json()) for _, alert in raised)
+    for _, (whole, *parts) in alike(engine.counts, *wires.counts(wires.plan.stages[2:])):
+        assert entries(in_order(parts)) == entries(whole.scan())
+    assert not [key for store in wires.stores.values() for key in store.values if b"inbox" in key]
+    return alerts, wires
+
+
+def entries(runs):
+    return [entry for run in runs for entry in zip(*map(list, run), strict=True)]
+
+
+def crowds(size=4000):
+    """Baskets and rows in which many items arrive together, and so tie, and meet the caps."""
+    rng, records = random.Random(3), []
+    for number in range(size):
+        gang = number // 400 if number > 1200 and number % 400 < 14 else None
+        tags = [f"t{rng.randrange(300)}" for _ in range(4)]
+        tags += [f"gang{gang}-{member}" for member in range(11)] if gang else []
+        cells = {name: f"{name}{gang + 50 if gang else rng.randrange(40)}" for name in "abc"}
+        records.append({"time": at(number / 40).isoformat(), "tags": tags, **cells})
+    return records
+
+
+@pytest.mark.parametrize("shards", [1, 3, 8])
+def test_the_caps_of_a_record_hold_across_shards(shards):
+    relations = {"basket": "tags", "columns": "a,b,c", "relations": "basket,columns,triples"}
+    alerts, wires = compared(crowds(), shards, **relations)
+    assert {(alert["kind"], alert["relation"]) for alert in alerts} >= {
+        ("surprising", "basket"),
+        ("surprising", "columns"),
+        ("emerging", "columns"),
+    }
+    assert any(len(alert["items"]) == 3 and alert["kind"] == "surprising" for alert in alerts)
+    crowded = [counts.table("notes", "basket/crowded") for counts in wires.counts(wires.stores)]
+    assert entries(in_order(crowded))
+
+
+@pytest.mark.parametrize(
+    ("name", "count", "options"),
+    [
+        ("comments", 12_000, {"window": "2m", "relations": "words,phrases,trigrams"}),
+        ("tweets", 8_000, {"alerts_per_day": 5, "examples": "ids"}),
+        ("headlines", 15_000, {"alerts_per_day": 10, "history": "4d"}),
+    ],
+)
+def test_real_streams(data, name, count, options):
+    records = read_records(data / name / f"{name}.jsonl.gz")[:count]
+    alerts, wires = compared(records, 4, **options)
+    assert sum(alert["kind"] == "emerging" for alert in alerts) >= 3
+    assert bool(wires.stages[SEQUENCER].engine.counts.forgotten) == ("history" in options)
+
+
+def test_lists_reach_every_stage_and_survive_restarts():
+    plain, _ = compared(crowds(), 3, basket="tags")
+    lists = Lists(mute=tuple(f"gang5-{member}" for member in range(11)), watch=("gang7-3",))
+    listed, _ = compared(crowds(), 3, lists, basket="tags")
+    assert any(alert["kind"] == "emerging" for alert in plain)
+    assert "gang5" in json.dumps([alert["items"] for alert in plain])
+    assert "gang5" not in json.dumps([alert["items"] for alert in listed])
+
+
+def test_long_parcels_and_values_travel_in_parts_and_a_repeat_counts_once(monkeypatch):
+    monkeypatch.setattr(state, "PART", 5000)
+    _, wires = compared(crowds(2000), 2, twice=True, basket="tags")
+    values = wires.stores[wires.plan.announcer].values
+    assert max(map(len, values.values())) == 5001
+
+
+def test_a_value_that_shrinks_leaves_no_parts(monkeypatch):
+    monkeypatch.setattr(state, "PART", 4)
+    store = PartedStore(Values())
+    for value in (b"0123456789", b"01234567", b"", b"012"):
+        store.commit({b"key": value})
+        assert store.get_many([b"key", b"other"]) == [value, None]
+        assert len(store.values) == max(1, -(-len(value) // 4))
+    store.commit({}, [b"key"])
+    assert not store.values
