@@ -5,6 +5,9 @@ import weakref
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
+from pydantic import TypeAdapter
+
+from oddpair.alerts.writing import Raised
 from oddpair.engine import Engine
 from oddpair.errors import SettingsError, StateError
 from oddpair.items.field_check import FieldCheck, field_names
@@ -21,6 +24,7 @@ from oddpair.streams.lists import ListFiles
 
 Record = Mapping[str, Any] | str
 _RECORD_BYTES = 64
+_ALERT: TypeAdapter[Alert] = TypeAdapter(Alert)
 
 
 class Refused(NamedTuple):
@@ -115,14 +119,14 @@ class Oddpair(Queries):
             for row in (groups[place] if groups else [place])
         )
         self._fed += len(rows)
-        return [alert for _, alert in raised]
+        return _models(raised)
 
     def _collect(self) -> list[Alert]:
         engine, self._current = self._open(), None
         if raised := engine.collect(wait=True):
             engine.commit()
         self._current = engine
-        return [alert for _, alert in raised]
+        return _models(raised)
 
     def _open(self) -> Engine:
         if not self._release.alive:
@@ -137,6 +141,10 @@ class Oddpair(Queries):
             engine.commit(fold=True)
             self._current = engine
         return View.of(engine)
+
+
+def _models(raised: list[Raised]) -> list[Alert]:
+    return [_ALERT.validate_json(alert.value) for alert in raised]
 
 
 def _batches(rows: Iterable[Any], settings: Settings) -> Iterator[list[Any]]:

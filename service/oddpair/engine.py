@@ -214,7 +214,7 @@ class Engine:
             self.commit(fold=True)
 
     def _logged(self, raised: list[Raised]) -> list[Raised]:
-        self.log.append([alert for _, alert in raised])
+        self.log.append([alert.value for alert in raised])
         return raised
 
     def _intern(self, encoded: Encoded, times: Ints) -> Batch:

@@ -97,7 +97,7 @@ def compared(records, shards, lists=None, twice=False, **options):
         wires.deal(number, messages[first:end], lists if number == 1 else None)
     wires.run(restarts=0.03)
     alerts = by_kind(map(json.loads, wires.topics["in.alerts"]))
-    assert alerts == by_kind(json.loads(alert.model_dump_json()) for _, alert in raised)
+    assert alerts == by_kind(json.loads(alert.value) for alert in raised)
     for _, (whole, *parts) in alike(engine.counts, *wires.counts(wires.plan.stages[2:])):
         assert entries(in_order(parts)) == entries(whole.scan())
     assert not [key for store in wires.stores.values() for key in store.values if b"inbox" in key]

@@ -5,7 +5,6 @@ from datetime import datetime
 
 import msgspec
 
-from oddpair.output import Alert
 from oddpair.store.base import Changes, Store
 from oddpair.store.queue import Queue
 
@@ -24,8 +23,8 @@ class AlertLog(Queue):
     def __init__(self, store: Store, changes: Changes) -> None:
         super().__init__(store, changes, "alert-log")
 
-    def append(self, alerts: Sequence[Alert]) -> None:
-        self.extend([alert.model_dump_json().encode() for alert in alerts])
+    def append(self, alerts: Sequence[bytes]) -> None:
+        self.extend(alerts)
         self.drop(self.last - KEPT)
 
     def forget(self, time: datetime) -> None:

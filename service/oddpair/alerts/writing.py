@@ -23,6 +23,7 @@ from oddpair.counts.vocabulary import Vocabulary
 from oddpair.items.bags import FIELD_SHIFT
 from oddpair.items.times import as_datetime
 from oddpair.output import Alert, EmergingAlert, SurprisingAlert, Window, figure, phrase
+from oddpair.relations import AlertKind
 from oddpair.scores.surprise import figures, tail_probability
 from oddpair.settings import Settings
 
@@ -30,9 +31,16 @@ MOST_TOLD = 8
 
 
 class Raised(NamedTuple):
+    """An alert as it is sent. Its JSON takes a tenth of its model's memory."""
+
     key: str
     """What the alert is about, as a Kafka key."""
-    alert: Alert
+    kind: AlertKind
+    value: bytes
+
+    @classmethod
+    def of(cls, key: str, alert: Alert) -> "Raised":
+        return cls(key, alert.kind, alert.model_dump_json().encode())
 
 
 class Writer:
@@ -80,7 +88,7 @@ class Writer:
             ),
             examples=self._show(shown, words),
         )
-        return Raised(key, alert)
+        return Raised.of(key, alert)
 
     def is_one_authors(self, crossing: Crossing, batch: Batch) -> bool:
         """Whether one author wrote all the recent records that hold a tuple."""
@@ -150,7 +158,7 @@ class Writer:
             ),
             examples=self._show(_spread(witnesses), words),
         )
-        return Raised(key, alert)
+        return Raised.of(key, alert)
 
     def _named(
         self, candidate: Candidate, items: list[int]

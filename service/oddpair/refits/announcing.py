@@ -55,7 +55,7 @@ class GapAnnouncer:
             self._outcomes.add(finding, outcome, report.time)
             self._suppressed[KIND] += not is_told
             if is_told:
-                raised.append(self._written(finding, report, own))
+                raised.append(Raised.of(*self._written(finding, report, own)))
         self._keep_standing(findings, report, by_source)
         return raised
 
@@ -76,7 +76,7 @@ class GapAnnouncer:
         patterns: tuple[Pattern, ...] = ("gap", "quiet") if was_refit else ("quiet",)
         for pattern in patterns:
             heard = self._heard((each for each in findings if each.pattern == pattern), by_source)
-            pairs = (self._written(finding, report, own).alert for finding, own, _ in heard)
+            pairs = (self._written(finding, report, own)[1] for finding, own, _ in heard)
             self._outcomes.standing.replace(pattern, report.time, pairs)
 
     def _is_news(self, finding: Finding, *, is_watched: bool | np.bool_) -> bool:
@@ -93,7 +93,9 @@ class GapAnnouncer:
         vocabulary = self._counts.vocabularies[RELATIONS[finding.relation].source]
         return vocabulary.keys.names(np.array(finding.items))
 
-    def _written(self, finding: Finding, report: Report, lists: SourceLists) -> Raised:
+    def _written(
+        self, finding: Finding, report: Report, lists: SourceLists
+    ) -> tuple[str, UnderOccurringAlert]:
         vocabulary = self._counts.vocabularies[RELATIONS[finding.relation].source]
         heard = [link for link in finding.links if lists.levels_of([link])[0] >= 0]
         spellings = [report.spellings[finding.relation][item] for item in (*finding.items, *heard)]
@@ -120,7 +122,7 @@ class GapAnnouncer:
             summary=_summary(finding, f"“{first}” and “{second}”", links),
             examples=[],
         )
-        return Raised(key, alert)
+        return key, alert
 
 
 def _summary(finding: Finding, pair: str, links: list[str]) -> str:

@@ -48,12 +48,11 @@ class Queue:
         return list(zip(numbers, values, strict=True))
 
     def drop(self, last: int) -> None:
-        """Drop the values up to number `last`."""
-        last = min(last, self.last)
-        for number in range(self.dropped, last):
+        """Drop the values up to number `last`. Later ones are numbered after it in any case."""
+        for number in range(self.dropped, min(last, self.last)):
             self._changes.delete(self.key(number + 1))
         if last > self.dropped:
-            self.dropped = last
+            self.dropped, self.last = last, max(last, self.last)
             self._save()
 
     def key(self, number: int) -> bytes:

@@ -62,7 +62,7 @@ class Delivery:
         self.engine.commit(fold=fold)
 
     def _add(self, raised: list[Raised], dead_letters: list[Letter]) -> None:
-        self.alerts.update(alert.kind for _, alert in raised)
+        self.alerts.update(alert.kind for alert in raised)
         self.outboxes.add(raised, dead_letters)
 
     def _deliver(self) -> None:

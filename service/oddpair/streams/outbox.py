@@ -6,7 +6,7 @@ import msgspec
 
 from oddpair.alerts.writing import Raised
 from oddpair.engine import Engine
-from oddpair.store.base import require
+from oddpair.store.queue import Queue
 
 
 class Letter(msgspec.Struct, array_like=True):
@@ -26,37 +26,21 @@ class Outbox:
 
     def __init__(self, engine: Engine, name: str) -> None:
         self.name = name
-        self._changes = engine.changes
-        stored = engine.store.get_many([self._head()])[0]
-        self.sent, last = msgspec.msgpack.decode(stored, type=tuple[int, int]) if stored else (0, 0)
-        values = require(engine.store, [self._key(n + 1) for n in range(self.sent, last)])
-        self.unsent = [msgspec.msgpack.decode(value, type=Letter) for value in values]
+        self._queue = Queue(engine.store, engine.changes, f"outbox/{name}")
+        self.unsent = [msgspec.msgpack.decode(value, type=Letter) for _, value in self._queue]
 
-    def add(self, letters: Iterable[Letter]) -> None:
-        for letter in letters:
-            self.unsent.append(letter)
-            key = self._key(self.sent + len(self.unsent))
-            self._changes.put(key, msgspec.msgpack.encode(letter))
-        self._save()
+    @property
+    def sent(self) -> int:
+        return self._queue.dropped
+
+    def add(self, letters: Sequence[Letter]) -> None:
+        self.unsent += letters
+        self._queue.extend(list(map(msgspec.msgpack.encode, letters)))
 
     def acknowledge(self, last: int) -> None:
         """Drop the letters up to number `last`."""
-        count = max(0, min(last - self.sent, len(self.unsent)))
-        for number in range(self.sent + 1, self.sent + count + 1):
-            self._changes.delete(self._key(number))
-        self.sent += count
-        del self.unsent[:count]
-        self._save()
-
-    def _save(self) -> None:
-        numbers = self.sent, self.sent + len(self.unsent)
-        self._changes.put(self._head(), msgspec.msgpack.encode(numbers))
-
-    def _head(self) -> bytes:
-        return f"outbox/{self.name}".encode()
-
-    def _key(self, number: int) -> bytes:
-        return b"%s/%016d" % (self._head(), number)
+        del self.unsent[: max(0, last - self.sent)]
+        self._queue.drop(last)
 
 
 class Outboxes:
@@ -69,8 +53,8 @@ class Outboxes:
         """They are given the alerts too, as JSON, before the commit."""
 
     def add(self, raised: Iterable[Raised], dead_letters: Iterable[Letter]) -> None:
-        letters = [Letter(alert.model_dump_json().encode(), key.encode()) for key, alert in raised]
+        letters = [Letter(alert.value, alert.key.encode()) for alert in raised]
         self.alerts.add(letters)
         for follower in self.followers if letters else ():
             follower([letter.value or b"" for letter in letters])
-        self.dead_letters.add(dead_letters)
+        self.dead_letters.add(list(dead_letters))

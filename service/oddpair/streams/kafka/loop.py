@@ -127,7 +127,7 @@ class Loop:
 
     def _add(self, raised: list[Raised], dead_letters: list[Letter]) -> None:
         self._outboxes.add(raised, dead_letters)
-        for _, alert in raised:
+        for alert in raised:
             self._metrics.alerts.labels(alert.kind).inc()
 
     def _commit(self, *, fold: bool) -> None:

@@ -139,11 +139,8 @@ class Publisher:
 
     def _acknowledge(self, marker: Marker) -> None:
         for outbox in self._topics:
-            last = marker.sent.get(outbox.name, 0)
-            outbox.acknowledge(last)
-            if outbox.sent < last:  # A restored state goes on from the numbers already used.
-                outbox.sent = last
-                outbox.acknowledge(last)
+            # A restored state goes on from the numbers already used.
+            outbox.acknowledge(marker.sent.get(outbox.name, 0))
 
     def _refuse_another(self, marker: Marker | None) -> None:
         self._refuse_another_state(marker)

@@ -93,6 +93,6 @@ class Announcer(Stage):
         out = [Out(names.alerts, letter) for letter in alerts.unsent]
         out += [Out(names.dead_letters, letter) for letter in dead_letters]
         alerts.acknowledge(alerts.sent + len(raised))
-        for _, alert in raised:
+        for alert in raised:
             self._on_alert(alert.kind)
         return [*out, note(INTAKE, Done(self.progress.done))]
