@@ -1,15 +1,11 @@
 """`serve` and `send` against the real broker."""
 
 import json
-import random
-import signal
-import sys
-import time
 from collections import Counter
 from itertools import pairwise
+from types import SimpleNamespace
 
-import pytest
-from kafka import KafkaProducer, TopicPartition
+from kafka import KafkaProducer
 from scipy.sparse import triu
 from sklearn.feature_extraction.text import CountVectorizer
 
@@ -19,15 +15,13 @@ from oddpair.items.words import BREAK, word_keys
 from tests.support.broker import free_port
 from tests.support.commands import (
     assert_valid,
-    by_kind,
     oddpair,
-    refusal,
     rows,
     wait_for,
-    write_lines,
 )
+from tests.support.faults import HASTY
 from tests.support.kafka import Service, Topic
-from tests.support.plain import chatter, plain_tokens, read_records, stored_pairs
+from tests.support.plain import plain_tokens, read_records, stored_pairs
 from tests.support.stories import STORY, background, burst, records_of
 
 
@@ -63,130 +57,6 @@ def test_reuters_gives_independent_counts_and_known_phrases(broker, data, tmp_pa
     named = [" ".join(a["items"]).lower() for a in alerts if a["kind"] == "surprising"]
     assert {"saudi arabia", "hong kong"} <= set(named)
     assert len(named) <= 1500
-
-
-@pytest.mark.parametrize("partitions", [1, 3])
-def test_kills_at_random_moments_change_nothing(broker, tmp_path, partitions):
-    records, rng = chatter(60_000, phrases=250), random.Random(partitions)
-    records[100:100] = [b"{broken"]
-    records[40_000:40_000] = [b"{broken again"]
-    topic = Topic(broker, partitions)
-    topic.produce(records, lambda number: int(number**0.7) % partitions)
-    calm = ["--alerts-topic", f"{topic.name}.calm", "--dead-letter-topic", f"{topic.name}.lost"]
-    with Service(topic, tmp_path / "calm", *calm) as service:
-        service.catch_up(60_000)
-        service.stop()
-
-    seen = []
-    for progress in sorted(rng.sample(range(1, 50_000), 7)):
-        with Service(topic, tmp_path / "killed") as service:
-            seen.append(service.wait_for_records(progress))
-            time.sleep(rng.random() * 0.1)
-    with Service(topic, tmp_path / "killed") as service:
-        service.catch_up(60_000)
-        service.stop()
-
-    assert seen[0] < 60_000
-    assert len(topic.alerts(".calm")) >= 250
-    assert topic.alerts() == topic.alerts(".calm")
-    assert len(topic.committed(".dead-letters")) == len(topic.committed(".lost")) == 2
-    numbers = {f"w{n}": n for n in range(3000)}
-    numbers |= {
-        f"{word}{n}": 3000 + 2 * n + at
-        for n in range(250)
-        for at, word in enumerate(["first", "second"])
-    }
-    with Snapshot(tmp_path / "calm") as calm, Snapshot(tmp_path / "killed") as killed:
-        assert calm.records == killed.records == 60_000
-        assert calm.top(limit=500) == killed.top(limit=500)
-        for name in ("words", "phrases"):
-            assert (
-                stored_pairs(calm, name, numbers) != stored_pairs(killed, name, numbers)
-            ).nnz == 0
-
-
-KILLED_AFTER = """
-import os, pkgutil, sys
-from oddpair.cli.main import main
-path, _, name = sys.argv[1].rpartition(".")
-owner = pkgutil.resolve_name(path)
-original = getattr(owner, name)
-def call_and_die(*arguments, **options):
-    original(*arguments, **options)
-    os.kill(os.getpid(), 9)
-setattr(owner, name, call_and_die)
-main(sys.argv[2:])
-"""
-
-
-def killed_after(method):
-    return [sys.executable, "-c", KILLED_AFTER, method]
-
-
-@pytest.fixture(scope="module")
-def small_stream(tmp_path_factory):
-    records = chatter(1500, phrases=5)
-    alerts = rows("run", write_lines(tmp_path_factory.mktemp("small") / "in.jsonl", records))
-    assert len(alerts) >= 5
-    return records, by_kind(alerts)
-
-
-@pytest.mark.parametrize(
-    "method",
-    [
-        "oddpair.engine:Engine.step",
-        "oddpair.engine:Engine.commit",
-        "kafka:KafkaProducer.init_transactions",
-        "kafka:KafkaProducer.flush",
-        "kafka:KafkaProducer.send_offsets_to_transaction",
-        "kafka:KafkaProducer.commit_transaction",
-        "oddpair.counts.counts:Counts.fold",
-    ],
-)
-def test_a_kill_after_each_step_changes_nothing(broker, tmp_path, small_stream, method):
-    topic = Topic(broker)
-    topic.produce(small_stream[0])
-    with Service(topic, tmp_path / "state", command=killed_after(method)) as service:
-        assert service.process.wait(120) == -signal.SIGKILL
-    with Service(topic, tmp_path / "state") as service:
-        service.catch_up(1500)
-        service.stop()
-    assert topic.alerts() == small_stream[1]
-    with Snapshot(tmp_path / "state") as snapshot:
-        assert snapshot.records == 1500
-
-
-def test_no_alert_is_repeated_when_the_marker_has_expired(broker, tmp_path, small_stream):
-    topic, dying = Topic(broker), killed_after("kafka:KafkaProducer.commit_transaction")
-    topic.produce(small_stream[0])
-    with Service(topic, tmp_path / "state", "--name", topic.name, command=dying) as service:
-        service.process.wait(120)
-    assert wait_for(topic.alerts)
-    with topic.admin() as admin:
-        assert wait_for(lambda: admin.list_group_offsets(topic.name)[topic.name])
-        admin.delete_groups([topic.name])
-        assert not admin.list_group_offsets(topic.name)[topic.name]
-    with Service(topic, tmp_path / "state", "--name", topic.name) as service:
-        service.catch_up(1500)
-        service.stop()
-    assert topic.alerts() == small_stream[1]
-
-
-def test_a_restart_of_the_broker_changes_nothing(broker, tmp_path, small_stream):
-    topic = Topic(broker)
-    topic.produce(small_stream[0][:700])
-    with Service(topic, tmp_path / "state") as service:
-        service.catch_up(700)
-        broker.kill()
-        try:
-            wait_for(lambda: service.get("/readyz")[0] == 503)
-        finally:
-            broker.start()
-        topic.produce(small_stream[0][700:])
-        service.catch_up(1500)
-        service.wait_until_ready()
-        service.stop()
-    assert topic.alerts() == small_stream[1]
 
 
 def test_bad_records_go_whole_to_the_dead_letter_topic(broker, tmp_path):
@@ -268,61 +138,19 @@ def test_a_misspelt_field_changes_nothing(broker, tmp_path):
         assert [name for name in admin.list_topics() if name.startswith(topic.name)] == [topic.name]
 
 
-def test_a_second_service_is_refused_and_the_first_goes_on(broker, tmp_path, small_stream):
+def test_a_misspelt_topic_is_named(broker, tmp_path):
     topic = Topic(broker)
-    topic.produce(small_stream[0][:700])
-    with Service(topic, tmp_path / "state") as first:
-        first.catch_up(700)
-        with Service(topic, tmp_path / "state") as second:
-            assert "is locked" in second.failure()
-        with Service(topic, tmp_path / "other") as second:
-            assert "belongs to another state folder" in second.failure()
-        topic.produce(small_stream[0][700:])
-        first.catch_up(1500)
-        first.stop()
-    assert topic.alerts() == small_stream[1]
-
-
-def test_lost_input_is_never_skipped_in_silence(broker, tmp_path):
-    topic = Topic(broker)
-    topic.produce([b"red fox"])
-    with Service(topic, tmp_path / "state") as service:
-        service.catch_up(1)
-        service.stop()
-    topic.produce([b"grey owl"] * 5)
-    with topic.admin() as admin:
-        admin.delete_records({TopicPartition(topic.name, 0): 4})
-        with Service(topic, tmp_path / "state") as service:
-            assert "deleted before they were counted" in service.failure()
-        admin.delete_topics([topic.name])
-        wait_for(lambda: topic.name not in admin.list_topics())
-    with Service(Topic(broker, name=topic.name), tmp_path / "state") as service:
-        assert "was recreated" in service.failure()
-
-
-def test_refused_alerts_wait_in_the_state(broker, tmp_path, small_stream):
-    topic = Topic(broker)
-    topic.produce(small_stream[0])
-    Topic(broker, name=f"{topic.name}.tiny", configs={"max.message.bytes": "100"})
-    with Service(topic, tmp_path / "state", "--alerts-topic", f"{topic.name}.tiny") as service:
-        assert "Nothing is lost" in service.failure()
-    with Service(topic, tmp_path / "state") as service:
-        service.catch_up(1500)
-        service.stop()
-    assert topic.alerts() == small_stream[1]
-
-
-def test_a_misspelt_topic_is_named(broker):
-    topic = Topic(broker)
-    flags = ["--brokers", broker.address, "--topic", f"{topic.name}x", "--listen", ":0"]
-    assert f"Did you mean {topic.name!r}?" in refusal("serve", *flags)
+    topic.flags[-1] += "x"
+    with Service(topic, tmp_path / "state", command=HASTY) as service:
+        assert f"Did you mean {topic.name!r}?" in service.failure()
 
 
 def test_an_unreachable_broker_is_named(tmp_path):
     address = f"127.0.0.1:{free_port()}"
-    message = refusal("serve", "--brokers", address, "--topic", "t", "--listen", ":0")
-    assert f"Cannot reach a Kafka broker at {address}" in message
-    assert not list(tmp_path.iterdir())
+    nowhere = SimpleNamespace(flags=["--brokers", address, "--topic", "t"])
+    with Service(nowhere, tmp_path / "state", command=HASTY) as service:
+        assert f"Cannot reach a Kafka broker at {address}" in service.failure()
+    assert not (tmp_path / "state").exists()
 
 
 def test_a_backlog_on_uneven_partitions_still_gives_its_stories(broker, tmp_path):

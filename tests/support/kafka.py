@@ -11,7 +11,7 @@ from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests.support.broker import free_port
-from tests.support.commands import ODDPAIR, by_kind, wait_for
+from tests.support.commands import ODDPAIR, by_kind, json_lines, wait_for
 
 
 class Topic:
@@ -26,6 +26,14 @@ class Topic:
     def admin(self):
         return closing(KafkaAdminClient(bootstrap_servers=self.brokers))
 
+    def delete_group(self):
+        """What the broker does by itself after a week without a commit."""
+        group = f"oddpair.{self.name}.{self.name}.alerts"
+        with self.admin() as admin:
+            assert wait_for(lambda: admin.list_group_offsets(group)[group])
+            admin.delete_groups([group])
+            assert not admin.list_group_offsets(group)[group]
+
     def produce(self, values, partition=lambda number: 0, **options):
         options = {"batch_size": 1 << 18, "linger_ms": 5} | options
         with KafkaProducer(bootstrap_servers=self.brokers, **options) as producer:
@@ -35,9 +43,9 @@ class Topic:
             ]
         assert all(future.succeeded() for future in futures)
 
-    def committed(self, suffix):
+    def committed(self, suffix, partition=0):
         """Return what a `read_committed` reader sees of a topic named after this one."""
-        name = TopicPartition(self.name + suffix, 0)
+        name = TopicPartition(self.name + suffix, partition)
         options = {"isolation_level": "read_committed", "fetch_max_wait_ms": 50}
         with KafkaConsumer(bootstrap_servers=self.brokers, **options) as consumer:
             consumer.assign([name])
@@ -115,4 +123,7 @@ class Service:
         """Return the last message of a service that has to stop by itself."""
         assert self.process.wait(120) in (1, 2)
         assert "Traceback" not in self.log.read_text(), self.log.read_text()
-        return self.log.read_text().splitlines()[-1]
+        return self.entries()[-1]["message"]
+
+    def entries(self):
+        return json_lines(self.log.read_text())

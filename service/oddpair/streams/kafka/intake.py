@@ -12,7 +12,12 @@ from typing import Any
 import msgspec
 import numpy as np
 from kafka import TopicPartition
-from kafka.errors import KafkaError, OffsetOutOfRangeError, UnknownTopicOrPartitionError
+from kafka.errors import (
+    KafkaError,
+    LogTruncationError,
+    OffsetOutOfRangeError,
+    UnknownTopicOrPartitionError,
+)
 
 from oddpair.arrays import NO_INTS, Ints
 from oddpair.engine import Engine
@@ -89,11 +94,15 @@ class Intake:
     def take(self, wait_ms: int = _POLL_MS) -> list[Any]:
         """Return the next messages, waiting briefly for some. Those of a replay all come first."""
         started, before = time.monotonic(), self.offsets
-        polled = self._poll(wait_ms)
-        for name, messages in polled.items():
-            self._partitions[name.partition].messages += messages
-        self._survey(now=bool(polled) and len(self._partitions) > 1)
-        taken = self._next_in_order(self.replay)
+        try:
+            polled = self._poll(wait_ms)
+            for name, messages in polled.items():
+                self._partitions[name.partition].messages += messages
+            self._survey(now=bool(polled) and len(self._partitions) > 1)
+            taken = self._next_in_order(self.replay)
+        except LogTruncationError as error:
+            self._check_topic()
+            raise _refusal(f"The broker has lost messages that were read ({error}).") from error
         is_stuck = self.is_connected and any(self.lags.values()) and self.offsets == before
         self._stuck = self._stuck + time.monotonic() - started if is_stuck else 0
         if self._stuck > _STUCK_SECONDS:

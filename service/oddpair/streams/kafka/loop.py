@@ -75,6 +75,9 @@ class Loop:
         if remaining := self.backlog().replaying:
             message = "The alerts of the next %s messages were sent before, and are left out."
             _log.info(message, f"{remaining:,}", extra={"event": "replaying"})
+        if only_replay and (gone := sum(self._intake.offsets.values())):
+            message = "The topic's first %s offsets have expired, so the counts will lack them."
+            _log.warning(message, f"{gone:,}", extra={"event": "partial"})
         with suppress(GaveWayError):
             while not stop.is_set():
                 self._turn()

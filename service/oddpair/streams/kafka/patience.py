@@ -20,7 +20,7 @@ from oddpair.errors import BrokerError
 Result = TypeVar("Result")
 
 GIVE_UP_SECONDS = 300
-_ATTEMPT_SECONDS = 30
+_ATTEMPT_SECONDS = 12
 _STOPPING_SECONDS = 5
 _FINAL = (AuthorizationError, InvalidRecordError, MessageSizeTooLargeError)
 _log = logging.getLogger(__name__)
@@ -32,17 +32,18 @@ class GaveWayError(Exception):
 
 def retry(task: str, call: Callable[[], Result], stop: Event) -> Result:
     """Call until it works, for five minutes, unless trying again cannot help."""
-    deadline, pause = time.monotonic() + GIVE_UP_SECONDS, 0.125
+    started, pause = time.monotonic(), 0.125
     while True:
         try:
             return call()
         except KafkaError as error:
-            if isinstance(error, _FINAL) or time.monotonic() > deadline:
+            waited = time.monotonic() - started
+            if isinstance(error, _FINAL) or waited > GIVE_UP_SECONDS:
                 raise BrokerError(
                     f"Cannot {task}: {error}. Nothing is lost: put that right and start "
                     "again, and what is unsent will be sent."
                 ) from error
-            if pause >= 1:  # A new broker or topic is not ready for a moment.
+            if waited > 1:  # A new broker or topic is not ready for a moment.
                 _log.warning("Cannot %s yet: %s", task, error, extra={"event": "retrying"})
         if stop.wait(pause):
             raise GaveWayError

@@ -27,6 +27,7 @@ from oddpair.streams.kafka.patience import Result, bounded, retry
 from oddpair.streams.outbox import Outbox, Outboxes
 
 _AT_ONCE = 2000
+_SENDING_SECONDS = 45
 _SLOW_SECONDS = 5
 _STAMP = "oddpair-letter"
 
@@ -95,7 +96,8 @@ class Publisher:
         producer.begin_transaction()
         for outbox in self._topics:
             for first in range(0, len(outbox.unsent), _AT_ONCE):
-                self._wait(self._send, producer, outbox, first, marker)
+                sending = partial(self._send, producer, outbox, first, marker)
+                bounded(sending, self._stop, _SENDING_SECONDS)
         offsets = marker.as_offsets(self._names.topic)
         self._wait(producer.send_offsets_to_transaction, offsets, self._names.group)
         self._wait(producer.commit_transaction)

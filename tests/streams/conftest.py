@@ -1,0 +1,8 @@
+import pytest
+
+from tests.support.faults import Known
+
+
+@pytest.fixture(scope="session")
+def known():
+    return Known()
