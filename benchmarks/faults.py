@@ -220,6 +220,8 @@ def outcomes(broker, faults, failed):
                 outcome = f"as undisturbed: {note}" if note else "skipped: it needs a tmpfs"
             except AssertionError:
                 traceback.print_exc()
+                for log in sorted(Path(scratch).glob("*.log"))[:8]:
+                    print(log.name, log.read_text(), sep="\n", file=sys.stderr)
                 failed.append(fault)
                 outcome = "FAILED"
         yield fault.__doc__, outcome, f"{time.monotonic() - started:.0f}"

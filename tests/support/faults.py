@@ -3,6 +3,7 @@
 import random
 import signal
 import sys
+from collections import Counter
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -99,7 +100,10 @@ class Known:
 
     def check(self, topic, state):
         """Fail unless the counts and alerts are those of an undisturbed run."""
-        assert topic.alerts() == self.alerts
+        sent = topic.alerts()
+        ours, theirs = (Counter(alert["id"] for alert in some) for some in (sent, self.alerts))
+        extra, lost = (ours - theirs).total(), (theirs - ours).total()
+        assert sent == self.alerts, f"of {len(self.alerts)} alerts, {lost} lost and {extra} extra"
         with Snapshot(state) as snapshot:
             assert counts_of(snapshot) == self.counts
 
