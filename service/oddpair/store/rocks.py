@@ -137,8 +137,10 @@ class RocksStore:
         return disk_size(self.folder)
 
     def close(self) -> None:
-        with self._cleanup, self._explained():
-            self._db.close()
+        with self._cleanup:
+            # Commits are durable already, and this would hide why a write has just failed.
+            with suppress(Exception):
+                self._db.close()
             if self._unused:  # A command that failed before its first commit leaves no trace.
                 shutil.rmtree(self.folder)
 
