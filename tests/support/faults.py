@@ -4,7 +4,7 @@ import random
 import signal
 import sys
 from collections import Counter
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from oddpair import Oddpair, Snapshot
@@ -100,6 +100,8 @@ class Known:
 
     def check(self, topic, state):
         """Fail unless the counts and alerts are those of an undisturbed run."""
+        with suppress(AssertionError):  # A transaction shows a moment after its commit.
+            wait_for(lambda: len(topic.alerts()) >= len(self.alerts), 30)
         sent = topic.alerts()
         ours, theirs = (Counter(alert["id"] for alert in some) for some in (sent, self.alerts))
         extra, lost = (ours - theirs).total(), (theirs - ours).total()

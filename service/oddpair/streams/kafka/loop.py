@@ -60,7 +60,7 @@ class Loop:
         self._reader = MessageReader(engine.settings, layout, is_new=is_new)
         self._lists = ListFiles(engine.settings)
         self._replay = intake.replay = Replay(publisher.inherited, intake.offsets, intake.ends)
-        self._saved = intake.offsets
+        self._saved = self._counted = intake.offsets
         self._published: dict[int, int] = {}
         self._published_at = self._busy_at = self._reported_at = time.monotonic()
         self._checking_at = time.monotonic()
@@ -68,8 +68,9 @@ class Loop:
 
     def backlog(self) -> Backlog:
         """Any thread may ask."""
-        intake = self._intake
-        return Backlog(intake.lags, self._replay.remaining(intake.offsets), intake.lost)
+        counted, ends = self._counted, self._intake.ends
+        lags = {number: max(0, end - counted.get(number, 0)) for number, end in ends.items()}
+        return Backlog(lags, self._replay.remaining(counted), self._intake.lost)
 
     def run(self, stop: Event, *, only_replay: bool) -> None:
         if remaining := self.backlog().replaying:
@@ -100,7 +101,8 @@ class Loop:
             started = time.monotonic()
             self._commit(fold=True)
             self._fold_seconds = time.monotonic() - started
-        if has_caught_up := self._replay.advance(self._intake.offsets, self._engine.counts.end):
+        self._counted = self._intake.offsets
+        if has_caught_up := self._replay.advance(self._counted, self._engine.counts.end):
             _log.info("Caught up. Alerts are new from here on.", extra={"event": "caught_up"})
         if raised := self._engine.collect(wait=False, after=self._replay.checked):
             self._add(raised, [])
