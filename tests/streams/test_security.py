@@ -10,6 +10,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 from threading import Thread
 
 import pytest
+from kafka.admin import ACL, ACLOperation, ACLPermissionType, ResourcePattern, ResourceType
 
 from oddpair.errors import BrokerError, SettingsError
 from oddpair.settings import Settings
@@ -60,20 +61,41 @@ def refused(monkeypatch):
     return why
 
 
-def test_send_and_serve_log_in_and_show_the_password_nowhere(broker, tmp_path):
+def grant(topic, kind, name, *operations):
+    """Once a resource has a rule, the user may do only what the rules allow."""
+    resource = ResourcePattern(ResourceType[kind], name)
+    rules = [
+        ACL(f"User:{USER}", "*", ACLOperation[operation], ACLPermissionType.ALLOW, resource)
+        for operation in operations
+    ]
+    with topic.admin() as admin:
+        assert not admin.create_acls(rules)["failed"]
+
+
+def test_a_login_with_the_documented_rights_serves_and_shows_its_password_nowhere(broker, tmp_path):
     topic, state = Topic(broker), tmp_path / "state"
     (tmp_path / "password").write_text(f"{PASSWORD}\n")
     flags = ["--brokers", broker.addresses["SASL_SSL"], "--tls-ca", broker.authority]
     flags += ["--sasl", "SCRAM-SHA-256", "--sasl-user", USER]
     path = write_lines(tmp_path / "in.jsonl", chatter(1500, phrases=5))
     sent = oddpair("send", path, *topic.flags[2:], *flags, env={"ODDPAIR_SASL_PASSWORD": PASSWORD})
-    topic.flags = [*topic.flags[2:], *flags, "--sasl-password-file", "password"]
+    topic.flags = [*topic.flags[2:], *flags, "--sasl-password-file", "password", "--name", "own"]
+    grant(topic, "TOPIC", topic.name, "DESCRIBE", "READ")
+    grant(topic, "GROUP", "own", "DESCRIBE", "READ")
+    grant(topic, "TRANSACTIONAL_ID", "own", "DESCRIBE", "WRITE")
+    grant(topic, "TOPIC", f"{topic.name}.dead-letters", "DESCRIBE", "READ", "WRITE", "CREATE")
+    grant(topic, "TOPIC", f"{topic.name}.alerts", "DESCRIBE", "READ", "CREATE")
+    with Service(topic, state) as unwelcome:
+        assert "TopicAuthorizationFailed" in unwelcome.failure()
+        assert "Nothing is lost" in unwelcome.failure()
+
+    grant(topic, "TOPIC", f"{topic.name}.alerts", "WRITE")
     with Service(topic, state) as service:
         service.catch_up(1500)
         shown = [sent.stderr, service.get("/metrics")[1]]
         service.stop()
     assert len(topic.alerts()) >= 5
-    shown += [path.read_text("latin-1") for path in (service.log, *state.iterdir())]
+    shown += [path.read_text("latin-1") for path in (unwelcome.log, service.log, *state.iterdir())]
     assert not any(PASSWORD in text for text in shown)
 
 

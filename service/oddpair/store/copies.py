@@ -1,6 +1,7 @@
 """Copying a state, and making way for one. No state is ever deleted here."""
 
 import fcntl
+import os
 import re
 import shutil
 import tempfile
@@ -86,3 +87,8 @@ def _move_database(source: Path, target: Path, *, first: str, last: str) -> None
     paths = [path for path in source.iterdir() if _DATABASE_FILE.fullmatch(path.name)]
     for path in sorted(paths, key=lambda path: (path.name != first, path.name == last)):
         path.rename(target / path.name)
+    descriptor = os.open(target, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

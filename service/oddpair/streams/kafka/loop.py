@@ -59,7 +59,8 @@ class Loop:
         layout, is_new = layout_of(engine.settings), not engine.counts.end
         self._reader = MessageReader(engine.settings, layout, is_new=is_new)
         self._lists = ListFiles(engine.settings)
-        self._replay = intake.replay = Replay(publisher.inherited, intake.offsets, intake.ends)
+        self._replay = Replay(publisher.inherited, intake.offsets, intake.ends, intake.topic_id)
+        intake.replay = self._replay
         self._saved = self._counted = intake.offsets
         self._published: dict[int, int] = {}
         self._published_at = self._busy_at = self._reported_at = time.monotonic()

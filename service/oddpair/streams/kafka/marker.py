@@ -38,6 +38,10 @@ class Marker(msgspec.Struct, omit_defaults=True):
     run: str = ""
     """The process that wrote it."""
 
+    def offsets_in(self, topic_id: str) -> dict[int, int]:
+        """Those of a topic that has since been recreated mean nothing."""
+        return self.offsets if self.topic_id in (topic_id, "") else {}
+
     def as_offsets(self, topic: str) -> dict[Any, Any]:
         note = msgspec.json.encode(msgspec.structs.replace(self, offsets={})).decode()
         return {
@@ -77,8 +81,6 @@ def marker_in_topics(cluster: Cluster, names: Names, state: str, stop: Event) ->
         rank = is_own, _letters(marker) if is_own else message.timestamp
         if rank >= best and (is_own or (marker.group, marker.topic_id) == (names.group, topic_id)):
             latest, best = marker, rank
-    if latest and latest.topic_id != topic_id:
-        latest.offsets = {}
     return latest
 
 

@@ -14,9 +14,13 @@ from oddpair.streams.kafka.marker import Marker
 
 class Replay:
     def __init__(
-        self, marker: Marker | None, offsets: Mapping[int, int], ends: Mapping[int, int]
+        self,
+        marker: Marker | None,
+        offsets: Mapping[int, int],
+        ends: Mapping[int, int],
+        topic_id: str = "",
     ) -> None:
-        marked = marker.offsets if marker else {}
+        marked = marker.offsets_in(topic_id) if marker else {}
         reachable = {number: min(marked.get(number, 0), end) for number, end in ends.items()}
         self.until = {number: end for number, end in reachable.items() if end > offsets[number]}
         """The letters of messages before these offsets were sent. It is empty once past them."""
