@@ -217,6 +217,7 @@ def test_lost_input_is_passed_over_only_when_that_is_accepted(broker, topic, sta
         assert service.metrics()["oddpair_lost_total"] == 3
         admin.delete_topics([topic.name])
         assert f"There is no topic {topic.name!r}" in service.failure()
+        assert topic.name not in admin.list_topics()
 
     Topic(broker, name=topic.name).produce([b"red fox"] * 7)
     assert "was recreated" in serving().failure()

@@ -15,6 +15,8 @@ from oddpair.streams.kafka.security import Refusals, client_options
 
 CONNECT_SECONDS = 8
 LARGEST_MESSAGE = 32 << 20
+_NO_CREATION = {"allow_auto_create_topics": False}
+"""kafka-python's clients take this option but drop it, and so bring back a deleted topic."""
 
 
 class TopicFacts(NamedTuple):
@@ -41,25 +43,27 @@ class Cluster:
             raise BrokerError(self.refusals.explanation()) from None
 
     def consumer(self, **options: Any) -> Any:
-        return KafkaConsumer(
+        consumer = KafkaConsumer(
             **self._common,
             isolation_level="read_committed",
             enable_auto_commit=False,
             auto_offset_reset="none",
-            allow_auto_create_topics=False,
             metrics_enabled=False,
             **options,
         )
+        consumer._cluster.config |= _NO_CREATION
+        return consumer
 
     def producer(self, **options: Any) -> Any:
-        return KafkaProducer(
+        producer = KafkaProducer(
             **self._common,
-            allow_auto_create_topics=False,
             metrics_enabled=False,
             max_request_size=LARGEST_MESSAGE,
             batch_size=1 << 18,
             **options,
         )
+        producer._metadata.config |= _NO_CREATION
+        return producer
 
     def describe(self, topic: str) -> TopicFacts | None:
         found = self.admin.describe_topics([topic])[0]
