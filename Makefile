@@ -29,6 +29,7 @@ quality: $(READY).dev
 
 soak: $(READY).dev
 	$(BIN)/python -m benchmarks.memory
+	$(BIN)/python -m benchmarks.faults
 
 schemas: $(READY)
 	$(BIN)/python -m oddpair.schemas schemas

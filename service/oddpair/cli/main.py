@@ -10,7 +10,7 @@ from pathlib import Path
 
 from oddpair.cli.flags import Parser
 from oddpair.cli.terminal import say
-from oddpair.errors import OddpairError, SettingsError
+from oddpair.errors import OddpairError
 from oddpair.queries.options import BlindOptions, MissingOptions, ModelOptions, TopOptions
 from oddpair.settings.alerting import Alerting
 from oddpair.settings.base import Options
@@ -54,7 +54,7 @@ def main(words: Sequence[str] | None = None) -> int:
         sys.stdout.flush()
     except OddpairError as error:
         say(f"oddpair: {error}")
-        return 2 if isinstance(error, SettingsError) else 1
+        return error.exit_status
     except KeyboardInterrupt:
         return 130
     except OSError as error:
