@@ -1,14 +1,18 @@
 """The JSON API of `oddpair view`, against the command line and its own description."""
 
 import re
+import tarfile
+from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
+from pathlib import Path
 
 import jsonschema
+import psutil
 import pytest
 from openapi_spec_validator import validate
 
 from oddpair import Oddpair, Snapshot
-from tests.support.commands import refusal, wait_for
+from tests.support.commands import ROOT, refusal, wait_for
 from tests.web.serving import Site, events
 from tests.web.town import IMAGE, SCRIPT
 
@@ -127,6 +131,27 @@ def test_view_follows_a_writer_and_stops_with_a_stream_open():
             (row,) = wait_for(lambda: site.ask("top", item=IMAGE)["rows"])
             assert (row["items"], row["observed"]) == ([IMAGE, "c"], 20)
             site.stop()
+
+
+def test_a_query_in_progress_does_not_delay_a_stop(state):
+    with Site("view", "--state", state) as site, ThreadPoolExecutor() as thread:
+        reply = thread.submit(site.get, "/api/map")
+        (child,) = wait_for(psutil.Process(site.process.pid).children)
+        wait_for(lambda: "oddpair.web.child" in child.cmdline())
+        child.suspend()
+        site.stop()
+        assert reply.result().json == {"error": "The server is stopping."}
+        assert not child.is_running()
+
+
+def test_a_state_of_the_released_version_has_no_alerts_to_show():
+    with tarfile.open(ROOT / "tests" / "released" / "format-1.tar.gz") as archive:
+        archive.extractall(filter="data")
+    with Site("view", "--state", next(Path().rglob("CURRENT")).parent) as site:
+        assert site.ask("alerts") == {"last": 0, "rows": []}
+        row = site.ask("top", of="words")["rows"][0]
+        points = site.ask("series", items=row["items"], of="words")["points"]
+        assert sum(point["observed"] for point in points) == row["observed"]
 
 
 def test_view_needs_a_state_and_a_free_port(site, state):

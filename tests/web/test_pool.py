@@ -2,9 +2,11 @@
 
 import asyncio
 import json
+import math
 import os
 import signal
 from concurrent.futures import ThreadPoolExecutor
+from threading import Event
 
 import psutil
 
@@ -13,12 +15,15 @@ from oddpair.queries.options import TopOptions
 from oddpair.web import pool, room
 
 
-def with_pool(state, scenario, memory=1 << 40):
+MEMORY = 1 << 40
+
+
+def with_pool(state, scenario):
     async def stays():
         return False
 
     async def run():
-        queries, others = pool.Pool(state, memory), set(psutil.Process().children())
+        queries, others = pool.Pool(state, MEMORY, Event()), set(psutil.Process().children())
 
         async def ask(name, options):
             answer = await queries.ask(name, options, 1, stays)
@@ -62,14 +67,16 @@ def test_a_stuck_query_holds_up_no_quick_one_and_is_stopped(state, monkeypatch):
     with_pool(state, scenario)
 
 
-def test_a_query_that_would_pass_the_memory_limit_is_refused(state):
+def test_a_query_that_would_pass_the_memory_limit_is_refused(state, monkeypatch):
     async def scenario(ask, children):
         status, body = await ask("map", MapOptions())
         assert status == 503 and "--memory" in body["error"]
         assert (await ask("top", TopOptions()))[0] == 200
 
-    family = [psutil.Process(), *psutil.Process().children()]
-    with_pool(state, scenario, sum(each.memory_info().rss for each in family) + (184 << 20))
+    # Leave 140 MiB free, whatever the tests' own process and its other children hold.
+    monkeypatch.setattr(room, "_CENSUS_SECONDS", math.inf)
+    monkeypatch.setattr(room, "_MARGIN", MEMORY - psutil.Process().memory_info().rss - (140 << 20))
+    with_pool(state, scenario)
 
 
 def test_a_process_lives_only_while_it_is_needed(state, monkeypatch, tmp_path):

@@ -63,6 +63,11 @@ def test_without_times_a_series_goes_by_records():
     assert steps == [(0, 5, 8), (5, 5, 0)]
 
 
+@pytest.mark.parametrize("period", [{"until": "999999w"}, {"since": "2999-01-01"}], ids=str)
+def test_a_period_outside_the_stream_has_no_steps(snapshot, period):
+    assert series(view_of(snapshot), SeriesOptions(items=["night bus"], **period)).points == []
+
+
 def test_search_puts_the_whole_name_first_then_starts_then_the_rest(monkeypatch):
     def found(text):
         return [each.item for each in search(view_of(dogs), SearchOptions(text=text))]

@@ -20,6 +20,7 @@ def main(arguments: argparse.Namespace) -> int:
     if path.is_dir() or not path.parent.is_dir():
         raise SettingsError(f"Cannot write {path}: name a file in a folder that exists.")
     with FolderSource(state) as source, opened(arguments) as snapshot:
+        say("Gathering the findings. A large state takes a minute or so.")
         found = findings(source, snapshot, options)
     size = path.write_bytes(report(found).encode())
     is_quoting = any(row["alert"]["examples"] for row in found["alerts"])

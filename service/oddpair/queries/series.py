@@ -59,7 +59,7 @@ def series(view: View, options: SeriesOptions) -> Series:
     is_timed = clock.now != NO_TIME or bool(options.since or options.until)
     if is_timed:
         first, last = kept_span(view, options.since, options.until)
-        step, end = _step(last - first, options.points), as_datetime(last)
+        step, end = _step(last - first, options.points), as_datetime(max(first, last))
         # Records from before the clock was set take its first time.
         batches = view.journal.around(NO_TIME if first == clock.began else first, last)
     else:

@@ -10,7 +10,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response, StreamingResponse
 from starlette.routing import Route
 
-from oddpair.errors import OddpairError, SettingsError
+from oddpair.errors import OddpairError, SettingsError, StateError
 from oddpair.settings.base import Model, Options
 from oddpair.web import alerts
 from oddpair.web.catalogue import QUERIES, read_options, without_flags
@@ -27,7 +27,7 @@ Endpoint = Callable[[Request], Awaitable[Response]]
 
 class Api:
     def __init__(self, source: Source, guard: Guard, memory: int, stopping: Event) -> None:
-        self.pool = Pool(source.folder, memory)
+        self.pool = Pool(source.folder, memory, stopping)
         self._source = source
         self._guard = guard
         self._stopping = stopping
@@ -76,6 +76,8 @@ class Api:
         try:
             async for chunk in alerts.events(self._source, after, self._stopping):
                 yield chunk
+        except StateError:
+            return  # The client is told why when it asks again.
         finally:
             self._streams -= 1
 

@@ -13,7 +13,7 @@ import msgspec
 from oddpair.errors import OddpairError
 from oddpair.queries.snapshot import Snapshot
 from oddpair.web.catalogue import QUERIES, without_flags
-from oddpair.web.messages import Answer, Question, is_fresh, status_of
+from oddpair.web.messages import Answer, Question, is_fresh, status_of, version_of
 
 _NICENESS = 10
 
@@ -48,7 +48,7 @@ class Answerer:
         self._snapshot, self._cost, self._opened = None, 0.0, time.monotonic()
         gc.collect()  # Or two snapshots' memory would be held at once.
         snapshot = Snapshot(self._state, memory=self._memory)
-        self._version = snapshot.view(ranking=False).journal.end
+        self._version = version_of(snapshot.view(ranking=False).journal)
         return snapshot
 
 

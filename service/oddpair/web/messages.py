@@ -6,6 +6,7 @@ from typing import Self
 
 import msgspec
 
+from oddpair.counts.journal import Journal
 from oddpair.errors import OddpairError, SettingsError, TooLittleDataError
 
 _LEAST_SECONDS = 1
@@ -16,7 +17,7 @@ class Question(msgspec.Struct):
     name: str
     options: str
     version: int
-    """Where the journal ends now."""
+    """The state's, now."""
     seconds: int
     """How long the answer may take."""
 
@@ -25,11 +26,16 @@ class Answer(msgspec.Struct):
     status: int
     body: msgspec.Raw
     version: int = -1
-    """Where the journal ended in the snapshot that gave it."""
+    """That of the snapshot that gave it."""
 
     @classmethod
     def refusal(cls, status: int, message: str, version: int = -1) -> Self:
         return cls(status, msgspec.Raw(msgspec.json.encode({"error": message})), version)
+
+
+def version_of(journal: Journal) -> int:
+    """Return a number that grows whenever records are counted or forgotten."""
+    return journal.start + journal.end
 
 
 def status_of(error: OddpairError) -> HTTPStatus:

@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from http import HTTPStatus
 from pathlib import Path
+from threading import Event
 from typing import NamedTuple
 
 from cachetools import LRUCache
@@ -36,12 +37,13 @@ class _Kept(NamedTuple):
 
 
 class Pool:
-    def __init__(self, state: Path, memory: int) -> None:
+    def __init__(self, state: Path, memory: int, stopping: Event) -> None:
         self._workers = {
             "quick": Worker(state, max(LEAST_MEMORY, memory // 2), QUICK_SECONDS),
             "slow": Worker(state, memory, SLOW_SECONDS),
         }
-        self._room = Room(memory, list(self._workers.values()))
+        self._room = Room(memory, list(self._workers.values()), stopping)
+        self._stopping = stopping
         self._kept: LRUCache[_Key, _Kept] = LRUCache(_CACHE_BYTES, _size)
         self._paused_until: dict[str, float] = {}
         self._cramped = Answer.refusal(
@@ -81,6 +83,8 @@ class Pool:
     async def _run(self, worker: Worker, key: _Key, version: int) -> Answer:
         if answer := self._recalled(key, version):
             return answer
+        if self._stopping.is_set():
+            return Answer.refusal(HTTPStatus.SERVICE_UNAVAILABLE, "The server is stopping.")
         started = time.monotonic()
         is_paused = started < self._paused_until.get(key.name, 0)
         if not worker.pid and (is_paused or not self._room.admits_another()):

@@ -3,6 +3,7 @@
 import asyncio
 import time
 from contextlib import suppress
+from threading import Event
 
 import psutil
 
@@ -17,9 +18,10 @@ _CENSUS_SECONDS = 0.5
 
 
 class Room:
-    def __init__(self, memory: int, workers: list[Worker]) -> None:
+    def __init__(self, memory: int, workers: list[Worker], stopping: Event) -> None:
         self._limit = memory - _MARGIN
         self._workers = workers
+        self._stopping = stopping
         self._watch: asyncio.Task[None] | None = None
         self._children: set[int] = set()
         self._counted = 0.0
@@ -41,7 +43,8 @@ class Room:
             # The idle go first, and then the slow.
             for worker in sorted(self._workers, key=lambda w: (w.is_busy, -w.seconds)):
                 is_idle = not worker.waiting and time.monotonic() - worker.used > IDLE_SECONDS
-                if worker.pid and (is_idle or sum(sizes.values()) > self._limit):
+                is_over = sum(sizes.values()) > self._limit
+                if worker.pid and (is_idle or is_over or self._stopping.is_set()):
                     sizes.pop(worker.pid, None)
                     worker.evict()
             await asyncio.sleep(_LOOK_SECONDS)

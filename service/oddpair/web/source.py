@@ -22,6 +22,7 @@ from oddpair.settings.counting import Counting
 from oddpair.settings.units import milliseconds_in
 from oddpair.store.base import Changes
 from oddpair.store.rocks import RocksStore
+from oddpair.web.messages import version_of
 
 ALPHAS = [0, 0.1, 0.3, 1, 3, 10, 30, 100, 1000]
 _PERIODS = ("10m", "1h", "6h", "24h", "7d", "30d", "365d")
@@ -52,7 +53,7 @@ class Source:
 
     @property
     def version(self) -> int:
-        return Journal(self._current(), Changes()).end
+        return version_of(self._journal())
 
     def log(self) -> AlertLog:
         return AlertLog(self._current(), Changes())
@@ -70,18 +71,22 @@ class Source:
     def status(self) -> Status:
         store = self._current()
         identity, memory = read_identity(store), AlertsMemory.read(store)
+        read = self._journal().end
         counting = Counting(**identity.counting) if identity else None
         return Status(
             name=self.folder.resolve().name,
-            read=self.version,
+            read=read,
             relations=list(counting.relations) if counting else [],
             columns=list(counting.columns) if counting else [],
             began=as_datetime(memory.clock.began),
             now=as_datetime(memory.clock.now),
             window=memory.rules.window / 1000,
-            recent=_recent(memory.clock, self.version),
+            recent=_recent(memory.clock, read),
             last_alert=self.log().last,
         )
+
+    def _journal(self) -> Journal:
+        return Journal(self._current(), Changes())
 
     def _current(self) -> RocksStore:
         return self._store

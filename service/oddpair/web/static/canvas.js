@@ -9,6 +9,7 @@ const ZOOMS = { "+": 1.6, "=": 1.6, "-": 1 / 1.6, 0: 0 };
 
 /** `choose` gets a clicked place, or null. Returns the node, `mark` and `visit`. */
 export function mapCanvas(places, choose) {
+  loosen(places);
   const svg = d3.create("svg").attr("tabindex", 0).attr("role", "application");
   svg.attr("aria-label", "The map. Arrow keys move it, plus and minus zoom, and 0 shows it whole.");
   const ties = svg.append("g").attr("class", "ties");
@@ -68,6 +69,13 @@ export function mapCanvas(places, choose) {
       if (size) draw();
     },
   };
+}
+
+/** t-SNE packs a tight group into one spot. Nudge its dots apart, so that labels have room. */
+function loosen(places) {
+  for (const place of places) Object.assign(place, { x: 1000 * place.x, y: 1000 * place.y });
+  const room = Math.min(22, 4500 / places.length + 1);
+  d3.forceSimulation(places).stop().force("apart", d3.forceCollide(room)).tick(100);
 }
 
 function drawMarks(svg, places) {

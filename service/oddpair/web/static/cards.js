@@ -25,7 +25,7 @@ export function card({ number, alert }, api, isUpdate) {
       alert.examples.length > 0 && el("ul.examples", alert.examples.map((each) => example(each, alert))),
       alert.links?.length > 0 && linksOf(alert),
     ),
-    el("div.evidence", figuresOf(alert), chart),
+    el("div.evidence", pairNote(alert), figuresOf(alert), chart),
   );
   let isSettled = false;
   node.refresh = async () => {
@@ -52,6 +52,12 @@ function example({ id, time, excerpt }, alert) {
 function linksOf(alert) {
   const links = alert.links.map((name) => itemLink(name, null, alert.relation));
   return el("p.links", el("small", "Both go with"), links);
+}
+
+/** A story's figures are those of its first two items. */
+function pairNote({ kind, items }) {
+  const [first, second] = items.map((name) => el("bdi", name));
+  return kind === "emerging" && items.length > 2 && el("small.pair-note", first, " with ", second);
 }
 
 function figuresOf(alert) {

@@ -28,14 +28,14 @@ export function chain(row) {
 
 function drawChain(row, width, height) {
   const svg = d3.create("svg").attr("viewBox", [0, 0, width, height]).attr("aria-hidden", true);
-  const [middle, level, letters] = [width / 2, (row.paths.length * LINE) / 2, Math.floor(width / 32)];
-  const ends = [width * 0.13, width * 0.87];
+  const [middle, level, letters] = [width / 2, (row.paths.length * LINE) / 2, Math.floor(width / 30)];
+  const ends = [width * 0.155, width * 0.845];
   const thickness = d3.scaleSqrt([0, d3.max(row.paths, (path) => Math.max(path.lift_in, path.lift_out))], [1, 9]);
   const [curves, pills] = [svg.append("g"), svg.append("g")];
   const pill = (name, x, y, kind) => {
     const group = pills.append("g").attr("class", kind).attr("transform", `translate(${x},${y})`);
     const text = shortened(name, letters);
-    const size = Math.min(width / 4, 24 + 8 * text.length);
+    const size = Math.min(width * 0.3, 22 + 9 * text.length);
     group.append("rect").attr("x", -size / 2).attr("y", -14).attr("width", size).attr("height", 28).attr("rx", 14);
     group.append("text").text(text);
   };

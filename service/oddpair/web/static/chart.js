@@ -3,7 +3,7 @@
 import { el, fill, notice, whenSized } from "./dom.js";
 import { duration, figure, moment, whole } from "./format.js";
 
-const MARGIN = { top: 14, right: 14, bottom: 22, left: 34 };
+const MARGIN = { top: 14, right: 18, bottom: 22, left: 34 };
 
 /** `raised` is the time of an alert, which is marked. */
 export function seriesChart(series, raised) {

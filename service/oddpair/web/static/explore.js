@@ -83,8 +83,12 @@ function periodControls(chosen, choose, api) {
   if (!api.isLive) return el("span.period", PERIODS[chosen.since]);
   const isCustom = Boolean(chosen.until) || !Object.hasOwn(PERIODS, chosen.since);
   const bound = (name, label) => {
-    const onchange = (event) => choose({ [name]: event.target.value });
-    return el("label", label, el("input", { type: "datetime-local", value: isCustom && chosen[name], onchange }));
+    const input = { type: "datetime-local", value: isCustom && chosen[name], onchange: chooseDates };
+    return el("label", label, el("input", input));
+  };
+  const chooseDates = () => {
+    const [since, until] = [...dates.querySelectorAll("input")].map((input) => input.value);
+    if (since || until) choose({ since, until });
   };
   const dates = el("div.dates", { hidden: !isCustom }, bound("since", "From (UTC)"), bound("until", "Until"));
   const options = Object.entries({ ...PERIODS, "": "Between dates…" }).map(([value, text]) =>

@@ -20,7 +20,8 @@ export function plural(count, noun) {
 }
 
 export function moment(time) {
-  return d3.utcFormat("%-d %b %Y, %H:%M")(new Date(time));
+  const date = new Date(time);
+  return d3.utcFormat(d3.utcDay(date) < date ? "%-d %b %Y, %H:%M" : "%-d %b %Y")(date);
 }
 
 export function duration(seconds) {

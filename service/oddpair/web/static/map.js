@@ -33,7 +33,7 @@ function atlas(found, of, item, api, remember) {
     if (!place) return fill(details, landmarks(places, go));
     const body = el("div");
     const title = el("h2", itemLink(place.name, place.field, of));
-    fill(details, title, el("p", `In ${plural(place.records, "record")}. Its partners, by score:`), body);
+    fill(details, title, el("p", `In ${plural(place.records, "record")}. Partners:`), body);
     const partners = () => api.ask("top", { item: place.item, of, limit: ROWS });
     load(body, "Ranking…", partners, ({ rows }) => body.isConnected && partnerList(place, reranked(rows, 1)));
   }

@@ -24,7 +24,7 @@ export function ranking(api, onAnswer) {
   }
 
   // One query is under way at a time, and the next is for wherever the slider is by then.
-  async function fetchLatest() {
+  async function fetchLatest({ isRefresh } = {}) {
     if (isBusy) return;
     const query = wanted;
     node.setAttribute("aria-busy", (isBusy = true));
@@ -32,7 +32,7 @@ export function ranking(api, onAnswer) {
       const answer = await api.ask("top", { ...query, limit: ROWS });
       if (subject(query) === subject(wanted)) take(answer);
     } catch (error) {
-      if (query === wanted) take(null, error);
+      if (query === wanted && !(isRefresh && shown)) take(null, error);
     }
     node.setAttribute("aria-busy", (isBusy = false));
     if (query !== wanted) fetchLatest();
@@ -54,14 +54,14 @@ export function ranking(api, onAnswer) {
     fetchLatest();
   };
   // Rows stay put while someone is pointing at them or has opened one.
-  node.refresh = () => node.matches(":hover, :focus-within, :has(.opened)") || fetchLatest();
+  node.refresh = () => node.matches(":hover, :focus-within, :has(.opened)") || fetchLatest({ isRefresh: true });
   return node;
 }
 
 function nothing({ item, since, until, rising }) {
   const what = item ? ["No tuple with “", el("bdi", item), "”"] : "No tuple";
   const when = since || until ? " in this period" : "";
-  return notice("Nothing to rank", [what, ` has been seen three times${when}${rising ? " and is rising" : ""}.`]);
+  return notice("Nothing to rank", [what, ` has been seen three times${when}${rising ? " and is rising" : ""}.`, when && " A longer one may have some."]);
 }
 
 function table(rows, query, api) {

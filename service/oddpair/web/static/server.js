@@ -35,6 +35,13 @@ async function* alertsAfter(after, signal) {
   }
 }
 
+/** A browser has six connections to a server, so a hidden tab gives its stream up. */
+function whileShown(signal) {
+  const hidden = new AbortController();
+  document.addEventListener("visibilitychange", () => hidden.abort(), { once: true });
+  return AbortSignal.any([signal, hidden.signal]);
+}
+
 export const server = {
   isLive: true,
 
@@ -46,7 +53,7 @@ export const server = {
   async follow(after, signal, take) {
     while (!signal.aborted) {
       try {
-        for await (const rows of alertsAfter(after, signal)) {
+        for await (const rows of document.hidden ? [] : alertsAfter(after, whileShown(signal))) {
           after = rows.at(-1)?.number ?? after;
           take(rows);
         }
