@@ -158,5 +158,5 @@ def test_the_demo_brings_new_alerts_to_an_open_page(page):
     with Site("demo", "--web") as site:
         page.goto(f"{site.url}#alerts?kind=emerging")
         expect(page.locator(".card", has_text="bridge")).to_be_visible()
-        expect(page.locator(".card").first).to_contain_text("bakery")
+        expect(page.locator(".card", has_text="smoke")).to_be_visible()
         expect(page.locator("#status")).to_contain_text("Live")

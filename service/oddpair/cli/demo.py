@@ -25,7 +25,7 @@ from oddpair.store.rocks import RocksStore, holds_state
 from oddpair.streams.generated import GAP, PER_HOUR, PHRASES, STORIES, comments
 
 _LIVE_HOURS = 7 * 24
-_HEAD_START_HOURS = 36
+_HEAD_START_HOURS = 38
 _SECONDS_AN_HOUR = 2
 _STEPS_AN_HOUR = 4
 
@@ -71,7 +71,7 @@ def _show(settings: Settings) -> int:
 
 
 def _play(engine: Engine, stop: Event) -> None:
-    """Count the first day and a half at once, so that there is something to see, then slowly."""
+    """Count the first story at once, so that there is something to see, then slowly."""
     stream, size = comments(_LIVE_HOURS), _HEAD_START_HOURS * PER_HOUR
     while not stop.is_set() and (rows := list(islice(stream, size))):
         engine.step(from_mappings(rows, engine.settings.fields))

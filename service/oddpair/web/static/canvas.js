@@ -75,7 +75,12 @@ export function mapCanvas(places, choose) {
 function loosen(places) {
   for (const place of places) Object.assign(place, { x: 1000 * place.x, y: 1000 * place.y });
   const room = Math.min(22, 4500 / places.length + 1);
-  d3.forceSimulation(places).stop().force("apart", d3.forceCollide(room)).tick(100);
+  d3.forceSimulation(places)
+    .stop()
+    .force("apart", d3.forceCollide(room).strength(0.15))
+    .force("x", d3.forceX((place) => place.x))
+    .force("y", d3.forceY((place) => place.y))
+    .tick(150);
 }
 
 function drawMarks(svg, places) {
