@@ -14,7 +14,6 @@ from oddpair.queries.atlas import MapOptions
 from oddpair.queries.options import TopOptions
 from oddpair.web import pool, room
 
-
 MEMORY = 1 << 40
 
 
