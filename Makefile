@@ -14,6 +14,7 @@ check: $(READY).dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 kafka: $(READY)
 	$(BIN)/python -m tests.support.broker

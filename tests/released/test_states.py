@@ -8,23 +8,34 @@ import pytest
 
 from oddpair import Oddpair, OddpairError, Snapshot, identity
 from oddpair.store.rocks import RocksStore
-from tests.released.writing import COPIES, COUNTED, SETTINGS
+from tests.released.writing import COPIES, COUNTED, HISTORY, SETTINGS
 from tests.support.commands import by_kind, json_lines, rows, write_lines
 from tests.support.plain import PlainCount, tuple_of
 
 
 @pytest.fixture(params=sorted(Path(__file__).parent.glob("*.tar.gz")), ids=lambda path: path.name)
-def records(request):
+def archive(request):
+    return request.param
+
+
+@pytest.fixture
+def settings(archive):
+    return SETTINGS | HISTORY.get(archive.name, {})
+
+
+@pytest.fixture
+def records(archive):
     """Unpacks `state` into the test's folder, and gives the whole stream."""
-    with tarfile.open(request.param) as archive:
-        archive.extractall(filter="data")
+    with tarfile.open(archive) as opened:
+        opened.extractall(filter="data")
     return json_lines(Path("records.jsonl").read_text())
 
 
-def assert_counts(records):
-    plain = PlainCount({"the", "of"})
+def assert_counts(records, settings):
+    plain, days = PlainCount({"the", "of"}), sorted({record["time"][:10] for record in records})
+    kept = days[-2:] if "history" in settings else days
     for record in records:
-        if record["id"] not in COPIES:
+        if record["id"] not in COPIES and record["time"][:10] in kept:
             plain.add(record)
     with Snapshot("state") as snapshot:
         assert snapshot.records == plain.records
@@ -39,19 +50,19 @@ def assert_counts(records):
         assert row.observed == plain.joint["columns", ("a=p1", "b=q1")]
 
 
-def test_it_answers_queries_with_its_tail(records):
-    assert_counts(records[:COUNTED])
+def test_it_answers_queries_with_its_tail(records, settings):
+    assert_counts(records[:COUNTED], settings)
 
 
-def test_it_goes_on_as_if_this_version_had_counted_it_all(records):
-    flags = [f"--{name.replace('_', '-')}={value}" for name, value in SETTINGS.items()]
+def test_it_goes_on_as_if_this_version_had_counted_it_all(records, settings):
+    flags = [f"--{name.replace('_', '-')}={value}" for name, value in settings.items()]
     rest = write_lines(Path("rest.jsonl"), records[COUNTED:])
     printed = rows("run", rest, "--state", "state", *flags)
-    assert_counts(records)
+    assert_counts(records, settings)
 
     unsent = json_lines(Path("unsent.jsonl").read_text())
     assert unsent and printed[: len(unsent)] == unsent
-    with Oddpair(**SETTINGS) as fresh:
+    with Oddpair(**settings) as fresh:
         fresh.feed(records[:COUNTED])
         expected = [alert.model_dump(mode="json") for alert in fresh.feed(records[COUNTED:])]
     assert by_kind(printed[len(unsent) :]) == by_kind(expected)

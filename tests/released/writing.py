@@ -1,6 +1,6 @@
 """How the archives here were written. Run it with the released version of oddpair on the path:
 
-    python tests/released/writing.py tests/released/format-1.tar.gz
+    python tests/released/writing.py tests/released/format-2.tar.gz
 
 An archive holds `state`, which has had the first `COUNTED` lines of `records.jsonl`, and
 `unsent.jsonl`, the alerts that still wait in it. Never write one again: add one for a new format.
@@ -23,6 +23,8 @@ SETTINGS = {
     "language": "none",
     "stop_words": "the,of",
 }
+HISTORY = {"format-2.tar.gz": {"history": "1d"}}
+"""What an archive adds to those. Its first day is forgotten within its tail."""
 FOLDED, COUNTED, ALL = 1200, 1500, 2200
 COPIES = {400: 390, 1450: 1440, 1510: 1490}
 """Each of these records repeats the text of an earlier one."""
@@ -50,7 +52,7 @@ def generated(number, rng):
     }
 
 
-def write_state(folder, records):
+def write_state(folder, records, settings):
     """Fold the first records, and leave the others as a tail of large and small entries."""
     from oddpair.engine import Engine
     from oddpair.items.records import from_mappings
@@ -58,14 +60,14 @@ def write_state(folder, records):
     from oddpair.store.rocks import RocksStore
     from oddpair.streams.outbox import Outboxes
 
-    settings, store = Settings(**SETTINGS), RocksStore.writer(folder)
+    settings, store = Settings(**settings), RocksStore.writer(folder)
     engine = Engine(store, settings)
     outboxes, start = Outboxes(engine), 0
     for end in (700, FOLDED, 1300, 1480, *range(1481, COUNTED + 1)):
         raised = engine.step(from_mappings(records[start:end], settings.fields))
         outboxes.add(raised + engine.collect(wait=True), [])
         if end <= FOLDED:
-            outboxes.alerts.acknowledge(10**9)
+            outboxes.alerts.acknowledge(outboxes.alerts.sent + len(outboxes.alerts.unsent))
         engine.commit(fold=end <= FOLDED)
         start = end
     assert not engine.is_folded
@@ -84,7 +86,8 @@ if __name__ == "__main__":
         records[copy] = records[original] | {"id": copy, "time": records[copy]["time"]}
     with tempfile.TemporaryDirectory() as scratch, tarfile.open(sys.argv[1], "x:gz") as archive:
         os.chdir(scratch)
-        unsent = write_state(Path("state"), records[:COUNTED])
+        settings = SETTINGS | HISTORY.get(Path(sys.argv[1]).name, {})
+        unsent = write_state(Path("state"), records[:COUNTED], settings)
         Path("unsent.jsonl").write_bytes(b"".join(line + b"\n" for line in unsent))
         Path("records.jsonl").write_text("".join(json.dumps(one) + "\n" for one in records))
         for name in ("state", "records.jsonl", "unsent.jsonl"):
