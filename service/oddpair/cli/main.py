@@ -129,7 +129,7 @@ def _add_arguments(name: str, parser: Parser) -> None:
         "serve": (*_SERVING, Sharding),
         "rebuild": _SERVING,
         "gather": (Connecting,),
-        "scatter": (Connecting, Keeping),
+        "scatter": (Connecting, Keeping, Forgetting),
         "demo": (Listening,),
         "view": (Listening, Keeping),
         "report": (ReportOptions, Keeping),
