@@ -17,7 +17,7 @@ from typing import Any
 
 import msgspec
 from kafka import TopicPartition
-from kafka.errors import KafkaError
+from kafka.errors import KafkaError, KafkaTimeoutError
 
 from oddpair.errors import BrokerError
 from oddpair.streams.kafka.cluster import LARGEST_MESSAGE, Cluster, first_refused
@@ -126,9 +126,7 @@ class Publisher:
         self._refuse_another(self._wait(marker_in_group, cluster, names))
         self._producer = cluster.producer(transactional_id=names.group, linger_ms=5)
         self._wait(self._producer.init_transactions)
-        with closing(cluster.consumer(group_id=names.group)) as consumer:
-            # Unlike the admin client, this waits for the fenced transaction's offsets to settle.
-            self._wait(consumer.committed, TopicPartition(names.topic, 0))
+        self._settle()
         marker = self._wait(marker_in_group, cluster, names)
         self._refuse_another(marker)
         if marker is None:
@@ -138,6 +136,17 @@ class Publisher:
             self.inherited = marker
         if marker:
             self._acknowledge(marker)
+
+    def _settle(self) -> None:
+        """Unlike the admin client, a consumer waits for the fenced transaction's offsets."""
+        with closing(self._cluster.consumer(group_id=self._names.group)) as consumer:
+            try:
+                self._wait(consumer.committed, TopicPartition(self._names.topic, 0))
+            except KafkaTimeoutError as error:
+                raise KafkaTimeoutError(
+                    "the group's offsets do not settle. If that lasts, the broker has left a "
+                    "transaction hanging: see `kafka-transactions.sh find-hanging`"
+                ) from error
 
     def _acknowledge(self, marker: Marker) -> None:
         for outbox in self._topics:
