@@ -29,6 +29,7 @@ WATCHERS = (
 )
 TRICKLE = 100
 """Records a second, once the backlog is read."""
+SETTLING_SECONDS = 12
 
 
 def resident(pid):
@@ -90,6 +91,7 @@ def phases(broker, values, state, watchers):
         seconds, *rest = measured(service, watchers, catch_up)
         yield "A backlog", len(watchers), f"{backlog / seconds:,.0f}", *rest
         service.catch_up()
+        time.sleep(SETTLING_SECONDS)
         yield "Then live", len(watchers), TRICKLE, *measured(service, watchers, trickle)[1:]
 
 

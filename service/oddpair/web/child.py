@@ -6,6 +6,7 @@ import signal
 import sys
 import time
 from http import HTTPStatus
+from importlib.abc import MetaPathFinder
 from pathlib import Path
 
 import msgspec
@@ -52,8 +53,17 @@ class Answerer:
         return snapshot
 
 
+class NoFrames(MetaPathFinder):
+    """scikit-learn loads these wherever they are installed, and the map has no use for them."""
+
+    def find_spec(self, name: str, *_: object) -> None:
+        if name in ("pandas", "pyarrow"):
+            raise ModuleNotFoundError(name=name)
+
+
 def main(state: Path, memory: int) -> None:
     os.nice(_NICENESS)
+    sys.meta_path.insert(0, NoFrames())
     answerer = Answerer(state, memory)
     for line in sys.stdin.buffer:
         question = msgspec.json.decode(line, type=Question)

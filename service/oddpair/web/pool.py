@@ -89,7 +89,6 @@ class Pool:
         is_paused = started < self._paused_until.get(key.name, 0)
         if not worker.pid and (is_paused or not self._room.admits_another()):
             return self._cramped
-        self._room.watch()
         answer = await worker.ask(*key, version)
         if answer.status == HTTPStatus.OK:
             with suppress(ValueError):  # It is larger than the cache.

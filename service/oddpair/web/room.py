@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections import deque
 from contextlib import suppress
 from threading import Event
 
@@ -14,6 +15,7 @@ _MARGIN = 48 << 20
 """What the processes may take between two looks."""
 _LEAST_WORKER = 128 << 20
 _LOOK_SECONDS = 0.02
+_PEAK_SECONDS = 5
 _CENSUS_SECONDS = 0.5
 
 
@@ -24,30 +26,42 @@ class Room:
         self._stopping = stopping
         self._watch: asyncio.Task[None] | None = None
         self._children: set[int] = set()
-        self._counted = 0.0
+        self._counted = self._asked = 0.0
+        self._intake: deque[tuple[float, int]] = deque()
 
     def admits_another(self) -> bool:
-        """Whether a process could start, were the others stopped."""
-        own = {worker.pid for worker in self._workers}
-        intake = sum(size for pid, size in self._sizes().items() if pid not in own)
-        return intake + _LEAST_WORKER <= self._limit
-
-    def watch(self) -> None:
-        """While there are workers, stop any that idle or that take the whole over its limit."""
+        """Whether a process could start, were the others stopped. Asking starts the watch."""
+        self._asked = time.monotonic()
         if self._watch is None or self._watch.done():
             self._watch = asyncio.create_task(self._watched())
+        return self._free(self._sizes()) >= _LEAST_WORKER
 
     async def _watched(self) -> None:
-        while any(worker.pid or worker.waiting for worker in self._workers):
+        """Stop any worker that idles, or that could take the whole over its limit."""
+        while self._is_wanted() and not self._stopping.is_set():
             sizes = self._sizes()
+            free = self._free(sizes) - sum(sizes.get(each.pid or 0, 0) for each in self._workers)
             # The idle go first, and then the slow.
             for worker in sorted(self._workers, key=lambda w: (w.is_busy, -w.seconds)):
                 is_idle = not worker.waiting and time.monotonic() - worker.used > IDLE_SECONDS
-                is_over = sum(sizes.values()) > self._limit
-                if worker.pid and (is_idle or is_over or self._stopping.is_set()):
-                    sizes.pop(worker.pid, None)
+                if worker.pid and (is_idle or free < 0):
+                    free += sizes.get(worker.pid, 0)
                     worker.evict()
             await asyncio.sleep(_LOOK_SECONDS)
+        for worker in self._workers:
+            worker.evict()
+
+    def _is_wanted(self) -> bool:
+        is_busy = any(worker.pid or worker.waiting for worker in self._workers)
+        return is_busy or time.monotonic() - self._asked < _PEAK_SECONDS
+
+    def _free(self, sizes: dict[int, int]) -> int:
+        """Return what the intake leaves at its recent peak, to which it can return at once."""
+        now, own = time.monotonic(), {worker.pid for worker in self._workers}
+        self._intake.append((now, sum(size for pid, size in sizes.items() if pid not in own)))
+        while self._intake[0][0] < now - _PEAK_SECONDS:
+            self._intake.popleft()
+        return self._limit - max(size for _, size in self._intake)
 
     def _sizes(self) -> dict[int, int]:
         """Return the resident bytes of this process and of each of its children."""
