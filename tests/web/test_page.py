@@ -85,7 +85,7 @@ def test_a_period_and_a_row_s_history_can_be_chosen_and_are_kept_in_the_address(
 
 def test_the_map_zooms_finds_and_shows_partners(page, url):
     page.goto(f"{url}#map?of=basket")
-    dot = page.locator(".canvas circle").first
+    dot = page.locator(".canvas circle[transform]").first
     whole = dot.get_attribute("transform")
     page.get_by_role("application").press("+")
     expect(dot).not_to_have_attribute("transform", whole)
