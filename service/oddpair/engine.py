@@ -200,7 +200,7 @@ class Engine:
         self.is_new = False
         if folds:
             self._history.erase()
-        self._heap.tidy()
+        self._heap.tidy(fully=folds)
 
     def _catch_up(self) -> None:
         """A history that is new, or shorter than before, may have much to forget."""

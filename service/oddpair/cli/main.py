@@ -11,6 +11,7 @@ from pathlib import Path
 from oddpair.cli.flags import Parser
 from oddpair.cli.terminal import say
 from oddpair.errors import OddpairError
+from oddpair.heap import share_one_arena
 from oddpair.queries.options import BlindOptions, MissingOptions, ModelOptions, TopOptions
 from oddpair.settings.alerting import Alerting
 from oddpair.settings.base import Options
@@ -49,6 +50,10 @@ def main(words: Sequence[str] | None = None) -> int:
     gc.set_threshold(200_000, 20, 20)
     try:
         arguments = _parse(sys.argv[1:] if words is None else words)
+        share_one_arena()
+        if arguments.command in ("run", "top", "send"):
+            # These use no BLAS, whose threads would spin on the other core as numpy loads.
+            os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
         module = import_module(f"oddpair.cli.{arguments.command.replace('-', '_')}")
         status: int = module.main(arguments)
         sys.stdout.flush()

@@ -22,8 +22,7 @@ def main(parent: int) -> None:
         while True:
             job = receive(sys.stdin.buffer, Job)
             send(sys.stdout.buffer, checker.run(job))
-            heap.churn += job.size
-            heap.tidy()
+            heap.tidy(fully=bool(job.dues))
 
 
 def _follow(parent: int) -> None:

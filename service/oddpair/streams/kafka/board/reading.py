@@ -31,8 +31,7 @@ class Reader:
         entries = None
         with suppress(InterruptedError), closing(RocksStore.reader(self._folder)) as store:
             entries = board_of(read_view(store, memory, cue), self._settings, memory)
-        self._heap.churn += memory
-        self._heap.tidy()
+        self._heap.tidy(fully=True)
         if entries is None:
             raise InterruptedError("--memory leaves no room for a refresh just now")
         return entries
