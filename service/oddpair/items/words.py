@@ -69,7 +69,8 @@ def pieces(chunks: str) -> list[str]:
     if not chunks.isascii():
         chunks = _replaced(_visible(chunks), _BEFORE_NFKC)
         chunks = unicodedata.normalize("NFKC", spaced(chunks))
-    return _PIECE.findall(chunks)
+    # By default it lets go of the interpreter for each match, and has to wait to get it back.
+    return _PIECE.findall(chunks, concurrent=False)
 
 
 def folded(text: str) -> str:
