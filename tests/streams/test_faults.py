@@ -62,7 +62,7 @@ def test_kills_at_random_moments_change_nothing(broker, tmp_path):
     with Service(topic, tmp_path / "calm", *calm) as service:
         finish(service, 40_000)
 
-    seen, small_polls = [], changed("oddpair.streams.kafka.intake._MOST_POLLED", 1000)
+    seen, small_polls = [], changed("oddpair.streams.kafka.intake._MESSAGE_BYTES", 2000)
     for progress in sorted(rng.sample(range(1, 35_000), 5)):
         with Service(topic, tmp_path / "killed", command=small_polls) as service:
             seen.append(service.wait_for_records(progress))

@@ -2,7 +2,6 @@
 
 import os
 import subprocess
-import sys
 import tempfile
 import weakref
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -11,6 +10,7 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
+from oddpair.children import child_command, child_variables
 from oddpair.errors import RefitError
 from oddpair.refits.messages import Job, Report, receive, send
 
@@ -19,12 +19,6 @@ if TYPE_CHECKING:
 
 SMALL_STREAM = 2 << 20
 """The bytes of jobs up to which checking them takes less time than starting a process."""
-_THREAD_LIMITS = (
-    "OPENBLAS_NUM_THREADS",
-    "OMP_NUM_THREADS",
-    "MKL_NUM_THREADS",
-    "VECLIB_MAXIMUM_THREADS",
-)
 
 
 class Worker:
@@ -66,21 +60,16 @@ class Worker:
 
 
 class _Child:
-    """A fresh interpreter, since `multiprocessing` would run the user's script again."""
-
     def __init__(self) -> None:
         cleanup = ExitStack()
         self.close = weakref.finalize(self, cleanup.close)
         self._errors = cleanup.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
-        # The number of BLAS threads changes the last bits of an inverse.
-        variables = os.environ | dict.fromkeys(_THREAD_LIMITS, "1")
-        variables["PYTHONPATH"] = os.pathsep.join(map(str, sys.path))
         self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "oddpair.refits.child", str(os.getpid())],
+            child_command("refits.child", os.getpid()),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._errors,
-            env=variables,
+            env=child_variables(),
             start_new_session=True,  # Ctrl-C is for the parent.
         )
         self._courier = ThreadPoolExecutor(1, "oddpair-refits")

@@ -2,9 +2,7 @@
 
 import asyncio
 import logging
-import os
 import signal
-import sys
 import tempfile
 import time
 from asyncio.subprocess import PIPE, Process
@@ -14,11 +12,11 @@ from pathlib import Path
 
 import msgspec
 
+from oddpair.children import child_command, child_variables
 from oddpair.web.messages import Answer, Question
 
 _log = logging.getLogger(__name__)
 _LONGEST_ANSWER = 32 << 20
-_THREAD_LIMITS = ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS")
 
 
 class EvictedError(Exception):
@@ -35,7 +33,7 @@ class Worker:
         self.is_busy = False
         self.used = 0.0
         """When it last answered."""
-        self._words = sys.executable, "-P", "-m", "oddpair.web.child", str(state), str(memory)
+        self._words = child_command("web.child", state, memory)
         self._process: Process | None = None
         self._endings: set[asyncio.Task[str]] = set()
 
@@ -84,14 +82,12 @@ class Worker:
     async def _start(self) -> Process:
         # A killed process cannot remove its own temporary files.
         scratch = tempfile.TemporaryDirectory(prefix="oddpair-", ignore_cleanup_errors=True)
-        variables = os.environ | dict.fromkeys(_THREAD_LIMITS, "1")
-        variables |= {"PYTHONPATH": os.pathsep.join(sys.path), "TMPDIR": scratch.name}
         process = await asyncio.create_subprocess_exec(
             *self._words,
             stdin=PIPE,
             stdout=PIPE,
             stderr=PIPE,
-            env=variables,
+            env=child_variables() | {"TMPDIR": scratch.name},
             limit=_LONGEST_ANSWER,
             start_new_session=True,  # Ctrl-C is for the parent.
         )

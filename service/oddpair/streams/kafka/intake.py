@@ -31,7 +31,8 @@ from oddpair.streams.values import ValueReader
 
 _log = logging.getLogger(__name__)
 _POLL_MS = 100
-_MOST_POLLED = 10_000
+_MESSAGE_BYTES = 128
+"""What a message counts as in a poll, however short it is."""
 _BUFFERED_BYTES = 16 << 20
 _SURVEY_SECONDS = 2
 _ANSWER_SECONDS = 3
@@ -71,7 +72,11 @@ class Intake:
         )
         self._surveyed, self._stuck = time.monotonic(), 0.0
         with ExitStack() as cleanup:
-            self._consumer = cluster.consumer(fetch_max_wait_ms=_POLL_MS, fetch_max_bytes=8 << 20)
+            self._consumer = cluster.consumer(
+                fetch_max_wait_ms=_POLL_MS,
+                fetch_max_bytes=8 << 20,
+                max_partition_fetch_bytes=engine.settings.step_bytes,
+            )
             cleanup.callback(self._consumer.close, timeout_ms=1000)
             # On a connection of its own, where no long fetch is ahead of it.
             self._surveyor = cluster.consumer()
@@ -129,7 +134,8 @@ class Intake:
 
     def _poll(self, wait_ms: int) -> dict[Any, list[Any]]:
         try:
-            return dict(self._consumer.poll(wait_ms, _MOST_POLLED))
+            most = self._engine.settings.step_bytes // _MESSAGE_BYTES
+            return dict(self._consumer.poll(wait_ms, most))
         except OffsetOutOfRangeError:
             with suppress(KafkaError):  # Then it is met again.
                 self._check_topic()
