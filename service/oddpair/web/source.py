@@ -123,8 +123,9 @@ def _recent(clock: Clock, records: int) -> str | None:
     return next((name for name in _PERIODS if milliseconds_in(name) >= length), _PERIODS[-1])
 
 
-def _files(folder: Path) -> Iterator[tuple[str, int]]:
-    """Every commit makes one of these longer."""
+def _files(folder: Path) -> Iterator[tuple[str, tuple[int, int]]]:
+    """Every commit makes one of these longer. `gather` puts a new folder in the old one's place."""
     for path in (*folder.glob("*.log"), *folder.glob("MANIFEST-*")):
         with suppress(FileNotFoundError):
-            yield path.name, path.stat().st_size
+            facts = path.stat()
+            yield path.name, (facts.st_size, facts.st_mtime_ns)
