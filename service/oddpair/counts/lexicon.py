@@ -1,11 +1,11 @@
 """Names and their numbers, given out in order of first appearance."""
 
 from collections.abc import Sequence
-from functools import lru_cache
-from itertools import count, repeat
+from itertools import repeat
 
 import msgspec
 import numpy as np
+from cachetools import LRUCache
 from xxhash import xxh3_64_intdigest
 
 from oddpair.arrays import Ints, groups, tally
@@ -37,7 +37,7 @@ class Lexicon:
         self._cache: dict[str, int] = {}
         self._blanked: dict[int, bytes] = {}
         """Stored pages that have lost names since they were saved."""
-        self._stored_page = lru_cache(_CACHED_PAGES)(self._read_page)
+        self._pages: LRUCache[int, list[str]] = LRUCache(_CACHED_PAGES)
 
     def __len__(self) -> int:
         return self._stored + len(self.fresh)
@@ -77,7 +77,7 @@ class Lexicon:
     def remove(self, numbers: Ints) -> None:
         """Take distinct, ascending numbers. Those that are blank already are let be."""
         for page_number, part in groups(numbers // PAGE):
-            page, first = self._page(page_number), page_number * PAGE
+            page, first = list(self._page(page_number)), page_number * PAGE
             present = [at for at in numbers[part].tolist() if page[at - first]]
             stored = np.array([at for at in present if at < self._stored], np.int64)
             self._index.add(_entries([page[at - first] for at in stored], stored).times(-1))
@@ -90,15 +90,15 @@ class Lexicon:
                 value = msgspec.msgpack.encode(page[: self._stored - first])
                 self.cache_bytes += len(value) - len(self._blanked.get(page_number, b""))
                 self._blanked[page_number] = value
-        self._stored_page.cache_clear()
+        self._pages.clear()
 
     def names(self, numbers: Ints) -> list[str]:
         found = [""] * len(numbers)
-        for number, place in sorted(zip(numbers.tolist(), count())):
-            if number < self._stored:
-                found[place] = self._stored_page(number // PAGE)[number % PAGE]
-            else:
-                found[place] = self.fresh[number - self._stored]
+        order = np.argsort(numbers)
+        for page_number, part in groups(numbers[order] // PAGE):
+            page = self._page(page_number)
+            for place in order[part].tolist():
+                found[place] = page[numbers[place] % PAGE]
         return found
 
     def save(self, changes: Changes) -> None:
@@ -112,7 +112,7 @@ class Lexicon:
             else:
                 changes.delete(self._key(page_number))
         self._stored, self.fresh, self._blanked = len(self), [], {}
-        self._stored_page.cache_clear()
+        self._pages.clear()
 
     def forget(self) -> None:
         """Empty the cache. Only for a lexicon that was just saved."""
@@ -124,11 +124,15 @@ class Lexicon:
     def _page(self, number: int) -> list[str]:
         first = number * PAGE - self._stored
         stored = self._stored_page(number) if first < 0 else []
-        return stored + self.fresh[max(first, 0) : max(first + PAGE, 0)]
+        fresh = self.fresh[max(first, 0) : max(first + PAGE, 0)]
+        return stored + fresh if fresh else stored
 
-    def _read_page(self, number: int) -> list[str]:
-        value = self._blanked.get(number) or self._store.get_many([self._key(number)])[0]
-        return msgspec.msgpack.decode(value, type=list[str]) if value else [""] * PAGE
+    def _stored_page(self, number: int) -> list[str]:
+        if (page := self._pages.get(number)) is None:
+            value = self._blanked.get(number) or self._store.get_many([self._key(number)])[0]
+            page = msgspec.msgpack.decode(value, type=list[str]) if value else [""] * PAGE
+            self._pages[number] = page
+        return page
 
     def _key(self, page_number: int) -> bytes:
         return b"names/%s/%08d" % (self._prefix.encode(), page_number)
