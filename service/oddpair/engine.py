@@ -21,7 +21,7 @@ from oddpair.counts.journal import Excerpts, Journal
 from oddpair.counts.share import WHOLE, Share
 from oddpair.counts.tail import count_tail
 from oddpair.heap import Heap
-from oddpair.history import History
+from oddpair.history import Dawn, History
 from oddpair.identity import check_agreement, new_identity, read_identity, upgraded
 from oddpair.items.encoder import Encoded, Encoder
 from oddpair.items.records import Records
@@ -121,9 +121,9 @@ class Engine:
         if not len(encoded.times):
             return []
         raised: list[Raised] = []
-        for part, times, begins_day in self.days(encoded):
-            if begins_day:
-                raised += self.begin_day(int(times[0]))
+        for part, times, dawn in self.days(encoded):
+            if dawn:
+                raised += self.begin_day(dawn)
             batch, _ = self.admit(part, times)
             found = self.alerting.count(batch)
             raised += self.announce(batch, excerpts_of(part, batch, self.settings), found)
@@ -131,19 +131,19 @@ class Engine:
 
     # The stages of a step, which a cluster runs apart.
 
-    def days(self, encoded: Encoded) -> Iterator[tuple[Encoded, Ints, bool]]:
-        """Keep time. Yield parts, each with its stream times and whether to `begin_day` first."""
+    def days(self, encoded: Encoded) -> Iterator[tuple[Encoded, Ints, Dawn | None]]:
+        """Keep time. Yield parts, each with its stream times and any day to `begin_day` first."""
         own, window, before = encoded.times, self.settings.window_ms, self.memory.clock.now
         times, early = self.memory.clock.advance(own, encoded.is_dated, window)
-        late = np.count_nonzero((own != NO_TIME) & (own < times - window))
-        self.tally.update(late=int(late), early=early)
-        for part, begins_day in self._history.days(before, times):
-            yield encoded.part(part), times[part], begins_day
+        is_late = (own != NO_TIME) & (own < times - window)
+        self.tally.update(late=int(np.count_nonzero(is_late)), early=early)
+        for part, dawn in self._history.days(before, times, is_late):
+            yield encoded.part(part), times[part], dawn
 
-    def begin_day(self, time: int) -> list[Raised]:
+    def begin_day(self, dawn: Dawn) -> list[Raised]:
         """Forget the records that are too old at this time of the stream."""
-        self.journal.begin_day(time)
-        if (cutoff := self._history.cutoff(time)) is None:
+        self.journal.begin_day(dawn.time)
+        if not dawn.forgets or (cutoff := self._history.cutoff(dawn.time)) is None:
             return []
         raised = self.collect(wait=True)  # Those checks need the records that are about to go.
         for records in self._history.forget(cutoff):
@@ -189,6 +189,7 @@ class Engine:
 
     def commit(self, *, fold: bool = False) -> None:
         """Make every step so far durable, in one write. Folding changes no result."""
+        fold = fold or self._history.wants_fold()
         if folds := self.counts.needs_fold() or (fold and not self.is_folded):
             self.journal.seal()
             self.journal.note_fold()
@@ -204,7 +205,7 @@ class Engine:
 
     def _catch_up(self) -> None:
         """A history that is new, or shorter than before, may have much to forget."""
-        if (cutoff := self._history.cutoff(self.memory.clock.now)) is None:
+        if self.memory.doubt or (cutoff := self._history.cutoff(self.memory.clock.now)) is None:
             return
         for records in self._history.forget(cutoff):
             self.tally["forgotten"] += records

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from oddpair import Oddpair
+from oddpair import Oddpair, OddpairError
 from tests.support.stories import at
 
 NEWS = "Zebra herd flees as the volcano erupts near a remote mountain village"
@@ -58,3 +58,12 @@ def test_a_short_retweet_or_link_is_no_cry(text):
 def test_a_copy_has_the_same_categories_too():
     records = [{"text": NEWS, "tags": tags} for tags in ("a,b", "b,a", "a,c", "")]
     assert counted(records, text="text", basket="tags") == (3, 3)
+
+
+def test_a_word_of_a_dropped_copy_alone_is_no_item():
+    text = "alpha bravo charlie delta echo foxtrot golf hotel india juliet kilo lima"
+    with Oddpair() as pairs:
+        pairs.feed([text, f"{text} quake japan", "oil opec price"])
+        for other in ("japan", "oil"):
+            with pytest.raises(OddpairError, match="'quake' is not an item"):
+                pairs.explain("quake", other)

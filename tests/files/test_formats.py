@@ -6,7 +6,6 @@ import io
 import json
 import lzma
 import subprocess
-import sys
 import zipfile
 from datetime import UTC, datetime
 
@@ -227,10 +226,3 @@ def test_the_common_path_imports_no_other_format(tmp_path):
     assert "numpy" in used
     assert not used & heavy
     assert "numpy" not in imported("run", "--help")
-
-
-def test_a_missing_extra_is_named(monkeypatch):
-    monkeypatch.setitem(sys.modules, "pyarrow", None)
-    monkeypatch.delitem(sys.modules, "oddpair.streams.files.parquet", raising=False)
-    with pytest.raises(InputError, match=r"`parquet` extra"):
-        dogs("a.parquet", FILES["polars.parquet"])

@@ -5,6 +5,7 @@ from datetime import datetime
 from unittest.mock import patch
 
 import numpy as np
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -107,3 +108,14 @@ def test_arrow_reads_a_table_as_the_row_reader_does(rows, ending, final):
     columns = {name: list(values) for name, values in quick.records.columns.items()}
     assert (columns, quick.records.faults) == (plain.records.columns, plain.records.faults)
     assert (quick.length, quick.spans()) == (plain.length, plain.spans())
+
+
+@pytest.mark.parametrize(
+    "impossible",
+    ["2015-02-30", "0000-00-00", "2011-13-01", "2011-01-01T24:00:00Z", "2011-01-01T23:59:60Z"],
+)
+def test_an_impossible_date_among_many_is_one_fault(impossible):
+    texts = ["2012-02-29T23:59:59Z"[: len(impossible)]] * 2000 + [impossible]
+    records = Records(len(texts), {"time": texts})
+    assert own_times(records, "time").tolist() == list(map(plain_time, texts))
+    assert list(records.faults) == [2000]

@@ -49,6 +49,8 @@ class AlertsMemory(msgspec.Struct):
     stories: Stories = msgspec.field(default_factory=Stories)
     budgets: dict[str, Budget] = {}
     checked: Checked = msgspec.field(default_factory=Checked)
+    doubt: int = 0
+    """How many more records in a row must keep up with a leap of the clock before it is trusted."""
 
     @classmethod
     def read(cls, store: Store) -> Self:

@@ -30,7 +30,9 @@ def main(arguments: argparse.Namespace) -> int:
     if options.since or options.until:
         say(_described(period, whole))
     printer.rows(rows)
-    if not rows:
+    if options.rising and period.records == whole.records:
+        say("The period holds every record, so nothing can be rising in it. Ask for a shorter one.")
+    elif not rows:
         holding = f" with {options.item!r}" if options.item else ""
         wanted = f"{'rising ' * options.rising}tuple{holding}"
         say(f"No {wanted} has been seen {options.min_count} or more times (--min-count).")

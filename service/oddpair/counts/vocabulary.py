@@ -1,6 +1,6 @@
 """The items of one source: their numbers, their spellings and their marginal counts."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -60,6 +60,12 @@ class Vocabulary:
         ):
             numbers = numbers.astype(np.int64)
             lexicon.remove(numbers[uses.get(numbers) == 0])
+
+    def counted(self, keys: Sequence[str]) -> Ints:
+        """Return the items of those keys that are in a record. A dropped copy's are in none."""
+        items = self.keys.find(keys)
+        items = items[items >= 0]
+        return items[self.occurrences.look_up(items) > 0]
 
     def shown(self, items: Ints) -> list[str]:
         """Return each item as it was most often written, or first written in a tie."""

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from oddpair.arrays import Ints
+from oddpair.arrays import Bytes, Ints
 from oddpair.items.dates import spelt_date
 from oddpair.items.records import Records, UnreadableError, describe, is_nothing
 from oddpair.items.strings import Strings
@@ -23,6 +23,7 @@ _MILLISECOND = timedelta(milliseconds=1)
 _EARLIEST, _LATEST = -62_135_000_000_000, 253_402_000_000_000  # The years 1 to 9999.
 _SERIAL_EPOCH, _DAY = 25_569, 86_400_000
 _UNIFORM = re.compile(rb"(\d{4}-\d\d-\d\d(?:$|[T ]\d\d:\d\d:\d\d(?:\.\d{1,9})?))(?:Z|\+00:00)?")
+_SPANS = ((0, 4), (5, 7), (8, 10), (11, 13), (14, 16), (17, 19), (20, 23))
 _DIGITS_OF_A_DATE = re.compile(r"((?:19|20)\d{6})(\d{4}|\d{6})?")
 
 
@@ -88,12 +89,28 @@ def _uniform_times(values: Strings | None) -> Ints | None:
     lowest, spread = np.where(is_digit, np.uint8(ord("0")), lines[0]), is_digit * np.uint8(9)
     if (lines - lowest > spread).any():
         return None
-    try:
-        stamps = lines[:, : shape.end(1)].view(f"S{shape.end(1)}")[:, 0].astype("datetime64[ms]")
-    except ValueError:
-        return None
-    times = stamps.view(np.int64)
-    return times if times.min() >= _EARLIEST and times.max() <= _LATEST else None
+    return _from_digits(lines[:, : shape.end(1)] - np.uint8(ord("0")))
+
+
+def _from_digits(digits: Bytes) -> Ints | None:
+    """Return None if any is impossible. numpy's own parser can crash the process on such a date."""
+
+    def number(first: int, end: int) -> Ints:
+        value = np.zeros(len(digits), np.int64)
+        for place in range(first, end):
+            value = 10 * value + (digits[:, place] if place < digits.shape[1] else 0)
+        return value
+
+    year, month, day, hour, minute, second, thousandths = (number(*span) for span in _SPANS)
+    months = (year - 1970) * 12 + month - 1
+    lowest = months.min()
+    starts = np.arange(lowest, months.max() + 2).astype("M8[M]").astype("M8[D]").view(np.int64)
+    days = starts[months - lowest] + day - 1
+    is_date = (month >= 1) & (month <= 12) & (day >= 1) & (days < starts[months - lowest + 1])
+    times: Ints = days * _DAY + ((hour * 60 + minute) * 60 + second) * 1000 + thousandths
+    is_time = (hour < 24) & (minute < 60) & (second < 60)
+    is_in_range = (times >= _EARLIEST) & (times <= _LATEST)
+    return times if (is_date & is_time & is_in_range).all() else None
 
 
 def _parsed(text: str, dates: Dates) -> datetime | float | None:

@@ -71,6 +71,6 @@ def _why_none(view: View, typed: Sequence[str]) -> str:
         if "text" in sources and view.stop_words.issuperset(word_keys(words_of(text)) or [""]):
             return f"{text!r} is a stop word, so it starts and ends no tuple."
         if not any(all(map(len, view.find(source, text))) for source in sources):
-            return f"{text!r} is not an item of any record that was counted."
+            return view.absence(text)
     relations = ", ".join(view.counts.joints)
     return f"These items form no tuple in the relations that the state counts: {relations}."

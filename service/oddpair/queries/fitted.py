@@ -38,7 +38,7 @@ class Fitted:
         self.relation = relation
         self.options = options
         rule = _rule(options)
-        self._view = view
+        self.view = view
         self._source = RELATIONS[relation].source
         items = view.counts.vocabularies[self._source]
         self._concepts = Concepts(view) if options.concepts and relation == "words" else None
@@ -73,7 +73,7 @@ class Fitted:
 
     def find(self, typed: str) -> int | None:
         """Return the one item that `typed` names, whether or not the vocabulary has it."""
-        found = self._view.find(self._source, typed)
+        found = self.view.find(self._source, typed)
         if not all(map(len, found)):
             return None
         words = [int(choices[0]) for choices in found]
@@ -107,11 +107,11 @@ class Fitted:
     def _triangle(self) -> Matrix:
         if self._concepts:
             return self._concepts.triangle(self.vocabulary)
-        runs = self._view.counts.joints[self.relation].among(np.sort(self.vocabulary.ids))
+        runs = self.view.counts.joints[self.relation].among(np.sort(self.vocabulary.ids))
         return joint_triangle(self.vocabulary, ((*split(run.keys), run.counts) for run in runs))
 
     def _check_memory(self) -> None:
-        size, room = len(self.names), self._view.memory_limit - _BESIDE_THE_MATRIX
+        size, room = len(self.names), self.view.memory_limit - _BESIDE_THE_MATRIX
         if 4 * size**2 > room:
             needed = math.ceil((4 * size**2 + _BESIDE_THE_MATRIX) / (1 << 20))
             raise SettingsError(

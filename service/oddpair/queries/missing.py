@@ -65,7 +65,7 @@ def _included(fitted: Fitted, typed: str | None) -> int | None:
     if item is None:
         is_phrase = fitted.relation == "words" and len(typed.split()) > 1
         hint = " With --concepts, an established phrase of two words is one." if is_phrase else ""
-        raise _NotModelledError(f"{typed!r} is not an item of any record that was counted.{hint}")
+        raise _NotModelledError(fitted.view.absence(typed) + hint)
     fitted.include([item])
     if item not in fitted.names:
         raise _NotModelledError(left_out(typed))

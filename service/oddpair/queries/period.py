@@ -9,6 +9,7 @@ import numpy as np
 
 from oddpair.alerts.clock import Clock
 from oddpair.counts.batch import Batch
+from oddpair.counts.journal import Journal
 from oddpair.errors import SettingsError
 from oddpair.items.records import UnreadableError
 from oddpair.items.times import NO_TIME, as_datetime, milliseconds
@@ -33,8 +34,11 @@ class Span(NamedTuple):
 
 
 def whole_span(view: View) -> Span:
+    return kept_times(view.memory.clock, view.journal)
+
+
+def kept_times(clock: Clock, journal: Journal) -> Span:
     """Return the times of all the records that have not been forgotten."""
-    clock, journal = view.memory.clock, view.journal
     oldest = (int(batch.times[0]) for batch in journal.read(journal.start) if batch.size)
     return Span(
         max(clock.began, next(oldest, clock.now)) if journal.start else clock.began, clock.now

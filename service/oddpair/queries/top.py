@@ -72,7 +72,8 @@ def _rises(view: View, joint: Joint, items: Ints, observed: Ints) -> Flags:
     keys, places = np.unique(all_time.keys.of(list(items)), return_inverse=True)
     outside = all_time.get(keys)[places] - observed
     records = view.counts.records
-    return observed * float(view.all_time.records - records) >= outside * float(_RISE * records)
+    others = float(view.all_time.records - records)
+    return (observed * others >= outside * float(_RISE * records)) & (others > 0)
 
 
 def _leading(scored: Scored, limit: int) -> Scored:

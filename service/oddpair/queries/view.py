@@ -67,12 +67,15 @@ class View:
 
     def find(self, source: Source, typed: str) -> list[Ints]:
         """Return, for each thing that `typed` names, the items that it may mean."""
-        lexicon = self.counts.vocabularies[source].keys
-        numbers = map(lexicon.find, keys_named(source, typed, self.counting))
-        found = [choices[choices >= 0] for choices in numbers]
+        vocabulary = self.all_time.vocabularies[source]
+        found = list(map(vocabulary.counted, keys_named(source, typed, self.counting)))
         if source == "columns" and "=" in typed and not len(found[0]):
             self._check_column(typed)
         return found
+
+    def absence(self, typed: str) -> str:
+        kept = ", and that --history has kept" if self.all_time.forgotten else ""
+        return f"{typed!r} is not an item of any record that was counted{kept}."
 
     def scored(
         self, relation: Relation, items: Ints, observed: Ints, alpha: float = 1, toward: float = 1

@@ -9,7 +9,6 @@ from typing import Self
 
 from pydantic import Field
 
-from oddpair.alerts.clock import Clock
 from oddpair.alerts.log import AlertLog
 from oddpair.alerts.memory import AlertsMemory
 from oddpair.counts.journal import Journal
@@ -17,6 +16,7 @@ from oddpair.errors import DamagedStateError
 from oddpair.identity import read_identity
 from oddpair.items.times import NO_TIME, as_datetime
 from oddpair.output import Output
+from oddpair.queries.period import Span, kept_times
 from oddpair.relations import RelationName
 from oddpair.settings.counting import Counting
 from oddpair.settings.units import milliseconds_in
@@ -37,7 +37,7 @@ class Status(Output):
     read: int = Field(description="How many records it has taken in, copies included.")
     relations: list[RelationName]
     columns: list[str]
-    began: datetime | None = Field(description="The stream's first time.")
+    began: datetime | None = Field(description="The time of its oldest record.")
     now: datetime | None = Field(description="The stream's time.")
     window: float = Field(description="--window, in seconds.")
     recent: str | None = Field(description="A period for `since` that suits the stream's pace.")
@@ -71,17 +71,21 @@ class Source:
     def status(self) -> Status:
         store = self._current()
         identity, memory = read_identity(store), AlertsMemory.read(store)
-        read = self._journal().end
         counting = Counting(**identity.counting) if identity else None
+        journal = Journal(store, Changes())
+        try:
+            kept = kept_times(memory.clock, journal)
+        except DamagedStateError:  # The writer may have just forgotten the oldest day.
+            kept = kept_times(memory.clock, self._journal())
         return Status(
             name=self.folder.resolve().name,
-            read=read,
+            read=journal.end,
             relations=list(counting.relations) if counting else [],
             columns=list(counting.columns) if counting else [],
-            began=as_datetime(memory.clock.began),
+            began=as_datetime(kept.first),
             now=as_datetime(memory.clock.now),
             window=memory.rules.window / 1000,
-            recent=_recent(memory.clock, read),
+            recent=_recent(kept, journal.end - journal.start),
             last_alert=self.log().last,
         )
 
@@ -115,12 +119,17 @@ class FolderSource(Source):
         return self._store
 
 
-def _recent(clock: Clock, records: int) -> str | None:
-    """Return the shortest period that holds enough records, or a quarter of all, on average."""
-    if clock.now == NO_TIME:
+def _recent(kept: Span, records: int) -> str | None:
+    """Return the shortest period that holds enough records, or a quarter of all, on average.
+
+    It leaves at least half of the stream outside, to compare with.
+    """
+    if kept.last == NO_TIME:
         return None
-    length = (clock.now - clock.began) / max(4, records / _ENOUGH_RECORDS)
-    return next((name for name in _PERIODS if milliseconds_in(name) >= length), _PERIODS[-1])
+    length = kept.last - kept.first
+    enough = length / max(4, records / _ENOUGH_RECORDS)
+    fitting = [name for name in _PERIODS if 2 * milliseconds_in(name) <= length] or _PERIODS[:1]
+    return next((name for name in fitting if milliseconds_in(name) >= enough), fitting[-1])
 
 
 def _files(folder: Path) -> Iterator[tuple[str, tuple[int, int]]]:

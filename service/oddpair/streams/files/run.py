@@ -98,8 +98,9 @@ class FileRun:
         if late * 100 > timed and self._settings.alerts != ():
             self.remarks.append(
                 f"{name} is not in time order: {late:,} of its {timed:,} records are over a window "
-                "older than some counted before them. The counts are right, but alerts have the "
-                "wrong times and `emerging` stories are missed. Sort the input, oldest first."
+                "older than some counted before them. Each is counted, but at the stream's time, "
+                "so alerts have the wrong times and `emerging` stories are missed. "
+                "Sort the input, oldest first."
             )
         if grouper and grouper.scattered:
             self.remarks.append(

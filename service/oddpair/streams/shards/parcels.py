@@ -10,6 +10,7 @@ from oddpair.alerts.clock import Clock
 from oddpair.alerts.findings import Findings
 from oddpair.alerts.lists import Lists
 from oddpair.arrays import Ints, Packed, pack, starts_of, unpack
+from oddpair.history import Dawn
 from oddpair.items.bags import Draft
 from oddpair.items.encoder import Encoded
 from oddpair.relations import Source
@@ -105,7 +106,7 @@ class Aside(msgspec.Struct):
 class Part(NamedTuple):
     """A batch, or under --history its records of one day."""
 
-    new_day: int | None
+    new_day: Dawn | None
     """The stream's time, if a day begins here."""
     batch: bytes
     originals: Packed

@@ -17,14 +17,13 @@ class Sequencer(Stage):
         (body,) = parcels.values()
         tokens = decoded(body, Tokens)
         engine, encoded, parts = self.obey(tokens.order), tokens.encoded(), []
-        for part, times, begins_day in engine.days(encoded) if len(encoded.times) else ():
-            if begins_day:
-                engine.begin_day(int(times[0]))
+        for part, times, dawn in engine.days(encoded) if len(encoded.times) else ():
+            if dawn:
+                engine.begin_day(dawn)
             batch, originals = engine.admit(part, times)
             engine.counts.add(batch, {})
             engine.record(batch, NO_EXCERPTS)
-            new_day = int(times[0]) if begins_day else None
-            parts.append(Part(new_day, encode_batch(batch), pack(originals + 1)))
+            parts.append(Part(dawn, encode_batch(batch), pack(originals + 1)))
         engine.tally.pop("forgotten", None)  # The announcer counts those itself.
         sequenced = Sequenced(tokens.order, engine.memory.clock, parts, taken(engine.tally))
         followers = [*self.plan.shards, self.plan.announcer]
