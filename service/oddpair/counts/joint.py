@@ -16,6 +16,7 @@ from oddpair.arrays import (
     slices_by_weight,
     tally,
 )
+from oddpair.compiled import kernel
 from oddpair.counts.blocks import Run, chained, sorted_run, split, swapped
 from oddpair.counts.keys import PairKeys, TripleKeys
 from oddpair.counts.pairs import count_pairs
@@ -145,13 +146,13 @@ class Joint:
         if not self._frozen:
             self._frozen = True
             self.settle()
-            pending = self._counts.pending()
-            self._index(pending, self._counts.get(pending.keys))
+            if (pending := self._counts.pending()).size:
+                self._index(pending, self._counts.get(pending.keys))
 
     def scan(self, least: int) -> Iterator[Run]:
         """Yield every tuple seen `least` times or more. The keys are in no order."""
         for run in (self._counts if least < INDEXED else self._mirror).scan():
-            found = run.part(run.counts >= least)
+            found = run if least in (1, INDEXED) else run.part(run.counts >= least)
             yield found if least < INDEXED else Run(swapped(found.keys), found.counts)
 
     def holding(self, item: int, least: int) -> Iterator[Run]:
@@ -176,11 +177,7 @@ class Joint:
             yield places, records, keys
 
     def _index(self, added: Run, totals: Ints) -> None:
-        before = totals - added.counts
-        often = np.flatnonzero(np.maximum(before, totals) >= INDEXED)
-        added, before, totals = added.part(often), before[often], totals[often]
-        growth = totals * (totals >= INDEXED) - before * (before >= INDEXED)
-        self._mirror.add(sorted_run(swapped(added.keys), growth))
+        self._mirror.add(sorted_run(*_mirrored(added, totals, INDEXED)))
 
 
 def _only(
@@ -192,3 +189,15 @@ def _only(
 def _ordered_members(bags: Bags) -> tuple[Ints, Small]:
     starts, places = bags.members()
     return starts, ascending_within(starts, bags.items[places])
+
+
+@kernel
+def _mirrored(added: Run, totals: Ints, least: int) -> tuple[Ints, Ints]:
+    """Return the swapped keys whose entries in the mirror change, and by how much."""
+    keys, growth, size = np.empty_like(totals), np.empty_like(totals), 0
+    for place, total in enumerate(totals):
+        before, key = total - added.counts[place], added.keys[place]
+        keys[size] = (key & 0xFFFFFFFF) << 32 | key >> 32
+        growth[size] = total * (total >= least) - before * (before >= least)
+        size += growth[size] != 0
+    return keys[:size], growth[:size]

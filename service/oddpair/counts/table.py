@@ -62,7 +62,7 @@ class Table:
     def get(self, keys: Ints) -> Ints:
         counts = np.zeros(len(keys), np.int64)
         if len(self._numbers):
-            for place, part in groups(self._places(keys)):
+            for place, part in self._parts(keys):
                 counts[part] = _find(self._read(place), keys[part])
         for run in self._pending:
             counts += _find(run, keys)
@@ -113,7 +113,7 @@ class Table:
             return
         totals = np.empty(run.size, np.int64)
         written, replaced, carried = [], [], EMPTY
-        for place, part in groups(self._places(run.keys)):
+        for place, part in self._parts(run.keys):
             old = EMPTY
             if len(self._numbers):
                 old = self._blocks.take(int(self._numbers[place]))
@@ -140,6 +140,15 @@ class Table:
             (int(run.keys[first]), self._blocks.write(run.part(slice(first, end))))
             for first, end in pairwise(cuts)
         ]
+
+    def _parts(self, keys: Ints) -> Iterator[tuple[int, slice]]:
+        """Yield the place of each block that some of the keys belong in, and which those are."""
+        if len(keys) < len(self._firsts):
+            return groups(self._places(keys))
+        cuts = np.concatenate([[0], np.searchsorted(keys, self._firsts[1:]), [len(keys)]])
+        places = np.flatnonzero(np.diff(cuts))
+        parts = map(slice, cuts[places].tolist(), cuts[places + 1].tolist())
+        return zip(places.tolist(), parts, strict=True)
 
     def _places(self, keys: Ints) -> Ints:
         return np.searchsorted(self._firsts[1:], keys, "right")

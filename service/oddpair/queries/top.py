@@ -57,7 +57,8 @@ def _best(view: View, joint: Joint, wanted: list[Ints], options: TopOptions) -> 
     for run in runs:
         if best is not None and len(best.scores) == options.limit and options.alpha:
             # Even with nothing expected, most counts are too low to join the best.
-            run = run.part(run.counts / options.alpha + options.toward >= best.scores[-1] * 0.999)
+            needed = (best.scores[-1] * 0.999 - options.toward) * options.alpha
+            run = run.part(np.flatnonzero(run.counts >= needed))
         found = scored(run)
         if best is not None:
             found = Scored(*map(np.hstack, zip(best, found, strict=True)))  # type: ignore[arg-type]
