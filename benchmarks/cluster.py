@@ -1,10 +1,11 @@
 """A cluster on a real broker: what each stage costs, and what faults change. See docs/cluster.md.
 
-python -m benchmarks.cluster [sizing] [faults]
+python -m benchmarks.cluster [reuters] [headlines] [faults]
 """
 
 import gzip
 import json
+import math
 import random
 import sys
 import tempfile
@@ -12,6 +13,7 @@ import time
 from pathlib import Path
 
 from benchmarks.common import answers, oddpair, stream, table
+from oddpair.engine import OUTCOMES
 from oddpair.store.rocks import RocksStore
 from oddpair.streams.shards.plan import Plan
 from tests.cluster.workers import Feed, Workers, digest_of
@@ -19,6 +21,7 @@ from tests.support.broker import Broker
 from tests.support.commands import by_kind, wait_for, write_lines
 from tests.support.kafka import Topic
 
+SIZED = ("reuters", "headlines")
 SHARDS = (1, 2, 4, 8)
 QUIET = ("--board-topic", "none")
 PATIENCE = 900
@@ -48,23 +51,24 @@ def broker_bytes(broker, topic):
     return sum(path.stat().st_size for path in broker.log.parent.glob(f"data/{topic}-*/*.log"))
 
 
-def sized(broker, folder, lines, records, shards):
+def sized(broker, folder, lines, shards):
     """Each stage has a worker to itself."""
     topic = Topic(broker)
     plan = Plan(topic.name, shards)
     with Workers(topic, folder / topic.name, shards, "--name", topic.name, *QUIET) as workers:
         for _ in plan.stages:
-            workers.start("--worker-timeout", "2m")
+            workers.start("--worker-timeout", "10m")
         workers.settle()
         held = {place: workers.holder(plan.label(place)) for place in plan.stages}
-        # Libraries and kernels load with the first records, so those are left out.
-        topic.produce(lines[:100])
-        workers.wait_for_records(1)
+        # Libraries and kernels load with the first records, which go to each encoder in turn.
+        for number, line in enumerate(lines[:shards], 1):
+            topic.produce([line])
+            _wait_until_read(held[plan.announcer], number)
         before = {place: worker.metrics() for place, worker in held.items()}
         workers.freeze(held[0])
-        topic.produce(lines[100:])
+        topic.produce(lines[shards:])
         workers.wake(held[0])
-        wait_for(lambda: time.sleep(1) or _counted(held[plan.announcer]) == records, PATIENCE)
+        _wait_until_read(held[plan.announcer], len(lines))
         after = {place: worker.metrics() for place, worker in held.items()}
         workers.stop()
 
@@ -88,19 +92,26 @@ def sized(broker, folder, lines, records, shards):
     }
 
 
-def _counted(worker):
-    return worker.metrics().get("oddpair_state_records")
+def _wait_until_read(announcer, count):
+    def has_read():
+        time.sleep(0.5)  # A scrape takes the worker's processor time too.
+        metrics = announcer.metrics()
+        return sum(metrics.get(f"oddpair_records_total {name}", 0) for name in OUTCOMES) >= count
+
+    wait_for(has_read, PATIENCE)
 
 
-def sizing(broker, folder):
-    for name in ("reuters", "headlines"):
+def sizing(broker, folder, names):
+    for name in names:
         lines = lines_of(stream(name))
         state, _, cpu = alone(stream(name), folder)
-        records, size, rows = digest_of(state)["records"], live_bytes(state), []
+        size, rows = live_bytes(state), []
         print(f"{name}: {len(lines):,} records of {sum(map(len, lines)) / len(lines):.0f} bytes.")
         print(f"One process: {cpu:.1f} s of CPU, and a state of {size / 1e6:.1f} MB.\n")
+        limits = []
         for shards in SHARDS:
-            found = sized(broker, folder, lines, records, shards)
+            found = sized(broker, folder, lines, shards)
+            limits.append(limit(found, len(lines)))
             plan, own, whole = found["plan"], found["own"], found["whole"]
             busiest = max(plan.shards, key=own.get)
             largest = max(found["state"][place] for place in plan.shards)
@@ -121,6 +132,17 @@ def sizing(broker, folder):
         sizes = ["Largest shard, MB", "Announcer, MB", "All stages, MB"]
         rest = ["Bytes a record: sent + changelog", "Largest worker, MiB"]
         table(["Shards", *cpu, "All encoding, CPU s", *sizes, *rest], rows)
+        slowest = ["Busiest worker", "Records a second at most"]
+        table(["Shards", *slowest, "For a million: clusters", "Cores", "GB/s to Kafka"], limits)
+
+
+def limit(found, records):
+    """What follows if each worker has a core, and its processor time is all that holds it up."""
+    plan, whole = found["plan"], found["whole"]
+    busiest = max(whole, key=whole.get)
+    rate, traffic = records / whole[busiest], (found["sent"] + found["stored"]) / records
+    needs = math.ceil(1e6 / rate), f"{1e6 * sum(whole.values()) / records:.0f}"
+    return [len(plan.shards), plan.label(busiest), f"{rate:,.0f}", *needs, f"{traffic / 1e3:.1f}"]
 
 
 def no_fault(workers, stage):
@@ -186,9 +208,8 @@ def faults(broker, folder):
 
 
 if __name__ == "__main__":
-    wanted = sys.argv[1:] or ["sizing", "faults"]
+    wanted = sys.argv[1:] or [*SIZED, "faults"]
     with tempfile.TemporaryDirectory() as scratch, Broker(Path(scratch)) as running:
-        if "sizing" in wanted:
-            sizing(running, Path(scratch))
+        sizing(running, Path(scratch), [name for name in SIZED if name in wanted])
         if "faults" in wanted and not faults(running, Path(scratch)):
             raise SystemExit("The cluster differs from one process.")

@@ -3,7 +3,7 @@
 import json
 import random
 from collections import defaultdict, deque
-from itertools import pairwise
+from itertools import pairwise, product
 
 import msgspec
 import pytest
@@ -30,6 +30,7 @@ from tests.support.plain import read_records
 from tests.support.stories import at
 
 KINDS = {"alerts": "surprising,emerging"}
+OUTCOMES = ("told", "joined", "suppressed", "over-budget", "one-voice")
 
 
 class Values(dict):
@@ -100,6 +101,12 @@ def compared(records, shards, lists=None, twice=False, **options):
     assert alerts == by_kind(json.loads(alert.value) for alert in raised)
     for _, (whole, *parts) in alike(engine.counts, *wires.counts(wires.plan.stages[2:])):
         assert entries(in_order(parts)) == entries(whole.scan())
+    announced = wires.stages[wires.plan.announcer].engine.counts
+    for name, subject in product(() if settings.history else settings.relations, OUTCOMES):
+        ours, theirs = (
+            each.table("notes", f"{name}/{subject}") for each in (announced, engine.counts)
+        )
+        assert entries(ours.scan()) == entries(theirs.scan())
     assert not [key for store in wires.stores.values() for key in store.values if b"inbox" in key]
     return alerts, wires
 

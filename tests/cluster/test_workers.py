@@ -6,6 +6,7 @@ from pathlib import Path
 
 from kafka import KafkaConsumer, TopicPartition
 
+from oddpair.web.source import FolderSource
 from tests.cluster.workers import Feed, Workers, digest_of
 from tests.streams.test_board import board, picture
 from tests.streams.test_security import token
@@ -106,9 +107,8 @@ def test_from_one_process_to_two_shards_to_three_and_back(broker, tmp_path):
             workers.catch_up(records[-1]["id"] + 1)
             Path("gathered").rename(f"before-{shards}")
             workers.gather("--retire", *name)
-            if shards == 3:
+            if shards == 3:  # A retired cluster leaves these alone.
                 topic.produce(RECORDS[1800:])
-                wait_for(lambda: workers.metrics()["oddpair_batches_under_way"] == 0)
             workers.stop()
 
     with Service(topic, tmp_path / "gathered", *counted, "--name", f"{topic.name}-1") as service:
@@ -140,7 +140,8 @@ def test_mistakes_are_refused_and_expired_offsets_are_restored(broker, tmp_path)
         workers.running = [first]
         workers.stop()
         assert "has no worker" in refusal("top", "--cluster", *topic.flags, "--name", topic.name)
-        assert digest_of(workers.gather("--name", topic.name))["records"] == 1000
+        page = workers.enter_context(FolderSource(workers.gather("--name", topic.name)))
+        assert page.status().read == 1000
 
         with topic.admin() as admin:
             admin.delete_groups([topic.name])
@@ -149,6 +150,7 @@ def test_mistakes_are_refused_and_expired_offsets_are_restored(broker, tmp_path)
         workers.start()
         workers.catch_up(len(RECORDS))
         assert digest_of(workers.gather("--name", topic.name)) == counts
+        wait_for(lambda: page.status().read == len(RECORDS))
         stages = TopicPartition(f"{topic.name}.stages", 2)
         with closing(KafkaConsumer(bootstrap_servers=topic.brokers)) as consumer:
             wait_for(lambda: consumer.beginning_offsets([stages])[stages] > 0)

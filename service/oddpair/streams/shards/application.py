@@ -2,6 +2,7 @@
 
 import logging
 import time
+import uuid
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -33,6 +34,8 @@ class Host(Protocol):
 
     def let_go(self) -> None: ...
 
+    def note_commit(self, seconds: float) -> None: ...
+
     def handle(self, stage: int, value: bytes, state: Any) -> list[Out]: ...
 
 
@@ -52,7 +55,7 @@ class StagesApplication(Application):
             consumer_group=plan.name,
             state_dir=folder,
             on_message_processed=self._commit_what_was_sent,
-            **_options(milliseconds_in(settings.worker_timeout)),
+            **_options(plan.name, milliseconds_in(settings.worker_timeout)),
         )
         self._plan, self._host, self._has_sent = plan, host, False
         self._start_producer()
@@ -84,7 +87,9 @@ class StagesApplication(Application):
     def _commit_what_was_sent(self, *_: object) -> None:
         """So the next stage need not wait, and no transaction is open during a long step."""
         if self._has_sent:
+            started = time.monotonic()
             self._frame.processing_context.commit_checkpoint(force=True)
+            self._host.note_commit(time.monotonic() - started)
 
     def _on_assign(self, _: Any, topic_partitions: list[Any]) -> None:
         self._host.take_on(
@@ -98,16 +103,20 @@ class StagesApplication(Application):
 
     def _on_lost(self, _: Any, topic_partitions: list[Any]) -> None:
         # Quix would keep its checkpoint, and commit that stale work once it is a member again.
+        vars(self._frame.processing_context)["commit_checkpoint"] = _refuse_to_commit
         self.stop(fail=True)
         self._host.let_go()
         super()._on_lost(_, topic_partitions)
-        raise QuixException("this worker was silent for too long, and others took its stages")
 
     def _setup_signal_handlers(self) -> None:
         """The command has its own."""
 
 
-def _options(timeout_ms: int) -> dict[str, Any]:
+def _refuse_to_commit(**_: bool) -> None:
+    raise QuixException("the group has not heard from this worker, and has taken its stages")
+
+
+def _options(name: str, timeout_ms: int) -> dict[str, Any]:
     def give_up(*_: object) -> bool:
         return False
 
@@ -135,6 +144,7 @@ def _options(timeout_ms: int) -> dict[str, Any]:
             "enable.metrics.push": False,
         },
         "producer_extra_config": {
+            "transactional.id": f"{name}.{uuid.uuid4().hex}",  # So that one prefix grants it.
             "transaction.timeout.ms": timeout_ms,
             "compression.type": "lz4",
             "message.max.bytes": LARGEST_MESSAGE,  # For dead letters.

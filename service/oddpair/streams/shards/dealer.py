@@ -33,6 +33,7 @@ from oddpair.streams.shards.terms import CHARTER, Charter, terms_of
 _log = logging.getLogger(__name__)
 DEALT = b"cluster/dealt"
 POSITIONS = b"topic/"
+_RETIRED = "The cluster has been retired, and takes in nothing more."
 _LEAST_UNDER_WAY = 6
 _TURN_SECONDS = 0.1
 """What is dealt leaves only when the turn is over."""
@@ -56,6 +57,10 @@ class Dealer:
         self._lists = ListFiles(settings)
         self._held_until = 0.0
         self._read()
+
+    @property
+    def done(self) -> int:
+        return self.dealt.sent
 
     def handle(self, message: Message) -> list[Out]:
         if isinstance(message, Piece):
@@ -82,6 +87,8 @@ class Dealer:
         dealt, charter = self._store.get_many([DEALT, CHARTER])
         self.dealt = decoded(dealt, Dealt) if dealt else Dealt()
         self._is_chartered = charter is not None
+        if self.dealt.is_retired:
+            _log.warning(_RETIRED)
         if charter:
             decoded(charter, Charter).check(self._settings)
 
@@ -117,7 +124,7 @@ class Dealer:
         if not hold.is_final or self.dealt.is_retired or not self._is_chartered:
             return []
         self.dealt.is_retired = True
-        _log.info("The cluster has been retired, and takes in nothing more.")
+        _log.warning(_RETIRED)
         return self._send([], {}, Order(terms_of(self._settings), is_last=True))
 
     def _deal(self, messages: list[Any]) -> list[Out]:

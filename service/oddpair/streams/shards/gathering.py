@@ -31,7 +31,7 @@ _PATIENCE_SECONDS = 120
 
 def gather(cluster: Cluster, plan: Plan, settings: Settings, folder: Path, *, retire: bool) -> int:
     """Return how many records the new state holds. The folder changes only once it is whole."""
-    charter = begun(cluster, plan)
+    charter, folder = begun(cluster, plan), folder.resolve()
     _check_replaceable(folder, charter)
     folder.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=f".{folder.name}-", dir=folder.parent) as name:

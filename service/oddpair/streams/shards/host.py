@@ -12,7 +12,9 @@ from threading import Event
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
+from oddpair.errors import BrokerError
 from oddpair.settings import Settings
+from oddpair.settings.units import milliseconds_in
 from oddpair.store.rocks import disk_size
 from oddpair.streams.kafka.cluster import Cluster
 from oddpair.streams.metrics import Metrics, engine_readings, family, lag_reading
@@ -28,6 +30,8 @@ from oddpair.streams.shards.state import PartedStore, Values
 from oddpair.streams.shards.topics import DELETION_DAYS, true_ends
 
 _log = logging.getLogger(__name__)
+_GRACE = 60
+"""The seconds that brokers may take to notice that a transaction has timed out."""
 
 
 class Stages(Collector):
@@ -93,23 +97,14 @@ class Stages(Collector):
             self._metrics.step_seconds.observe(time.monotonic() - started[1])
         return out
 
+    def note_commit(self, seconds: float) -> None:
+        self._metrics.commit_seconds.observe(seconds)
+
     def collect(self) -> Iterator[Metric]:
-        counter, gauge, done = CounterMetricFamily, GaugeMetricFamily, {}
-        for place, stage in self._open.items():
-            if isinstance(stage, Dealer):
-                done[self._plan.label(place)] = stage.dealt.sent
-                under_way = stage.dealt.sent - stage.dealt.done
-                yield gauge("oddpair_batches_under_way", "Dealt, and not yet announced.", under_way)
-                if intake := stage.intake:
-                    yield lag_reading(intake.lags)
-                    yield counter(
-                        "oddpair_lost", "Offsets passed over by --accept-loss.", intake.lost
-                    )
-                continue
-            done[self._plan.label(place)] = stage.progress.done
-            if isinstance(stage, Announcer) and stage.opened:
-                yield from engine_readings(stage.opened)
-                yield from outlets.registry.collect() if (outlets := stage.outlets) else ()
+        counter, gauge, opened = CounterMetricFamily, GaugeMetricFamily, self._open
+        for stage in opened.values():
+            yield from _readings(stage)
+        done = {self._plan.label(place): stage.done for place, stage in opened.items()}
         yield family(gauge, "stage_batches", "Batches finished by each stage here.", "stage", done)
         for name, description, values in (
             ("stage_cpu_seconds", "Processor time in a stage's own code.", self._seconds),
@@ -121,7 +116,8 @@ class Stages(Collector):
         yield gauge("oddpair_state_bytes", "The state folder's size.", size)
         free = shutil.disk_usage(self._root).free
         yield gauge("oddpair_disk_free_bytes", "Room left on the state's disk.", free)
-        yield gauge("oddpair_memory_limit_bytes", "--memory.", self._settings.memory)
+        limit = self._settings.memory * max(1, len(self.assigned or ()))
+        yield gauge("oddpair_memory_limit_bytes", "--memory, for each stage here.", limit)
 
     def _stage(self, place: int, store: PartedStore) -> Dealer | Stage:
         plan, settings = self._plan, self._settings
@@ -146,7 +142,25 @@ class Stages(Collector):
         if not stages:
             return
         ends = true_ends(self._cluster, self._plan.changelog, stages)
+        overdue = time.monotonic() + milliseconds_in(self._settings.worker_timeout) / 1000 + _GRACE
         with closing(self._cluster.consumer()) as consumer:
             while any(at < ends[name] for name, at in consumer.end_offsets(list(ends)).items()):
+                if time.monotonic() > overdue:
+                    raise BrokerError(
+                        f"The brokers have left a transaction open in {self._plan.changelog!r}, "
+                        "past its time-out. Look for it with `kafka-transactions.sh find-hanging`."
+                    )
                 if self._stop.wait(0.2):
                     raise InterruptedError
+
+
+def _readings(stage: Dealer | Stage) -> Iterator[Metric]:
+    if isinstance(stage, Dealer):
+        under_way = stage.dealt.sent - stage.dealt.done
+        yield GaugeMetricFamily("oddpair_batches_under_way", "Dealt, not yet announced.", under_way)
+        if intake := stage.intake:
+            yield lag_reading(intake.lags)
+            yield CounterMetricFamily("oddpair_lost", "Offsets passed over.", intake.lost)
+    elif isinstance(stage, Announcer):
+        yield from engine_readings(engine) if (engine := stage.opened) else ()
+        yield from outlets.registry.collect() if (outlets := stage.outlets) else ()

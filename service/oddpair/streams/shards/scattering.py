@@ -34,6 +34,7 @@ def scatter(cluster: Cluster, plan: Plan, settings: Settings, folder: Path) -> i
     if cluster.describe(plan.topic):
         raise BrokerError(f"There is a cluster called {plan.name!r} already. Pass a new --name.")
     RocksStore.reader(folder).close()  # Says so if there is no state.
+    folder = folder.resolve()
     with ExitStack() as cleanup:
         # As a writer, so that no process is still counting into it.
         source = cleanup.enter_context(closing(RocksStore.writer(folder)))
@@ -65,7 +66,8 @@ class _Splitter:
                 f"The state in {source.folder} has alerts or dead letters that may be unsent. "
                 "Run the command that wrote it once more, and stop it."
             )
-        self._charter = Charter(engine.identity, str(settings.topic), bool(settings.history))
+        may_forget = bool(settings.history or engine.counts.forgotten)
+        self._charter = Charter(engine.identity, str(settings.topic), may_forget)
         self._counts = engine.counts
         self._bare = cleanup.enter_context(closing(self._copy("bare", self._whole.scan())))
         self._empty_the_split_tables()

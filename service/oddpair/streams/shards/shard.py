@@ -9,7 +9,7 @@ from oddpair.store.base import require
 from oddpair.streams.kafka.messages import Layout, MessageReader, dead_letters_of
 from oddpair.streams.shards.parcels import Aside, Counted, Raw, Sequenced, Tokens, to_bytes
 from oddpair.streams.shards.plan import SEQUENCER
-from oddpair.streams.shards.post import Out, parcel
+from oddpair.streams.shards.post import Out, Tray, parcel
 from oddpair.streams.shards.stage import Stage, decoded
 from oddpair.streams.shards.terms import CHARTER, Charter, Terms, under
 
@@ -43,8 +43,12 @@ class Shard(Stage):
         counted = Counted(findings)
         return parcel([self.plan.announcer], "work", self.progress.done, self.place, counted)
 
-    def encode(self, number: int, body: bytes) -> list[Out]:
-        raw = decoded(body, Raw)
+    def open_parcel(self, tray: Tray, number: int, body: bytes) -> list[Out]:
+        if tray == "raw":
+            return self._encode(number, decoded(body, Raw))
+        return super().open_parcel(tray, number, body)
+
+    def _encode(self, number: int, raw: Raw) -> list[Out]:
         _, settings, reader, encoder = self._tools_for(raw)
         records = reader.read(raw.messages)
         encoded, unreadable = encoder.encode(records), len(records.faults)

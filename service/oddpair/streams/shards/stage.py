@@ -19,7 +19,7 @@ from oddpair.settings.units import milliseconds_in
 from oddpair.store.base import Store, require
 from oddpair.streams.shards.parcels import Order, Part
 from oddpair.streams.shards.plan import Plan
-from oddpair.streams.shards.post import Inbox, Message, Out, Piece
+from oddpair.streams.shards.post import Inbox, Message, Out, Piece, Tray
 from oddpair.streams.shards.terms import CHARTER, Charter, Terms, terms_of, under
 
 _log = logging.getLogger(__name__)
@@ -62,6 +62,10 @@ class Stage(ABC):
         self.beat: Callable[[], None] = lambda: None
 
     @property
+    def done(self) -> int:
+        return self.progress.done
+
+    @property
     def engine(self) -> Engine:
         if self.opened is None:
             settings = self.engine_settings(under(self.progress.terms, self.settings))
@@ -89,8 +93,7 @@ class Stage(ABC):
                 out += self.work(parcels)
                 self.commit()
         elif parcels := self.inbox.take(message.tray, message.number, 1):
-            body = parcels[message.sender]
-            out += self.encode(message.number, body) if message.tray == "raw" else self._seed(body)
+            out += self.open_parcel(message.tray, message.number, parcels[message.sender])
         self.inbox.keep()
         return out
 
@@ -102,8 +105,11 @@ class Stage(ABC):
         """Take a message that is no part of a batch."""
         return []
 
-    def encode(self, number: int, body: bytes) -> list[Out]:
-        raise NotImplementedError
+    def open_parcel(self, tray: Tray, number: int, body: bytes) -> list[Out]:
+        """Take a parcel that waits for no turn: entries of the state that a cluster begins with."""
+        self.store.commit(decoded(body, dict[bytes, bytes]))
+        self.progress = Progress.read(self.store)
+        return []
 
     def obey(self, order: Order) -> Engine:
         """Return the engine, as the order wants it."""
@@ -136,12 +142,6 @@ class Stage(ABC):
         if self.opened:
             self.opened.close()
         self.opened = None
-
-    def _seed(self, body: bytes) -> list[Out]:
-        """Take entries of the state that the cluster begins with."""
-        self.store.commit(decoded(body, dict[bytes, bytes]))
-        self.progress = Progress.read(self.store)
-        return []
 
     def _warn_of_other_flags(self) -> None:
         own = terms_of(self.settings)

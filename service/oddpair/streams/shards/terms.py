@@ -37,7 +37,7 @@ class Charter(msgspec.Struct):
         if settings.history and not self.may_forget:
             raise SettingsError(
                 "The cluster began without --history, so its shards have not kept the records. "
-                "Move it to one that has: `oddpair gather --retire`, then `oddpair scatter`."
+                "Move it to one that has: `oddpair gather --retire`, then `scatter --history`."
             )
 
 

@@ -3,9 +3,10 @@
 import logging
 import time
 from collections import deque
-from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
-from threading import Event, Thread
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+from functools import partial
+from threading import Event
 
 from confluent_kafka import KafkaException  # type: ignore[import-untyped]
 from kafka.errors import KafkaError
@@ -22,15 +23,12 @@ from oddpair.streams.metrics import Metrics
 from oddpair.streams.shards import topics
 from oddpair.streams.shards.answering import answering
 from oddpair.streams.shards.application import StagesApplication
+from oddpair.streams.shards.chores import Chores
 from oddpair.streams.shards.folders import own_folder
 from oddpair.streams.shards.host import Stages
-from oddpair.streams.shards.plan import INTAKE, Plan
-from oddpair.streams.shards.post import Tick, pack_message
+from oddpair.streams.shards.plan import Plan
 
 _log = logging.getLogger(__name__)
-_TICK_SECONDS = 0.1
-_LOST_TICK_SECONDS = 5
-_TRIM_SECONDS = 30
 _ANSWERS_SHARE = 8
 _ATTEMPTS = 10
 _STEADY_SECONDS = 600
@@ -57,17 +55,24 @@ def serve_stages(settings: Settings, metrics: Metrics, stop: Event) -> None:
         message = "Joining the cluster %r, which reads %r and publishes to %r."
         _log.info(message, plan.name, names.topic, names.alerts, extra={"event": "started"})
         _log.info("Metrics are at %s/metrics.", metrics.url, extra={"event": "listening"})
-        failures: deque[float] = deque(maxlen=_ATTEMPTS)
-        while not stop.is_set():
-            try:
-                outputs = [names.alerts, names.dead_letters]
-                app = StagesApplication(plan, settings, root, outputs, stages)
-                with _tending(app, cluster, plan, stages, metrics, stop):
-                    app.run(collect=False)
-            except (QuixException, KafkaException, KafkaError) as error:
-                _judge(error, failures, stop)
-            finally:
-                stages.let_go()
+        outputs = [names.alerts, names.dead_letters]
+        application = partial(StagesApplication, plan, settings, root, outputs, stages)
+        _keep_joining(application, Chores(cluster, plan, stages, metrics, stop), stages, stop)
+
+
+def _keep_joining(
+    application: Callable[[], StagesApplication], chores: Chores, stages: Stages, stop: Event
+) -> None:
+    failures: deque[float] = deque(maxlen=_ATTEMPTS)
+    while not stop.is_set():
+        try:
+            with chores.beside(app := application()):
+                app.run(collect=False)
+        # confluent-kafka turns an error in a callback into a SystemError, as it closes.
+        except (QuixException, KafkaException, KafkaError, SystemError) as error:
+            _judge(error, failures, stop)
+        finally:
+            stages.let_go()
 
 
 def _check(cluster: Cluster, plan: Plan, settings: Settings) -> None:
@@ -91,7 +96,7 @@ def _check(cluster: Cluster, plan: Plan, settings: Settings) -> None:
 
 def _judge(error: BaseException, failures: deque[float], stop: Event) -> None:
     """Raise unless joining again may help."""
-    while isinstance(error, QuixException) and error.__cause__:
+    while isinstance(error, QuixException | SystemError) and error.__cause__:
         error = error.__cause__
     if isinstance(error, OddpairError):
         raise error
@@ -104,51 +109,3 @@ def _judge(error: BaseException, failures: deque[float], stop: Event) -> None:
     message = "Joining again. What was not committed will be done again. The cause: %s"
     _log.warning(message, error, extra={"event": "rejoining"})
     stop.wait(recent)
-
-
-@contextmanager
-def _tending(
-    app: StagesApplication,
-    cluster: Cluster,
-    plan: Plan,
-    stages: Stages,
-    metrics: Metrics,
-    stop: Event,
-) -> Iterator[None]:
-    """Beside Quix's loop: send the ticks, delete messages that have been read, and stop it."""
-    has_ended = Event()
-
-    def tend() -> None:
-        producer, due, trim_at = app.get_producer(), dict[int, tuple[int, float]](), 0.0
-        while not has_ended.wait(_TICK_SECONDS):
-            now, assigned = time.monotonic(), stages.assigned or []
-            if stop.is_set():
-                app.stop()
-            producer.poll()
-            for stage in assigned:
-                # One at a time, so that they do not pile up before a busy stage.
-                had, lost_at = due.get(stage, (-1, 0.0))
-                is_timed = stage in (INTAKE, plan.announcer)
-                if (is_timed and stages.ticked[stage] > had) or now > lost_at:
-                    due[stage] = stages.ticked[stage], now + _LOST_TICK_SECONDS
-                    producer.produce(plan.topic, pack_message(Tick()), plan.keys[stage])
-            if not stages.is_busy:
-                metrics.beat()
-            if INTAKE in assigned and now > trim_at:
-                trim_at = now + _TRIM_SECONDS
-                Thread(target=_trim, args=[cluster, plan], daemon=True).start()
-
-    thread = Thread(target=tend, name="oddpair-ticks", daemon=True)
-    thread.start()
-    try:
-        yield
-    finally:
-        has_ended.set()
-        thread.join()
-
-
-def _trim(cluster: Cluster, plan: Plan) -> None:
-    try:
-        topics.trim(cluster, plan)
-    except KafkaError as error:
-        _log.warning("Cannot delete what has been read of %r, which grows: %s", plan.topic, error)
