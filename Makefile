@@ -20,9 +20,11 @@ kafka: $(READY)
 	$(BIN)/python -m tests.support.broker
 
 bench: $(READY).dev
+	$(BIN)/python -m pip install --quiet --editable '.[bench]'
 	$(BIN)/python -m compileall -q service
-	$(BIN)/python -m benchmarks.counting
-	$(BIN)/python -m benchmarks.serving
+	for name in speed interfaces serving queries watching board; do \
+		$(BIN)/python -m benchmarks.$$name || exit; \
+	done
 
 quality: $(READY).dev
 	$(BIN)/python -m benchmarks.emerging
