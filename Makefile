@@ -33,6 +33,7 @@ quality: $(READY).dev
 soak: $(READY).dev
 	$(BIN)/python -m benchmarks.memory
 	$(BIN)/python -m benchmarks.faults
+	$(BIN)/python -m benchmarks.cluster
 
 schemas: $(READY)
 	$(BIN)/python -m oddpair.schemas schemas

@@ -29,7 +29,6 @@ transaction.state.log.replication.factor=1
 transaction.state.log.min.isr=1
 transaction.state.log.num.partitions=1
 group.initial.rebalance.delay.ms=0
-transaction.abort.timed.out.transaction.cleanup.interval.ms=500
 log.cleaner.backoff.ms=200
 log.cleaner.dedupe.buffer.size=4000000
 """

@@ -15,7 +15,7 @@ _log = logging.getLogger(__name__)
 
 def work(settings: Settings, metrics: Metrics, stop: Event) -> int:
     if find_spec("quixstreams") is None:
-        raise SettingsError("--shards needs the extra `cluster`: pip install 'oddpair[cluster]'.")
+        raise SettingsError("--shards needs the extra `cluster`: pip install '.[cluster]'.")
     # A package that Quix imports for its schema registry warns, and turns that warning on itself.
     with warnings.catch_warnings(record=True):
         from oddpair.streams.shards.worker import serve_stages
