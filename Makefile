@@ -8,7 +8,7 @@ demo: $(READY)
 	$(BIN)/oddpair demo
 
 test: $(READY).dev
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 check: $(READY).dev
 	$(BIN)/ruff check .

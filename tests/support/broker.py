@@ -1,5 +1,6 @@
 """A real, single-node Apache Kafka on loopback. `make kafka` runs this module."""
 
+import fcntl
 import shutil
 import signal
 import socket
@@ -64,13 +65,15 @@ def free_port():
 
 
 def classpath():
-    is_fresh = CLASSPATH.exists() and CLASSPATH.stat().st_mtime > POM.stat().st_mtime
-    if not is_fresh or not all(Path(jar).exists() for jar in CLASSPATH.read_text().split(":")):
-        goal = "org.apache.maven.plugins:maven-dependency-plugin:3.6.1:build-classpath"
-        options = ["-q", "-B", "-DincludeScope=runtime", f"-Dmdep.outputFile={CLASSPATH}"]
-        subprocess.run(["mvn", "-f", POM, *options, goal], check=True)
-        CLASSPATH.touch()
-    return CLASSPATH.read_text()
+    with POM.open() as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)  # Tests run side by side, and Maven cannot.
+        is_fresh = CLASSPATH.exists() and CLASSPATH.stat().st_mtime > POM.stat().st_mtime
+        if not is_fresh or not all(Path(jar).exists() for jar in CLASSPATH.read_text().split(":")):
+            goal = "org.apache.maven.plugins:maven-dependency-plugin:3.6.1:build-classpath"
+            options = ["-q", "-B", "-DincludeScope=runtime", f"-Dmdep.outputFile={CLASSPATH}"]
+            subprocess.run(["mvn", "-f", POM, *options, goal], check=True)
+            CLASSPATH.touch()
+        return CLASSPATH.read_text()
 
 
 def certificate(folder, name):
