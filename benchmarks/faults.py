@@ -80,15 +80,13 @@ def during_each_step(broker, state, fault):
         with ExitStack() as pauses:
             for number, step in enumerate(step for step in STEPS if step.startswith("kafka:")):
                 topic, own = Topic(broker), state.with_name(f"state{number}")
-                topic.produce(known.records[:6000])
+                topic.produce(known.records)
                 service = Service(topic, own, *known.flags, command=paused_after(step))
                 pauses.enter_context(while_paused(cleanup.enter_context(service)))
                 runs.append((service, topic, own))
             fault(pauses.close, [service for service, _, _ in runs])
-        for service, topic, own in runs:
-            # Their alerts also end a transaction that a killed broker has left hanging.
-            topic.produce(known.records[6000:])
-            finish(service, topic, own, known)
+        for run in runs:
+            finish(*run, known)
     return f"after each of {len(runs)} steps"
 
 

@@ -1,4 +1,4 @@
-"""`serve` on a real broker: its top rate on the headlines, and its delay at half of that rate."""
+"""`serve` on a real broker: its top rate on the headlines, its restart, and its alerts' delay."""
 
 import gzip
 import json
@@ -15,6 +15,7 @@ from tests.support.broker import Broker
 from tests.support.kafka import Service, Topic
 
 OUTCOMES = "oddpair_records_total"
+ROUNDS = 3
 
 
 def records_read(service):
@@ -34,20 +35,28 @@ def consumer_of(topic, suffix=""):
     return consumer
 
 
-def top_rates(broker, values, folder):
+def top_rates(topic, total, state):
     """Return the records a second of a loop that only polls, and of `serve`, on a backlog."""
-    topic = Topic(broker)
-    topic.produce(values)
     with consumer_of(topic) as consumer:
         started, count = time.perf_counter(), 0
-        while count < len(values):
+        while count < total:
             count += sum(map(len, consumer.poll(100, 10_000).values()))
-        bare = len(values) / (time.perf_counter() - started)
-    with Service(topic, folder / "backlog") as service:
+        bare = total / (time.perf_counter() - started)
+    with Service(topic, state) as service:
         service.wait_until_ready()
         started, before = time.perf_counter(), records_read(service)
-        wait_for_all(service, len(values))
-        return bare, (len(values) - before) / (time.perf_counter() - started)
+        wait_for_all(service, total)
+        return bare, (total - before) / (time.perf_counter() - started)
+
+
+def restarts(topic, state):
+    """`top_rates` kills its service at the end of the backlog, before it has folded."""
+    for after in ("SIGKILL", "SIGTERM"):
+        started = time.perf_counter()
+        with Service(topic, state) as service:
+            service.wait_until_ready()
+            yield after, f"{time.perf_counter() - started:.1f}"
+            service.stop()
 
 
 def send_evenly(topic, values, rate, start):
@@ -86,7 +95,13 @@ def main():
     with gzip.open(stream("headlines")) as lines:
         values = lines.read().splitlines()
     with tempfile.TemporaryDirectory() as folder, Broker(Path(folder)) as broker:
-        bare, rate = top_rates(broker, values, Path(folder))
+        rounds = []
+        for number in range(ROUNDS):
+            topic, state = Topic(broker), Path(folder, f"backlog{number}")
+            topic.produce(values)
+            rounds.append(top_rates(topic, len(values), state))
+        table(["A restart after", "Ready in, s"], restarts(topic, state))
+        bare, rate = np.median(rounds, axis=0)
         rates = {"a loop that only polls": bare, "oddpair serve": rate}
         lines = [[name, f"{own:,.0f}", f"{own / bare:.2f}"] for name, own in rates.items()]
         table(["Reader", "Records a second", "Ratio"], lines)
