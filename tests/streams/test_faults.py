@@ -11,6 +11,7 @@ from contextlib import ExitStack
 
 import pytest
 from kafka import KafkaProducer, TopicPartition
+from kafka.admin import ConfigResource
 
 from oddpair import Snapshot
 from tests.support.commands import oddpair, wait_for
@@ -133,6 +134,39 @@ def test_a_broker_that_dies_at_the_start_or_in_a_transaction_changes_nothing(
     finish(publishing)
     known.check(topic, state)
     known.check(other, state.with_name("other"))
+
+
+@pytest.mark.parametrize("then", ["running", "stopped", "killed"])
+def test_a_commit_that_a_partition_was_not_told_of_is_ended(topic, state, known, serving, then):
+    """The first producer leaves its partitions out of its commits, as a restarting broker may."""
+    manager = "kafka.producer.transaction_manager:TransactionManager"
+    unlisted = (
+        "lambda self, at, first={}: self._partitions_in_transaction.add(at)"
+        " if first.setdefault(0, self) is self else original(self, at)"
+    )
+
+    def verify(value):
+        checking = {"transaction.partition.verification.enable": value}
+        with topic.admin() as admin:
+            admin.alter_configs([ConfigResource("BROKER", "1", checking)])
+
+    topic.produce(known.records)
+    verify("false")
+    try:
+        service = serving(
+            command=changed(f"{manager}.maybe_add_partition_to_transaction", unlisted)
+        )
+        service.catch_up(8000)
+    finally:
+        verify("true")
+    if then == "stopped":
+        service.stop()
+    elif then == "killed":
+        service.process.kill()
+        service.process.wait()
+        serving().wait_until_ready()
+    known.check(topic, state)
+    assert then != "running" or "hanging" in [entry["event"] for entry in service.entries()]
 
 
 def test_the_probes_fail_while_the_broker_is_frozen(broker, topic, state, known, serving):

@@ -88,6 +88,7 @@ class Loop:
                     break
             if not self._reader.held:
                 self._publish(now=True)
+                self._publisher.check(now=True)
         if self._is_started() and not self._reader.held:
             self._commit(fold=True)
 
@@ -110,6 +111,7 @@ class Loop:
             self._commit(fold=False)
         self._rest_refits()
         self._publish(now=has_caught_up)
+        self._publisher.check(now=False)
         if self._is_started() and self._outlets.tend():
             self._commit(fold=False)
 

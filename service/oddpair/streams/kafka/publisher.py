@@ -4,9 +4,11 @@ All unsent letters go in one transaction, with a `Marker`. At the start, and aft
 
 1. Refuse the marker of another state or process, before disturbing whoever wrote it.
 2. Fence earlier producers, which commits or aborts their open transaction.
-3. Read the marker again, and drop the letters up to it.
+3. End a commit that the brokers have left `Hanging`.
+4. Read the marker again, and drop the letters up to it.
 """
 
+import logging
 import time
 import uuid
 from collections.abc import Callable
@@ -21,11 +23,13 @@ from kafka.errors import KafkaError, KafkaTimeoutError
 
 from oddpair.errors import BrokerError
 from oddpair.streams.kafka.cluster import LARGEST_MESSAGE, Cluster, first_refused
+from oddpair.streams.kafka.hanging import Hanging
 from oddpair.streams.kafka.marker import HEADER, Marker, marker_in_group, marker_in_topics
 from oddpair.streams.kafka.names import Names
 from oddpair.streams.kafka.patience import Result, bounded, retry
 from oddpair.streams.outbox import Outbox, Outboxes
 
+_log = logging.getLogger(__name__)
 _AT_ONCE = 2000
 _SENDING_SECONDS = 45
 _SLOW_SECONDS = 5
@@ -43,6 +47,7 @@ class Publisher:
         self._state = state
         self._topics = {outboxes.alerts: names.alerts, outboxes.dead_letters: names.dead_letters}
         self._stop = stop
+        self._hanging = Hanging(cluster, names)
         self._run = uuid.uuid4().hex
         self._producer: Any = None
         self._has_started = self._has_topics = False
@@ -64,6 +69,15 @@ class Publisher:
         marker = Marker(self._state, {}, offsets, checked, self._names.group, topic_id, self._run)
         topics = " or ".join(map(repr, self._topics.values()))
         self._retry(f"publish to {topics}", partial(self._transact, marker))
+
+    def check(self, *, now: bool) -> None:
+        """See to it that readers get what was published. `now` is for the last time."""
+        if self._hanging.is_likely(now=now):
+            if not now:
+                message = "An open transaction keeps readers from new alerts. Ending it if ours."
+                _log.warning(message, extra={"event": "hanging"})
+            self.close()
+            self.start()
 
     def close(self) -> None:
         producer, self._producer, self._has_topics = self._producer, None, False
@@ -105,6 +119,7 @@ class Publisher:
 
     def _send(self, producer: Any, outbox: Outbox, first: int, marker: Marker) -> None:
         letters, futures = outbox.unsent[first : first + _AT_ONCE], []
+        self._hanging.is_possible = True
         for number, letter in enumerate(letters, outbox.sent + first + 1):
             stamp = f"{marker.state}:{number}".encode()
             headers = [*letter.headers, (_STAMP, stamp)]
@@ -124,8 +139,10 @@ class Publisher:
     def _connect(self) -> None:
         cluster, names = self._cluster, self._names
         self._refuse_another(self._wait(marker_in_group, cluster, names))
+        self._wait(self._hanging.before_fencing)
         self._producer = cluster.producer(transactional_id=names.group, linger_ms=5)
         self._wait(self._producer.init_transactions)
+        self._wait(self._hanging.end, self._producer)
         self._settle()
         marker = self._wait(marker_in_group, cluster, names)
         self._refuse_another(marker)
