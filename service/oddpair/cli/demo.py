@@ -49,7 +49,7 @@ def main(arguments: argparse.Namespace) -> int:
 
 
 def _show(settings: Settings) -> int:
-    from oddpair.web.probes import listening
+    from oddpair.web.listening import listening
     from oddpair.web.source import Source
 
     assert settings.state

@@ -20,7 +20,7 @@ from oddpair.streams.kafka.names import Names
 from oddpair.streams.kafka.patience import GaveWayError, retry
 from oddpair.streams.kafka.service import serve
 from oddpair.streams.metrics import Metrics
-from oddpair.web.probes import listening
+from oddpair.web.listening import listening
 
 _log = logging.getLogger(__name__)
 

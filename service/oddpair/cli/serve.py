@@ -15,7 +15,7 @@ from oddpair.settings.operating import DEFAULT_STATE
 from oddpair.store.rocks import RocksStore
 from oddpair.streams.kafka.service import serve
 from oddpair.streams.metrics import Metrics
-from oddpair.web.probes import listening
+from oddpair.web.listening import listening
 from oddpair.web.source import Source
 
 _log = logging.getLogger(__name__)

@@ -5,7 +5,7 @@ import argparse
 from oddpair.cli.flags import load_settings
 from oddpair.cli.terminal import say, stop_on_signals
 from oddpair.settings.operating import DEFAULT_STATE
-from oddpair.web.probes import listening
+from oddpair.web.listening import listening
 from oddpair.web.source import FolderSource
 
 

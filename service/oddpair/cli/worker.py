@@ -8,7 +8,7 @@ from threading import Event
 from oddpair.errors import SettingsError
 from oddpair.settings import Settings
 from oddpair.streams.metrics import Metrics
-from oddpair.web.probes import listening
+from oddpair.web.listening import listening
 
 _log = logging.getLogger(__name__)
 

@@ -46,15 +46,6 @@ class Metrics:
         ready = Gauge("oddpair_ready", "Whether /readyz passes.", registry=registry)
         ready.set_function(self.is_ready)
 
-    def watch(
-        self,
-        engine: Engine,
-        store: RocksStore,
-        outboxes: Outboxes,
-        backlog: Callable[[], Backlog],
-    ) -> None:
-        self.registry.register(_Readings(engine, store, outboxes, backlog))
-
     def beat(self) -> None:
         """Note that the service's loop is turning."""
         self._beaten = time.monotonic()
@@ -72,7 +63,7 @@ class Metrics:
         return self._beaten is not None and self.is_healthy() and self.is_connected()
 
 
-class _Readings(Collector):
+class Readings(Collector):
     """What the service keeps count of anyway, read when Prometheus asks."""
 
     def __init__(

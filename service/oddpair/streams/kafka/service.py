@@ -16,7 +16,7 @@ from oddpair.streams.kafka.names import Names
 from oddpair.streams.kafka.outlets import Outlets
 from oddpair.streams.kafka.patience import GaveWayError, retry
 from oddpair.streams.kafka.publisher import Publisher
-from oddpair.streams.metrics import Metrics
+from oddpair.streams.metrics import Metrics, Readings
 from oddpair.streams.outbox import Outboxes
 
 _log = logging.getLogger(__name__)
@@ -43,7 +43,7 @@ def serve(
         outlets = Outlets(engine, outboxes, cluster, metrics.registry)
         cleanup.callback(outlets.close)
         loop = Loop(engine, intake, outboxes, publisher, outlets, metrics)
-        metrics.watch(engine, store, outboxes, loop.backlog)
+        metrics.registry.register(Readings(engine, store, outboxes, loop.backlog))
         metrics.is_connected = lambda: intake.is_connected and not publisher.is_failing
         facts = {"event": "started", "state": engine.identity.id, "records": engine.counts.records}
         message = "Reading %r, and publishing to %r, as %r."
