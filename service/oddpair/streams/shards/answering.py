@@ -21,7 +21,7 @@ from oddpair.queries.view import View
 from oddpair.relations import RELATIONS
 from oddpair.settings.base import validated
 from oddpair.streams.kafka.cluster import Cluster
-from oddpair.streams.shards.asking import Question, Rank, Reply, heard, listen
+from oddpair.streams.shards.asking import Question, Rank, Reply, heard, listen, tell
 from oddpair.streams.shards.folders import StageFolder
 from oddpair.streams.shards.plan import Plan
 from oddpair.streams.shards.post import parcel
@@ -123,7 +123,7 @@ class _Answerer:
                     key = question.number, shard
                     if key not in self._answered and (reply := self._reply(question, shard)):
                         for _, letter in parcel([0], "reply", question.number, shard, reply):
-                            producer.send(self._plan.questions, letter.value).get()
+                            tell(producer, self._plan, letter.value)
                         self._answered.append(key)
 
     def _reply(self, question: Question, shard: int) -> Reply | None:

@@ -60,6 +60,11 @@ def listen(consumer: Any, plan: Plan) -> None:
     consumer.seek(name, consumer.end_offsets([name])[name])
 
 
+def tell(producer: Any, plan: Plan, value: bytes | None) -> None:
+    """Write where `listen` reads. The topic has as many partitions as the brokers' default."""
+    producer.send(plan.questions, value, partition=0).get()
+
+
 def heard(consumer: Any) -> list[Question | Piece]:
     return [unpack_talk(message.value) for some in consumer.poll(200).values() for message in some]
 
@@ -77,7 +82,7 @@ def ask(cluster: Cluster, plan: Plan, question: Question, seconds: float, stop: 
         listen(consumer, plan)
         while (now := time.monotonic()) < deadline and not stop.is_set():
             if now > repeat_at:
-                producer.send(plan.questions, msgspec.msgpack.encode(question)).get(seconds)
+                tell(producer, plan, msgspec.msgpack.encode(question))
                 repeat_at = now + _REPEAT_SECONDS
             for piece in heard(consumer):
                 if isinstance(piece, Piece) and piece.number == question.number:
