@@ -4,11 +4,16 @@ from contextlib import closing
 
 import msgspec
 import pytest
+from kafka import TopicPartition
 
 from oddpair.settings import Settings
 from oddpair.streams.kafka.cluster import Cluster
 from oddpair.streams.shards.asking import Question, heard, listen, tell
+from oddpair.streams.shards.dealer import Dealer
 from oddpair.streams.shards.plan import Plan
+from oddpair.streams.shards.post import Tick
+from oddpair.streams.shards.state import PartedStore
+from tests.cluster.test_stages import Values
 from tests.support.commands import wait_for
 from tests.support.kafka import Topic
 
@@ -42,3 +47,24 @@ def test_questions_are_heard_where_topics_get_several_partitions(broker, cluster
         for question in asked:
             tell(producer, plan, msgspec.msgpack.encode(question))
         wait_for(lambda: found.extend(heard(consumer)) or found == asked, 20)
+
+
+def tick_until(dealer, condition):
+    wait_for(lambda: dealer.handle(Tick()) is not None and condition(), 20)
+
+
+def test_offsets_without_records_may_expire_once_passed(topic, settings, cluster, plan):
+    store = PartedStore(Values())
+    topic.produce([{"text": "otter fountain"}])
+    with closing(cluster.producer(transactional_id=topic.name)) as producer:
+        producer.init_transactions()
+        with closing(Dealer(plan, settings, store, cluster)) as dealer:
+            tick_until(dealer, lambda: dealer.done)
+            producer.begin_transaction()
+            producer.send(topic.name, b"aborted").get()
+            producer.abort_transaction()
+            tick_until(dealer, lambda: dealer.intake.offsets == {0: 3})
+    cluster.admin.delete_records({TopicPartition(topic.name, 0): 3})
+    topic.produce([{"text": "otter pond"}])
+    with closing(Dealer(plan, settings, store, cluster)) as dealer:
+        tick_until(dealer, lambda: dealer.intake.offsets == {0: 4})

@@ -56,6 +56,7 @@ class Dealer:
         self._cluster = cluster
         self._lists = ListFiles(settings)
         self._held_until = 0.0
+        self._saved: dict[int, int] | None = None
         self._read()
 
     @property
@@ -70,11 +71,13 @@ class Dealer:
         if isinstance(message, Done):
             self.dealt.done = message.number
         out = self._hold(message) if isinstance(message, Hold) else []
-        if self.intake is None and self._is_chartered and self._has_room():
-            out += self._deal([])  # So that new flags and lists do not wait for a record.
         until = time.monotonic() + _TURN_SECONDS
         while time.monotonic() < until and self._has_room() and (messages := self._take()):
             out += self._deal(messages)
+        # New flags and lists do not wait for a record. Nor do positions that have passed an aborted
+        # transaction or an accepted loss, or the next worker here would find those offsets gone.
+        if self._is_chartered and self._has_room() and self._open().offsets != self._saved:
+            out += self._deal([])
         if self.dealt.sent:
             self._store.commit({DEALT: msgspec.msgpack.encode(self.dealt)})
         return out
@@ -135,6 +138,7 @@ class Dealer:
         out = [] if self._is_chartered else self._found(parts[0])
         self._lists.refresh(engine)
         intake.save()
+        self._saved = intake.offsets
         positions = {k: v for k, v in engine.changes.puts.items() if k.startswith(POSITIONS)}
         for part in parts:
             lists = None if engine.lists is self._sent_lists else engine.lists
