@@ -7,6 +7,7 @@ import pytest
 from kafka import TopicPartition
 
 from oddpair.settings import Settings
+from oddpair.streams.kafka import intake
 from oddpair.streams.kafka.cluster import Cluster
 from oddpair.streams.shards.asking import Question, heard, listen, tell
 from oddpair.streams.shards.dealer import Dealer
@@ -68,3 +69,16 @@ def test_offsets_without_records_may_expire_once_passed(topic, settings, cluster
     topic.produce([{"text": "otter pond"}])
     with closing(Dealer(plan, settings, store, cluster)) as dealer:
         tick_until(dealer, lambda: dealer.intake.offsets == {0: 4})
+
+
+def test_the_lag_grows_while_a_stage_stalls(topic, settings, cluster, plan, monkeypatch):
+    monkeypatch.setattr(intake, "_SURVEY_SECONDS", 0)
+    monkeypatch.setattr("oddpair.streams.shards.dealer._LEAST_UNDER_WAY", 0)
+    store, record = PartedStore(Values()), {"text": "otter fountain"}
+    topic.produce([record])
+    for lag in (5, 10):  # The second as after a rebalance.
+        with closing(Dealer(plan, settings, store, cluster)) as dealer:
+            tick_until(dealer, lambda: dealer.done)
+            topic.produce([record] * 5)
+            tick_until(dealer, lambda lag=lag: dealer.intake.lags == {0: lag})
+            assert dealer.done == 1
