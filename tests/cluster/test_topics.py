@@ -4,16 +4,20 @@ from contextlib import closing
 
 import msgspec
 import pytest
-from kafka import TopicPartition
+from kafka import OffsetAndMetadata, TopicPartition
 
+from oddpair.errors import BrokerError
 from oddpair.settings import Settings
 from oddpair.streams.kafka import intake
 from oddpair.streams.kafka.cluster import Cluster
+from oddpair.streams.shards import topics
 from oddpair.streams.shards.asking import Question, heard, listen, tell
 from oddpair.streams.shards.dealer import Dealer
-from oddpair.streams.shards.plan import Plan
+from oddpair.streams.shards.plan import INTAKE, Plan
 from oddpair.streams.shards.post import Tick
+from oddpair.streams.shards.scattering import scatter
 from oddpair.streams.shards.state import PartedStore
+from oddpair.streams.shards.terms import CHARTER
 from tests.cluster.test_stages import Values
 from tests.support.commands import wait_for
 from tests.support.kafka import Topic
@@ -82,3 +86,25 @@ def test_the_lag_grows_while_a_stage_stalls(topic, settings, cluster, plan, monk
             topic.produce([record] * 5)
             tick_until(dealer, lambda lag=lag: dealer.intake.lags == {0: lag})
             assert dealer.done == 1
+
+
+@pytest.mark.parametrize("lost", ["topic", "changelog"])
+def test_a_lost_topic_is_not_replaced_by_an_empty_one(topic, settings, cluster, plan, lost):
+    topics.create(cluster, plan)
+    topic.produce([{"text": "otter fountain"}])
+    with closing(Dealer(plan, settings, store := PartedStore(Values()), cluster)) as dealer:
+        tick_until(dealer, lambda: dealer.done)
+    with closing(cluster.producer()) as producer:
+        key = plan.keys[INTAKE] + b"|" + CHARTER
+        producer.send(plan.changelog, store.values[CHARTER], key, partition=INTAKE).get()
+    topics.check_whole(cluster, plan)
+    if lost == "changelog":  # The other's offsets go with it.
+        read = {TopicPartition(plan.topic, INTAKE): OffsetAndMetadata(0, "")}
+        cluster.admin.alter_group_offsets(plan.name, read)
+    cluster.admin.delete_topics([name := getattr(plan, lost)])
+    wait_for(lambda: not cluster.describe(name))
+    with pytest.raises(BrokerError, match=f"The topic {name!r}.* is gone"):
+        topics.check_whole(cluster, plan)
+    with pytest.raises(BrokerError, match="already"):
+        scatter(cluster, plan, settings, None)
+    assert topics.existing(cluster, plan.name).stages == plan.stages

@@ -31,7 +31,7 @@ _FOR_COUNTING = (IDENTITY, b"folded", b"block/", b"names/", b"journal", b"alerts
 def scatter(cluster: Cluster, plan: Plan, settings: Settings, folder: Path) -> int:
     """Return how many records the state holds. Its folder is left as it was."""
     cluster.require(str(settings.topic))
-    if cluster.describe(plan.topic):
+    if cluster.describe(plan.topic) or cluster.describe(plan.changelog):
         raise BrokerError(f"There is a cluster called {plan.name!r} already. Pass a new --name.")
     RocksStore.reader(folder).close()  # Says so if there is no state.
     folder = folder.resolve()

@@ -33,8 +33,8 @@ _COMPACTED = {
 
 
 def existing(cluster: Cluster, name: str) -> Plan:
-    topic = Plan(name, 1).topic
-    if (facts := cluster.describe(topic)) is None:
+    named = Plan(name, 1)
+    if (facts := cluster.describe(named.topic) or cluster.describe(named.changelog)) is None:
         topics = cluster.admin.list_topics()
         names = [each.removesuffix(".stages") for each in topics if each.endswith(".stages")]
         hint = (
@@ -42,6 +42,24 @@ def existing(cluster: Cluster, name: str) -> Plan:
         )
         raise BrokerError(f"There is no cluster called {name!r} at {cluster.address}.{hint}")
     return Plan(name, len(facts.partitions) - OTHER_STAGES)
+
+
+def check_whole(cluster: Cluster, plan: Plan) -> None:
+    """Refuse a cluster that has lost one of its topics, which `create` would bring back empty."""
+    has_run = any(name.topic == plan.topic for name in committed(cluster, plan))
+    if not cluster.describe(plan.changelog):
+        if has_run:
+            raise BrokerError(
+                f"The topic {plan.changelog!r}, which held the cluster's state, is gone. `oddpair "
+                "scatter` a gathered folder under a new --name. To count and alert from the start "
+                "again, just pass a new --name."
+            )
+    # The changelog's entries name offsets of the lost topic, so Quix would skip them.
+    elif charter_of(cluster, plan) and not cluster.describe(plan.topic):
+        raise BrokerError(
+            f"The topic {plan.topic!r} is gone. Run `oddpair gather`, and then `oddpair scatter` "
+            "under a new --name."
+        )
 
 
 def create(cluster: Cluster, plan: Plan) -> None:

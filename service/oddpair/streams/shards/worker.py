@@ -88,6 +88,7 @@ def _check(cluster: Cluster, plan: Plan, settings: Settings) -> None:
             "on from its state, run `oddpair scatter`. To count and alert from the start again, "
             "pass a new --name."
         )
+    topics.check_whole(cluster, plan)
     topics.create(cluster, plan)
     if charter := topics.charter_of(cluster, plan):
         charter.check(settings)
