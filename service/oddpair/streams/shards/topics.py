@@ -127,7 +127,9 @@ def charter_of(cluster: Cluster, plan: Plan) -> Charter | None:
 def begun(cluster: Cluster, plan: Plan) -> Charter:
     if charter := charter_of(cluster, plan):
         return charter
-    raise BrokerError(f"The cluster {plan.name!r} has not begun to count. Start a worker.")
+    raise BrokerError(
+        f"The cluster {plan.name!r} has not begun to count. It needs a worker, and a first record."
+    )
 
 
 def send(producer: Any, plan: Plan, out: list[Out]) -> None:
