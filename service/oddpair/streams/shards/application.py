@@ -21,6 +21,8 @@ from oddpair.streams.shards.post import Out
 
 LONGEST_STEP_MS = 1_800_000
 _QUEUED_KIB = 16 << 10
+_START_SECONDS = 30
+"""How long to try to reach Kafka. No signal is heard meanwhile."""
 
 
 # After a recovery that was cut short, Quix advises a repair that would damage these states.
@@ -74,7 +76,7 @@ class StagesApplication(Application):
         wrapper = self._producer._producer
         wrapper._inner_producer = producer = Producer(wrapper._producer_config)
         producer.poll(0)
-        producer.init_transactions()
+        producer.init_transactions(_START_SECONDS)
 
     def _handle(self, value: bytes, state: Any) -> list[Out]:
         out = self._host.handle(message_context().partition or 0, value, state)
