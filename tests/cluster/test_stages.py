@@ -17,11 +17,13 @@ from oddpair.store.scratch import ScratchStore
 from oddpair.streams.kafka.messages import MessageReader
 from oddpair.streams.shards import state
 from oddpair.streams.shards.announcer import Announcer
+from oddpair.streams.shards.gathering import are_level
 from oddpair.streams.shards.parcels import Input, Order, Raw
 from oddpair.streams.shards.plan import INTAKE, SEQUENCER, Plan
 from oddpair.streams.shards.post import parcel, unpack_message
 from oddpair.streams.shards.sequencer import Sequencer
 from oddpair.streams.shards.shard import Shard
+from oddpair.streams.shards.stage import Progress
 from oddpair.streams.shards.state import PartedStore
 from oddpair.streams.shards.tables import alike, in_order
 from oddpair.streams.shards.terms import CHARTER, Charter, terms_of
@@ -56,8 +58,8 @@ class Wires:
         kind = Sequencer if place == SEQUENCER else Shard
         return kind(place, self.plan, self.settings, self.stores[place])
 
-    def deal(self, number, messages, lists):
-        raw = Raw(Order(terms_of(self.settings), lists), "json", messages, {})
+    def deal(self, number, messages, lists, positions=None):
+        raw = Raw(Order(terms_of(self.settings), lists), "json", messages, positions or {})
         encoder = self.plan.shards[number % len(self.plan.shards)]
         self.post(INTAKE, parcel([encoder], "raw", number, INTAKE, raw) * (1 + self.twice))
 
@@ -170,6 +172,19 @@ def test_long_parcels_and_values_travel_in_parts_and_a_repeat_counts_once(monkey
     _, wires = compared(crowds(2000), 2, twice=True, basket="tags")
     values = wires.stores[wires.plan.announcer].values
     assert max(map(len, values.values())) == 5001
+
+
+def test_no_copy_is_gathered_between_the_batches_of_one_poll():
+    """Only the last has the positions, so such a copy would count the others again."""
+    settings = Settings(topic="in", board_topic="none", **KINDS)
+    wires = Wires(settings, 2, Engine(ScratchStore(), settings).identity)
+    for number, positions in enumerate([{}, {b"topic/in": b"2"}], 1):
+        message = Input(b'{"text": "otter pond"}', 0, None, [], "in", 0, number)
+        wires.deal(number, [message], None, positions)
+        wires.run()
+        progress = list(map(Progress.read, wires.stores.values()))
+        assert {each.done for each in progress} == {number}
+        assert are_level(progress) == bool(positions)
 
 
 def test_a_value_that_shrinks_leaves_no_parts(monkeypatch):

@@ -43,6 +43,7 @@ class Announcer(Stage):
         engine.tally.update(sequenced.tally | aside.tally)
         for key, value in aside.positions.items():
             engine.changes.put(key, value)
+        self.progress.lacks_positions = not (aside.positions or sequenced.order.is_last)
         return self._send(self._announce(sequenced, aside, counted), aside.dead_letters)
 
     def heed(self, message: Message) -> list[Out]:

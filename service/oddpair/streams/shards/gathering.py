@@ -49,6 +49,12 @@ def gather(cluster: Cluster, plan: Plan, settings: Settings, folder: Path, *, re
     return records
 
 
+def are_level(progress: list[Progress]) -> bool:
+    """Whether the stages end at one batch, after which the input can be taken up again."""
+    done = {each.done for each in progress}
+    return len(done) == 1 and min(done) > 0 and not any(each.lacks_positions for each in progress)
+
+
 def _level(mirror: Mirror, cluster: Cluster, plan: Plan, *, retire: bool) -> None:
     """Read until all copies end at one batch. For that the intake may have to wait a moment."""
     before, deadline = set[int](), 0.0
@@ -56,10 +62,9 @@ def _level(mirror: Mirror, cluster: Cluster, plan: Plan, *, retire: bool) -> Non
         while True:
             mirror.catch_up()
             progress = list(map(Progress.read, mirror.stores.values()))
-            done = {each.done for each in progress}
-            if len(done) == 1 and min(done) and (progress[-1].is_retired or not retire):
+            if are_level(progress) and (progress[-1].is_retired or not retire):
                 return
-            if done != before:
+            if (done := {each.done for each in progress}) != before:
                 before, deadline = done, time.monotonic() + _PATIENCE_SECONDS
             if time.monotonic() > deadline:
                 raise BrokerError(

@@ -36,6 +36,8 @@ class Progress(msgspec.Struct):
     kept_since: int = NO_TIME
     """From this time on, the journal is sure to have every record."""
     is_retired: bool = False
+    lacks_positions: bool = False
+    """Whether the announcer has counted past its input positions, which a later batch brings."""
 
     @classmethod
     def read(cls, store: Store) -> "Progress":
