@@ -47,15 +47,22 @@ class Dealt(msgspec.Struct):
     """Whether `scatter` has more to send."""
 
 
+class _Intake(Intake):
+    def survey(self) -> None:
+        """Keep the lag true while nothing is taken."""
+        self._survey(now=False)
+
+
 class Dealer:
     def __init__(self, plan: Plan, settings: Settings, store: Store, cluster: Cluster) -> None:
-        self.intake: Intake | None = None
+        self.intake: _Intake | None = None
         self._plan = plan
         self._settings = settings
         self._store = store
         self._cluster = cluster
         self._lists = ListFiles(settings)
         self._held_until = 0.0
+        self._saved: dict[int, int] | None = None
         self._read()
 
     @property
@@ -70,11 +77,15 @@ class Dealer:
         if isinstance(message, Done):
             self.dealt.done = message.number
         out = self._hold(message) if isinstance(message, Hold) else []
-        if self.intake is None and self._is_chartered and self._has_room():
-            out += self._deal([])  # So that new flags and lists do not wait for a record.
         until = time.monotonic() + _TURN_SECONDS
         while time.monotonic() < until and self._has_room() and (messages := self._take()):
             out += self._deal(messages)
+        # New flags and lists do not wait for a record. Nor do positions that have passed an aborted
+        # transaction or an accepted loss, or the next worker here would find those offsets gone.
+        if self._is_chartered and self._has_room() and self._open().offsets != self._saved:
+            out += self._deal([])
+        if self._is_chartered and not self._has_room() and not self.dealt.is_retired:
+            self._open().survey()
         if self.dealt.sent:
             self._store.commit({DEALT: msgspec.msgpack.encode(self.dealt)})
         return out
@@ -100,12 +111,12 @@ class Dealer:
         inbox.keep()
         self._read()
 
-    def _open(self) -> Intake:
+    def _open(self) -> _Intake:
         if self.intake is None:
             settings, is_new = self._settings, not self._is_chartered
             self._engine = Engine(self._store, settings.model_copy(update={"alerts": ()}))
             self._reader = MessageReader(settings, layout_of(settings), is_new=is_new)
-            self.intake = Intake(self._cluster, self._engine, str(settings.topic))
+            self.intake = _Intake(self._cluster, self._engine, str(settings.topic))
             # The first batch after a start carries the lists, whether or not they have changed.
             self._sent_lists: Lists | None = None
         return self.intake
@@ -135,6 +146,7 @@ class Dealer:
         out = [] if self._is_chartered else self._found(parts[0])
         self._lists.refresh(engine)
         intake.save()
+        self._saved = intake.offsets
         positions = {k: v for k, v in engine.changes.puts.items() if k.startswith(POSITIONS)}
         for part in parts:
             lists = None if engine.lists is self._sent_lists else engine.lists
