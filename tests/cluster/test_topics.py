@@ -19,7 +19,7 @@ from oddpair.streams.shards.scattering import scatter
 from oddpair.streams.shards.state import PartedStore
 from oddpair.streams.shards.terms import CHARTER
 from tests.cluster.test_stages import Values
-from tests.support.commands import wait_for
+from tests.support.commands import refusal, wait_for
 from tests.support.kafka import Topic
 
 
@@ -52,6 +52,12 @@ def test_questions_are_heard_where_topics_get_several_partitions(broker, cluster
         for question in asked:
             tell(producer, plan, msgspec.msgpack.encode(question))
         wait_for(lambda: found.extend(heard(consumer)) or found == asked, 20)
+
+
+def test_one_process_is_refused_a_clusters_name(topic, cluster, plan):
+    topics.create(cluster, plan)
+    message = refusal("serve", *topic.flags, "--name", plan.name, "--listen", "127.0.0.1:0")
+    assert "Pass its --shards" in message
 
 
 def tick_until(dealer, condition):

@@ -103,7 +103,7 @@ class Intake:
             polled = self._poll(wait_ms)
             for name, messages in polled.items():
                 self._partitions[name.partition].messages += messages
-            self._survey(now=bool(polled) and len(self._partitions) > 1)
+            self.survey(now=bool(polled) and len(self._partitions) > 1)
             taken = self._next_in_order(self.replay)
         except LogTruncationError as error:
             self._check_topic()
@@ -116,6 +116,22 @@ class Intake:
                 f"{_STUCK_SECONDS} seconds. Look at the broker's log and quotas, and start again."
             )
         return taken
+
+    def survey(self, *, now: bool = False) -> None:
+        """Find the partitions' ends and, now and then, new partitions."""
+        is_due = time.monotonic() - self._surveyed > _SURVEY_SECONDS
+        if not (now or is_due):
+            return
+        try:
+            self._find_ends()
+            is_connected = True
+        except KafkaError:
+            is_connected = False
+        self._note(is_connected=is_connected)
+        if is_due:
+            with suppress(KafkaError):
+                self._check_topic()
+            self._surveyed = time.monotonic()
 
     def save(self) -> None:
         """Have the next commit hold the positions after the messages taken."""
@@ -187,22 +203,6 @@ class Intake:
             times = own_times(records, self._engine.settings.time, self._engine.settings.dates)
             partition.times = np.append(partition.times, or_arrivals(times, records))
         return partition.times
-
-    def _survey(self, *, now: bool) -> None:
-        """Find the partitions' ends and, now and then, new partitions."""
-        is_due = time.monotonic() - self._surveyed > _SURVEY_SECONDS
-        if not (now or is_due):
-            return
-        try:
-            self._find_ends()
-            is_connected = True
-        except KafkaError:
-            is_connected = False
-        self._note(is_connected=is_connected)
-        if is_due:
-            with suppress(KafkaError):
-                self._check_topic()
-            self._surveyed = time.monotonic()
 
     def _note(self, *, is_connected: bool) -> None:
         if is_connected and not self.is_connected:

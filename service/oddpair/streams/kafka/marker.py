@@ -17,7 +17,7 @@ from kafka.errors import KafkaTimeoutError
 
 from oddpair.errors import BrokerError
 from oddpair.streams.kafka.cluster import Cluster
-from oddpair.streams.kafka.names import Names
+from oddpair.streams.kafka.names import STAGES, Names
 from oddpair.streams.kafka.patience import GIVE_UP_SECONDS, GaveWayError
 
 HEADER = "oddpair-marker"
@@ -53,10 +53,17 @@ class Marker(msgspec.Struct, omit_defaults=True):
 def marker_in_group(cluster: Cluster, names: Names) -> Marker | None:
     committed = cluster.admin.list_group_offsets(names.group)[names.group]
     committed = {at: found for at, found in committed.items() if found.offset >= 0}
+    markers = [marker for found in committed.values() if (marker := _decoded(found.metadata))]
+    is_foreign = len(markers) < len(committed)
+    # Listed and not described, which would need the right to that topic.
+    if (is_foreign or not markers) and names.group + STAGES in cluster.admin.list_topics():
+        raise BrokerError(
+            f"The name {names.group!r} is a cluster's. Pass its --shards to join it, or a new "
+            "--name to run as one process."
+        )
     if not committed:
         return None
-    markers = [marker for found in committed.values() if (marker := _decoded(found.metadata))]
-    if len(markers) < len(committed):
+    if is_foreign:
         raise BrokerError(
             f"The offsets of the consumer group {names.group!r} were set by another program. "
             "Pass another --name, or delete the group if nothing else uses it."

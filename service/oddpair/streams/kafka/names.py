@@ -5,6 +5,9 @@ from typing import NamedTuple, Self
 from oddpair.errors import SettingsError
 from oddpair.settings import Settings
 
+STAGES = ".stages"
+"""After its name, the topic that makes a service a cluster."""
+
 
 class Names(NamedTuple):
     topic: str

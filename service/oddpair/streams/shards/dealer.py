@@ -47,15 +47,9 @@ class Dealt(msgspec.Struct):
     """Whether `scatter` has more to send."""
 
 
-class _Intake(Intake):
-    def survey(self) -> None:
-        """Keep the lag true while nothing is taken."""
-        self._survey(now=False)
-
-
 class Dealer:
     def __init__(self, plan: Plan, settings: Settings, store: Store, cluster: Cluster) -> None:
-        self.intake: _Intake | None = None
+        self.intake: Intake | None = None
         self._plan = plan
         self._settings = settings
         self._store = store
@@ -85,7 +79,7 @@ class Dealer:
         if self._is_chartered and self._has_room() and self._open().offsets != self._saved:
             out += self._deal([])
         if self._is_chartered and not self._has_room() and not self.dealt.is_retired:
-            self._open().survey()
+            self._open().survey()  # Keeps the lag true.
         if self.dealt.sent:
             self._store.commit({DEALT: msgspec.msgpack.encode(self.dealt)})
         return out
@@ -111,12 +105,12 @@ class Dealer:
         inbox.keep()
         self._read()
 
-    def _open(self) -> _Intake:
+    def _open(self) -> Intake:
         if self.intake is None:
             settings, is_new = self._settings, not self._is_chartered
             self._engine = Engine(self._store, settings.model_copy(update={"alerts": ()}))
             self._reader = MessageReader(settings, layout_of(settings), is_new=is_new)
-            self.intake = _Intake(self._cluster, self._engine, str(settings.topic))
+            self.intake = Intake(self._cluster, self._engine, str(settings.topic))
             # The first batch after a start carries the lists, whether or not they have changed.
             self._sent_lists: Lists | None = None
         return self.intake

@@ -97,6 +97,10 @@ def _stamp(store: Store) -> bytes:
 
 
 def _check_replaceable(folder: Path, charter: Charter) -> None:
+    if folder.is_mount():
+        raise StateError(
+            f"{folder} is a mount point, which cannot be replaced. Name a folder in it."
+        )
     if holds_state(folder):
         with closing(RocksStore.writer(folder)) as store:
             stamp = store.get_many([_GATHERED])[0] or b""

@@ -8,6 +8,7 @@ from kafka.partitioner import murmur2
 
 from oddpair.counts.share import NOTHING, Share
 from oddpair.errors import SettingsError
+from oddpair.streams.kafka.names import STAGES
 
 INTAKE, SEQUENCER, FIRST_SHARD = 0, 1, 2
 OTHER_STAGES = 3
@@ -25,7 +26,7 @@ class Plan:
         self.stages = range(shards + OTHER_STAGES)
         self.shards = range(FIRST_SHARD, FIRST_SHARD + shards)
         self.announcer = self.stages[-1]
-        self.topic = f"{name}.stages"
+        self.topic = name + STAGES
         self.questions = f"{name}.questions"
         self.changelog = f"changelog__{name}--{self.topic}--default"
         """As Quix names it."""

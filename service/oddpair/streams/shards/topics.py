@@ -13,6 +13,7 @@ from kafka.errors import TopicAlreadyExistsError
 from oddpair.errors import BrokerError, SettingsError, suggestion
 from oddpair.settings.units import DAY
 from oddpair.streams.kafka.cluster import Cluster, first_refused
+from oddpair.streams.kafka.names import STAGES
 from oddpair.streams.kafka.patience import retry
 from oddpair.streams.shards.plan import INTAKE, OTHER_STAGES, Plan
 from oddpair.streams.shards.post import Out
@@ -36,7 +37,7 @@ def existing(cluster: Cluster, name: str) -> Plan:
     named = Plan(name, 1)
     if (facts := cluster.describe(named.topic) or cluster.describe(named.changelog)) is None:
         topics = cluster.admin.list_topics()
-        names = [each.removesuffix(".stages") for each in topics if each.endswith(".stages")]
+        names = [each.removesuffix(STAGES) for each in topics if each.endswith(STAGES)]
         hint = (
             suggestion(name, names) or " Pass the --topic, and any --name, that its workers have."
         )
