@@ -77,7 +77,9 @@ def test_a_damaged_state_is_rebuilt_with_the_alerts_that_it_still_owed(broker, k
     with Service(topic, STATE.absolute(), *known.flags) as service:
         assert "is damaged" in service.failure() and "`oddpair rebuild`" in service.failure()
 
+    (refused := STATE / "webhook-1-unsent.jsonl").write_text("{}\n")
     events = [entry["event"] for entry in rebuild(topic, known)]
+    assert refused.read_text() == "{}\n"
     assert events[0] == "set_aside" and events[-1] == "rebuilt"
     serve_until(topic, 8000, known)
     known.check(topic, STATE)

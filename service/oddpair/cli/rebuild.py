@@ -12,8 +12,7 @@ from oddpair.cli.terminal import stop_on_signals
 from oddpair.errors import BrokerError
 from oddpair.settings import Settings
 from oddpair.settings.operating import DEFAULT_STATE
-from oddpair.store.copies import locked, set_aside
-from oddpair.store.rocks import RocksStore
+from oddpair.store.copies import begin_again, locked, set_aside
 from oddpair.streams.kafka.cluster import Cluster
 from oddpair.streams.kafka.marker import marker_in_group, marker_in_topics
 from oddpair.streams.kafka.names import Names
@@ -39,7 +38,7 @@ def _rebuild(settings: Settings, stop: Event) -> int:
             if aside := set_aside(folder):
                 message = "The old state is now in %s. Delete it when you no longer need it."
                 _log.info(message, aside, extra={"event": "set_aside"})
-        with closing(RocksStore.writer(folder)) as store:
+        with closing(begin_again(folder)) as store:
             serve(settings, store, metrics, stop, heir_of=lost)
     if stop.is_set():
         _log.info("Stopped. `oddpair serve` goes on from here.", extra={"event": "stopped"})

@@ -10,6 +10,8 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+import rocksdict
+
 from oddpair.errors import StateError
 from oddpair.store.rocks import SET_ASIDE, RocksStore, explain
 
@@ -50,6 +52,11 @@ def set_aside(folder: Path) -> Path | None:
     aside = folder / Path(tempfile.mkdtemp(prefix=prefix, dir=folder)).name
     _move_database(folder, aside, first="CURRENT", last="IDENTITY")
     return aside
+
+
+def begin_again(folder: Path) -> RocksStore:
+    """Create a state after `set_aside`, among such files as a webhook's refused alerts."""
+    return RocksStore(folder, rocksdict.AccessType.read_write())
 
 
 @contextmanager
