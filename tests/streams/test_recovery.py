@@ -120,6 +120,10 @@ def test_a_rebuild_counts_what_retention_has_left(broker, known):
     shutil.rmtree(STATE)
     with topic.admin() as admin:
         admin.delete_records({TopicPartition(topic.name, 0): 2000})
+    name = ["--name", f"oddpair.{topic.name}.{topic.name}.alerts"]
+    (other := Topic(broker)).flags.extend(name)
+    assert "has never read" in rebuild(other, known, status=1)[-1]["message"]
+    assert not STATE.exists()
     assert "partial" in [entry["event"] for entry in rebuild(topic, known)]
     topic.produce(known.records[6000:])
     serve_until(topic, 6000, known)

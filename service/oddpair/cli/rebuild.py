@@ -56,6 +56,11 @@ def _lost_state(settings: Settings, stop: Event) -> str:
             lambda: marker_in_group(cluster, names) or marker_in_topics(cluster, names, "", stop),
             stop,
         )
+    if marker and not marker.offsets:  # Nothing would be counted in silence.
+        raise BrokerError(
+            f"{names.group!r} has never read {names.topic!r}. Pass the --name and --topic that it "
+            "ran with."
+        )
     if marker is None:
         raise BrokerError(
             f"Kafka has no trace of {names.group!r}, so it is unknown which alerts were sent. Pass "
