@@ -7,7 +7,9 @@ import subprocess
 import time
 from contextlib import closing
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
 from threading import Thread
+from types import SimpleNamespace
 
 import pytest
 from kafka.admin import ACL, ACLOperation, ACLPermissionType, ResourcePattern, ResourceType
@@ -15,7 +17,7 @@ from kafka.admin import ACL, ACLOperation, ACLPermissionType, ResourcePattern, R
 from oddpair.errors import BrokerError, SettingsError
 from oddpair.settings import Settings
 from oddpair.settings.base import validated
-from oddpair.streams.kafka import cluster
+from oddpair.streams.kafka import cluster, tokens
 from tests.support.broker import PASSWORD, USER, certificate
 from tests.support.commands import oddpair, refusal, write_lines
 from tests.support.kafka import Service, Topic
@@ -158,6 +160,32 @@ def test_client_credentials_are_exchanged_for_one_token(broker, refused):
         assert forms == [b"grant_type=client_credentials&scope=kafka"]
         refused(client, "it answered with status 401")
         server.shutdown()
+
+
+def test_the_last_token_serves_while_a_new_one_cannot_be_had(monkeypatch):
+    now, grants = 0, ["first"]
+
+    def ask(*_):
+        if not grants:
+            raise BrokerError("It is down.")
+        return SimpleNamespace(access_token=grants.pop(), expires_in=600)
+
+    monkeypatch.setattr(tokens, "time", SimpleNamespace(monotonic=lambda: now))
+    monkeypatch.setattr(tokens.Tokens, "_ask", ask)
+    (path := Path("token")).write_text("first")
+    bearer = {"sasl": "oauthbearer", "sasl_user": USER, "sasl_password_file": path}
+    read = tokens.Tokens(Settings(**bearer))
+    fetched = tokens.Tokens(Settings(**bearer, oauth_url="https://127.0.0.1/token"))
+    assert read.token() == fetched.token() == "first"
+    path.write_text("")
+    now = 400
+    assert read.token() == fetched.token() == "first"
+    now = 600
+    with pytest.raises(BrokerError, match="down"):
+        fetched.token()
+    path.write_text("second")
+    grants.append("second")
+    assert read.token() == fetched.token() == "second"
 
 
 @pytest.mark.parametrize(

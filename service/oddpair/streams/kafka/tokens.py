@@ -1,6 +1,8 @@
 """Bearer tokens for OAUTHBEARER: given whole, or fetched with client credentials (RFC 6749)."""
 
 import base64
+import logging
+import math
 import ssl
 import time
 from http.client import HTTPException
@@ -11,10 +13,11 @@ from urllib.request import Request, urlopen
 import msgspec
 from kafka.net.sasl.oauth import AbstractTokenProvider
 
-from oddpair.errors import BrokerError
+from oddpair.errors import BrokerError, OddpairError
 from oddpair.settings.kafka import Connecting
 from oddpair.streams.fetching import host_of, without_login
 
+_log = logging.getLogger(__name__)
 _SECONDS = 5
 _USED_SHARE = 0.5
 
@@ -27,16 +30,28 @@ class _Grant(msgspec.Struct):
 class Tokens(AbstractTokenProvider):  # type: ignore[misc]
     def __init__(self, settings: Connecting) -> None:
         self._settings = settings
-        self._token, self._stale_at = "", 0.0
+        self._token, self._stale_at, self._expires_at = "", 0.0, 0.0
 
     def token(self) -> str:
         """Return a token that is good for a while yet. It may wait for the token endpoint."""
-        if self._settings.oauth_url is None:
-            return self._settings.secret("sasl_password") or ""
         if (now := time.monotonic()) >= self._stale_at:
-            grant = self._ask(self._settings.oauth_url)
-            self._token, self._stale_at = grant.access_token, now + grant.expires_in * _USED_SHARE
+            try:
+                self._renew(now)
+            except OddpairError as error:
+                # An endpoint may be down for a moment, and a file empty while it is rewritten.
+                if now >= self._expires_at:
+                    raise
+                _log.warning("%s The last token is used.", error, extra={"event": "retrying"})
+                self._stale_at = min(time.monotonic() + _SECONDS, self._expires_at)
         return self._token
+
+    def _renew(self, now: float) -> None:
+        if self._settings.oauth_url is None:  # Only the broker knows when it expires.
+            self._token, self._expires_at = self._settings.secret("sasl_password") or "", math.inf
+        else:
+            grant = self._ask(self._settings.oauth_url)
+            self._token, self._expires_at = grant.access_token, now + grant.expires_in
+            self._stale_at = now + grant.expires_in * _USED_SHARE
 
     def _ask(self, url: str) -> _Grant:
         context = ssl.create_default_context()
