@@ -1,6 +1,7 @@
 # Kafka, oddpair, Prometheus and Grafana on one machine, reachable only from it.
 #
-#     ODDPAIR_TOKEN=$(openssl rand -hex 16) docker compose -f deploy/compose.yaml up --build
+#     export ODDPAIR_TOKEN=$(openssl rand -hex 16); echo $ODDPAIR_TOKEN
+#     docker compose -f deploy/compose.yaml up --build --detach
 #     oddpair send news.jsonl --brokers 127.0.0.1:9092 --topic records
 #
 # Grafana is then at 127.0.0.1:3000, and oddpair's page, which needs the token, at 127.0.0.1:9464.
