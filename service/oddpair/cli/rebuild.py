@@ -10,6 +10,7 @@ from oddpair.cli.flags import load_settings, require_topic
 from oddpair.cli.logs import logged
 from oddpair.cli.terminal import stop_on_signals
 from oddpair.errors import BrokerError
+from oddpair.identity import read_identity
 from oddpair.settings import Settings
 from oddpair.settings.operating import DEFAULT_STATE
 from oddpair.store.copies import begin_again, locked, set_aside
@@ -32,6 +33,7 @@ def main(arguments: argparse.Namespace) -> int:
 
 def _rebuild(settings: Settings, stop: Event) -> int:
     folder, metrics = settings.state or DEFAULT_STATE, Metrics()
+    then = "Nothing was counted yet, so run `oddpair rebuild` again."
     with suppress(GaveWayError), listening(settings, metrics) as metrics.url:
         lost = _lost_state(settings, stop)
         with locked(folder):
@@ -40,8 +42,10 @@ def _rebuild(settings: Settings, stop: Event) -> int:
                 _log.info(message, aside, extra={"event": "set_aside"})
         with closing(begin_again(folder)) as store:
             serve(settings, store, metrics, stop, heir_of=lost)
+            if read_identity(store):
+                then = "`oddpair serve` goes on from here."
     if stop.is_set():
-        _log.info("Stopped. `oddpair serve` goes on from here.", extra={"event": "stopped"})
+        _log.info("Stopped. %s", then, extra={"event": "stopped"})
         return 130
     _log.info("Rebuilt. Start `oddpair serve` with the same settings.", extra={"event": "rebuilt"})
     return 0
