@@ -77,7 +77,9 @@ def test_a_damaged_state_is_rebuilt_with_the_alerts_that_it_still_owed(broker, k
     with Service(topic, STATE.absolute(), *known.flags) as service:
         assert "is damaged" in service.failure() and "`oddpair rebuild`" in service.failure()
 
+    (refused := STATE / "webhook-1-unsent.jsonl").write_text("{}\n")
     events = [entry["event"] for entry in rebuild(topic, known)]
+    assert refused.read_text() == "{}\n"
     assert events[0] == "set_aside" and events[-1] == "rebuilt"
     serve_until(topic, 8000, known)
     known.check(topic, STATE)
@@ -118,6 +120,10 @@ def test_a_rebuild_counts_what_retention_has_left(broker, known):
     shutil.rmtree(STATE)
     with topic.admin() as admin:
         admin.delete_records({TopicPartition(topic.name, 0): 2000})
+    name = ["--name", f"oddpair.{topic.name}.{topic.name}.alerts"]
+    (other := Topic(broker)).flags.extend(name)
+    assert "has never read" in rebuild(other, known, status=1)[-1]["message"]
+    assert not STATE.exists()
     assert "partial" in [entry["event"] for entry in rebuild(topic, known)]
     topic.produce(known.records[6000:])
     serve_until(topic, 6000, known)
@@ -149,6 +155,12 @@ def test_a_damaged_state_makes_no_backup_and_replaces_no_state(small_state):
     assert "is damaged" in refusal("restore", "backup", "--state", STATE)
     with Snapshot(STATE) as snapshot:
         assert snapshot.explain("red", "fox")[0].observed == snapshot.records > 0
+
+
+def test_a_read_only_backup_makes_a_writable_state_that_is_as_private(small_state):
+    small_state.chmod(0o550)
+    oddpair("restore", small_state, "--state", "restored")
+    assert Path("restored").stat().st_mode & 0o777 == 0o750
 
 
 def test_a_restore_keeps_out_of_other_files(small_state):

@@ -10,10 +10,10 @@ from oddpair.cli.flags import load_settings, require_topic
 from oddpair.cli.logs import logged
 from oddpair.cli.terminal import stop_on_signals
 from oddpair.errors import BrokerError
+from oddpair.identity import read_identity
 from oddpair.settings import Settings
 from oddpair.settings.operating import DEFAULT_STATE
-from oddpair.store.copies import locked, set_aside
-from oddpair.store.rocks import RocksStore
+from oddpair.store.copies import begin_again, locked, set_aside
 from oddpair.streams.kafka.cluster import Cluster
 from oddpair.streams.kafka.marker import marker_in_group, marker_in_topics
 from oddpair.streams.kafka.names import Names
@@ -33,16 +33,19 @@ def main(arguments: argparse.Namespace) -> int:
 
 def _rebuild(settings: Settings, stop: Event) -> int:
     folder, metrics = settings.state or DEFAULT_STATE, Metrics()
+    then = "Nothing was counted yet, so run `oddpair rebuild` again."
     with suppress(GaveWayError), listening(settings, metrics) as metrics.url:
         lost = _lost_state(settings, stop)
         with locked(folder):
             if aside := set_aside(folder):
                 message = "The old state is now in %s. Delete it when you no longer need it."
                 _log.info(message, aside, extra={"event": "set_aside"})
-        with closing(RocksStore.writer(folder)) as store:
+        with closing(begin_again(folder)) as store:
             serve(settings, store, metrics, stop, heir_of=lost)
+            if read_identity(store):
+                then = "`oddpair serve` goes on from here."
     if stop.is_set():
-        _log.info("Stopped. `oddpair serve` goes on from here.", extra={"event": "stopped"})
+        _log.info("Stopped. %s", then, extra={"event": "stopped"})
         return 130
     _log.info("Rebuilt. Start `oddpair serve` with the same settings.", extra={"event": "rebuilt"})
     return 0
@@ -56,6 +59,11 @@ def _lost_state(settings: Settings, stop: Event) -> str:
             f"find what {names.group!r} has sent",
             lambda: marker_in_group(cluster, names) or marker_in_topics(cluster, names, "", stop),
             stop,
+        )
+    if marker and not marker.offsets:  # Nothing would be counted in silence.
+        raise BrokerError(
+            f"{names.group!r} has never read {names.topic!r}. Pass the --name and --topic that it "
+            "ran with."
         )
     if marker is None:
         raise BrokerError(

@@ -4,11 +4,14 @@ import fcntl
 import os
 import re
 import shutil
+import stat
 import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
+
+import rocksdict
 
 from oddpair.errors import StateError
 from oddpair.store.rocks import SET_ASIDE, RocksStore, explain
@@ -24,8 +27,8 @@ def copy_state(source: RocksStore, folder: Path) -> Path | None:
     """Make `folder` a whole copy of `source`. Returns where a state that it held has gone."""
     is_new, partial = not folder.exists(), folder / _PARTIAL
     with locked(folder):
-        if is_new:
-            shutil.copymode(source.folder, folder)
+        if is_new:  # As private as the source, but writable though a backup may not be.
+            folder.chmod(stat.S_IMODE(source.folder.stat().st_mode) | stat.S_IRWXU)
         shutil.rmtree(partial, ignore_errors=True)
         try:
             _fill(partial, source)
@@ -50,6 +53,11 @@ def set_aside(folder: Path) -> Path | None:
     aside = folder / Path(tempfile.mkdtemp(prefix=prefix, dir=folder)).name
     _move_database(folder, aside, first="CURRENT", last="IDENTITY")
     return aside
+
+
+def begin_again(folder: Path) -> RocksStore:
+    """Create a state after `set_aside`, among such files as a webhook's refused alerts."""
+    return RocksStore(folder, rocksdict.AccessType.read_write())
 
 
 @contextmanager
