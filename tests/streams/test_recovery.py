@@ -133,6 +133,18 @@ def test_a_rebuild_counts_what_retention_has_left(broker, known):
     assert {alert["id"] for alert in topic.alerts() if alert not in sent} == expected != set()
 
 
+def test_a_rebuild_that_counts_more_records_does_not_alert_on_the_past(broker, known):
+    topic = Topic(broker)
+    topic.produce([record | {"part": record["id"] % 4} for record in known.records])
+    with Service(topic, STATE.absolute(), *known.flags, "--where", "part=0") as service:
+        service.catch_up(2000)
+        service.stop()
+    sent = topic.alerts()
+    rebuild(topic, known)
+    serve_until(topic, 8000, known)
+    assert topic.alerts() == sent
+
+
 @pytest.fixture
 def small_state():
     with Oddpair(state=STATE) as pairs:

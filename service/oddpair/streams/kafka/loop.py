@@ -60,6 +60,7 @@ class Loop:
         self._reader = MessageReader(engine.settings, layout, is_new=is_new)
         self._lists = ListFiles(engine.settings)
         self._replay = Replay(publisher.inherited, intake.offsets, intake.ends, intake.topic_id)
+        self._replay.advance(intake.offsets, engine.counts.end)  # It may have ended unmarked.
         intake.replay = self._replay
         self._saved = self._counted = intake.offsets
         self._published: dict[int, int] = {}
@@ -155,7 +156,8 @@ class Loop:
         if self._saved != self._intake.offsets:  # Or the marker would be ahead of the state.
             self._commit(fold=False)
         checked = max(self._replay.checked, self._engine.memory.checked.records)
-        self._publisher.publish(offsets, checked, self._intake.topic_id)
+        is_checked = not self._replay.until and not self._engine.refits.pending
+        self._publisher.publish(offsets, checked, self._intake.topic_id, is_checked=is_checked)
         self._published, self._published_at = offsets, time.monotonic()
         self._commit(fold=False)
 

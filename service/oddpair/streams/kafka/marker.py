@@ -37,6 +37,8 @@ class Marker(msgspec.Struct, omit_defaults=True):
     topic_id: str = ""
     run: str = ""
     """The process that wrote it."""
+    is_checked: bool = False
+    """No checkpoint before the offsets is owed, however many records a new count finds there."""
 
     def offsets_in(self, topic_id: str) -> dict[int, int]:
         """Those of a topic that has since been recreated mean nothing."""

@@ -64,9 +64,12 @@ class Publisher:
         self._retry(f"start as {self._names.group!r}", self._connect)
         self._has_started = True
 
-    def publish(self, offsets: dict[int, int], checked: int, topic_id: str) -> None:
+    def publish(
+        self, offsets: dict[int, int], checked: int, topic_id: str, *, is_checked: bool
+    ) -> None:
         """Send every unsent letter, and mark how far that has come. It blocks while it retries."""
         marker = Marker(self._state, {}, offsets, checked, self._names.group, topic_id, self._run)
+        marker.is_checked = is_checked
         topics = " or ".join(map(repr, self._topics.values()))
         self._retry(f"publish to {topics}", partial(self._transact, marker))
 

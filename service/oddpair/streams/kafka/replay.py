@@ -24,7 +24,8 @@ class Replay:
         reachable = {number: min(marked.get(number, 0), end) for number, end in ends.items()}
         self.until = {number: end for number, end in reachable.items() if end > offsets[number]}
         """The letters of messages before these offsets were sent. It is empty once past them."""
-        checked = marker.checked if marker else None
+        # Under other settings, the same messages may make more records than the marker knows of.
+        checked = marker.checked if marker and not (marker.is_checked and self.until) else None
         self.checked = sys.maxsize * bool(self.until) if checked is None else checked
         """The alerts of checkpoints up to so many records were sent."""
 
