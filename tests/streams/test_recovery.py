@@ -169,10 +169,10 @@ def test_a_damaged_state_makes_no_backup_and_replaces_no_state(small_state):
         assert snapshot.explain("red", "fox")[0].observed == snapshot.records > 0
 
 
-def test_a_read_only_backup_makes_a_writable_state_that_is_as_private(small_state):
+def test_a_read_only_backup_makes_a_state_that_is_writable_and_private(small_state):
     small_state.chmod(0o550)
     oddpair("restore", small_state, "--state", "restored")
-    assert Path("restored").stat().st_mode & 0o777 == 0o750
+    assert Path("restored").stat().st_mode & 0o777 == 0o700
 
 
 def test_a_restore_keeps_out_of_other_files(small_state):

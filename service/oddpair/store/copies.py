@@ -4,7 +4,6 @@ import fcntl
 import os
 import re
 import shutil
-import stat
 import tempfile
 import time
 from collections.abc import Iterator
@@ -27,8 +26,8 @@ def copy_state(source: RocksStore, folder: Path) -> Path | None:
     """Make `folder` a whole copy of `source`. Returns where a state that it held has gone."""
     is_new, partial = not folder.exists(), folder / _PARTIAL
     with locked(folder):
-        if is_new:  # As private as the source, but writable though a backup may not be.
-            folder.chmod(stat.S_IMODE(source.folder.stat().st_mode) | stat.S_IRWXU)
+        if is_new:  # The source may be private only through a folder above it.
+            folder.chmod(0o700)
         shutil.rmtree(partial, ignore_errors=True)
         try:
             _fill(partial, source)
