@@ -1,6 +1,7 @@
 """The joint counts of one relation."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import nullcontext
 from typing import NamedTuple
 
 import numpy as np
@@ -127,8 +128,10 @@ class Joint:
         starts = joined_starts([starts for starts, _ in self._waiting])
         items = np.concatenate([items for _, items in self._waiting])
         self._waiting, self.waiting_records, self.waiting_pairs = [], 0, 0
-        for run in count_pairs(starts, items, self.share):
-            (self._counts.add if fits else self._counts.absorb)(run)
+        # The pairs come in the order of their own table, which is none at all to the mirror.
+        with nullcontext() if fits else self._mirror.in_bulk():
+            for run in count_pairs(starts, items, self.share):
+                (self._counts.add if fits else self._counts.absorb)(run)
 
     def among(self, items: Ints) -> Iterator[Run]:
         """Yield every pair of two of these distinct, ascending items, along with other pairs."""

@@ -1,6 +1,7 @@
 """A sorted map from keys to counts that may be far larger than memory."""
 
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import reduce
 from itertools import pairwise
 
@@ -30,6 +31,7 @@ class Table:
         self._blocks = blocks
         self.most_pending = most_pending
         self._pending: list[Run] = []
+        self._spilled: list[tuple[int, int]] | None = None
         # Block `_numbers[i]` holds the keys from `_firsts[i]` up to the next block's first.
         self._firsts, self._numbers = map(unpack, directory or ((1, b""), (1, b"")))
 
@@ -47,13 +49,35 @@ class Table:
         return not self._pending and not len(self._numbers)
 
     def add(self, run: Run) -> None:
-        # Merging runs of like size keeps their number, and each key's merges, logarithmic.
-        while self._pending and self._pending[-1].size <= 2 * run.size:
-            run = merged(self._pending.pop(), run)
-        if run.size:
-            self._pending.append(run)
+        _pile(self._pending, run)
         if self.pending_size > self.most_pending:
+            if self._spilled is None:
+                self.flush()
+            else:
+                self._spill(self._spilled)
+
+    @contextmanager
+    def in_bulk(self) -> Iterator[None]:
+        """Meanwhile it must not be read, and takes only positive additions.
+
+        Those that outgrow memory wait in blocks of their own, so the table's are rewritten once.
+        """
+        if any(run.counts.min() < 0 for run in self._pending):  # No block can hold those.
             self.flush()
+        spilled = self._spilled = []
+        yield
+        self._spilled = None
+        if spilled:
+            self._spill(spilled)
+        rest, spilled = EMPTY, sorted(spilled)
+        for first in range(0, len(spilled), _BLOCKS_AT_ONCE):
+            runs, end = [rest], first + _BLOCKS_AT_ONCE
+            for _, number in spilled[first:end]:
+                _pile(runs, self._blocks.take(number))
+            run = reduce(merged, reversed(runs))
+            cut = np.searchsorted(run.keys, spilled[end][0]) if end < len(spilled) else run.size
+            self.absorb(run.part(slice(cut)))
+            rest = run.part(slice(cut, None))
 
     def remove(self, keys: Ints) -> None:
         counts = self.get(keys)
@@ -132,6 +156,10 @@ class Table:
         if self.listener:
             self.listener(run, totals)
 
+    def _spill(self, spilled: list[tuple[int, int]]) -> None:
+        spilled += self._write(self.pending())
+        self._pending.clear()
+
     def _write(self, run: Run) -> list[tuple[int, int]]:
         """Store a run in blocks of even size. Return each one's first key and number."""
         pieces = -(-run.size // BLOCK_ENTRIES)
@@ -160,6 +188,14 @@ class Table:
 def _find(run: Run, keys: Ints) -> Ints:
     places = np.searchsorted(run.keys[:-1], keys)
     return np.where(run.keys[places] == keys, run.counts[places], 0)
+
+
+def _pile(runs: list[Run], run: Run) -> None:
+    """Merging runs of like size keeps their number, and each key's merges, logarithmic."""
+    while runs and runs[-1].size <= 2 * run.size:
+        run = merged(runs.pop(), run)
+    if run.size:
+        runs.append(run)
 
 
 def merged(one: Run, other: Run) -> Run:
