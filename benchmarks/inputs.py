@@ -4,6 +4,7 @@ import csv
 import gzip
 import json
 import re
+from concurrent.futures import ProcessPoolExecutor
 
 from benchmarks.common import data, stream
 
@@ -18,12 +19,19 @@ def sized(name, size, folder):
     if size == 1:
         return original
     if not path.exists():
-        with (
-            gzip.open(original, "rt", encoding="utf-8", newline="") as source,
-            gzip.open(path, "wt", 1, encoding="utf-8", newline="") as target,
-        ):
-            (_write_dogs if name == "dogs" else _write_texts)(source, target, size)
+        # Apart, since a child's peak memory is never reported as less than its parent's.
+        with ProcessPoolExecutor(1) as apart:
+            write = _write_dogs if name == "dogs" else _write_texts
+            apart.submit(_resize, original, path, write, size).result()
     return path
+
+
+def _resize(original, path, write, size):
+    with (
+        gzip.open(original, "rt", encoding="utf-8", newline="") as source,
+        gzip.open(path, "wt", 1, encoding="utf-8", newline="") as target,
+    ):
+        write(source, target, size)
 
 
 def _copies(rows, size):

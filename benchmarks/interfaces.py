@@ -11,14 +11,20 @@ from benchmarks.common import oddpair, stream, table
 from oddpair import Oddpair
 from tests.support.plain import read_records
 
+QUERIES = ("top --with japan", "top", "top --since 24h", "explain quake japan", "missing")
 SMALL_BATCH = 10
 SMALL_BATCHES = 2000
 
 
 def waits(state, folder):
     yield "`--help`", median(oddpair("--help", is_json=False).wall for _ in range(5))
-    asked = "top", "--with", "japan", "--state", state
-    yield "`top --with`", median(oddpair(*asked).wall for _ in range(5))
+    for asked in QUERIES:
+        words = *asked.split(), "--state", state
+        yield f"`{asked}`", median(oddpair(*words).wall for _ in range(3))
+    yield "`report`", oddpair("report", "-o", folder / "report.html", "--state", state).wall
+    yield "`backup`", oddpair("backup", folder / "backup", "--state", state).wall
+    forgetting = "--history", "30d", "--state", folder / "month"
+    yield "`run --history 30d`", oddpair("run", stream("headlines"), *forgetting).wall
     with patch.dict(os.environ, NUMBA_CACHE_DIR=str(folder / "kernels")):
         yield "The first `demo`, which compiles", oddpair("demo").wall
         yield "The next", oddpair("demo").wall

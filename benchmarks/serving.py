@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 from kafka import KafkaConsumer, KafkaProducer, TopicPartition
 
-from benchmarks.common import stream, table
+from benchmarks.common import oddpair, stream, table
 from tests.support.broker import Broker
 from tests.support.kafka import Service, Topic
 
@@ -98,13 +98,13 @@ def main():
         rounds = []
         for number in range(ROUNDS):
             topic, state = Topic(broker), Path(folder, f"backlog{number}")
-            topic.produce(values)
-            rounds.append(top_rates(topic, len(values), state))
+            sending = len(values) / oddpair("send", stream("headlines"), *topic.flags).wall
+            rounds.append((*top_rates(topic, len(values), state), sending))
         table(["A restart after", "Ready in, s"], restarts(topic, state))
-        bare, rate = np.median(rounds, axis=0)
-        rates = {"a loop that only polls": bare, "oddpair serve": rate}
+        bare, rate, sending = np.median(rounds, axis=0)
+        rates = {"a loop that only polls": bare, "oddpair serve": rate, "oddpair send": sending}
         lines = [[name, f"{own:,.0f}", f"{own / bare:.2f}"] for name, own in rates.items()]
-        table(["Reader", "Records a second", "Ratio"], lines)
+        table(["Program", "Records a second", "Ratio"], lines)
         lines = [
             [kind, len(own), *(f"{delay:.2f}" for delay in np.percentile(own, [50, 99, 100]))]
             for kind, own in delays(broker, values, rate / 2, Path(folder)).items()
