@@ -42,17 +42,6 @@ def cost(folder):
     table(["Reuters", "Wall s", "CPU s", "Peak MiB"], lines)
 
 
-def runs(_):
-    lines = []
-    for name in ("reuters", "headlines"):
-        for flags in (["--alerts", "surprising,emerging"], []):
-            run = oddpair("run", stream(name), *flags)
-            patterns = [alert.get("pattern") for alert in run.rows]
-            figures = f"{run.wall:.1f}", f"{run.cpu:.1f}", *map(patterns.count, ("gap", "quiet"))
-            lines.append([name, " ".join(flags), *figures])
-    table(["Input", "Flags of run", "Wall s", "CPU s", "Gap alerts", "Quiet alerts"], lines)
-
-
 def article(folder):
     with bz2.open(data("reuters") / "cooper_input.txt.bz2") as stories:
         words = [re.sub(rb"[^A-Za-z ]", b"", story).decode().lower().split() for story in stories]
@@ -153,7 +142,7 @@ def cut_off(holds, words, size, least, rng):
 
 
 if __name__ == "__main__":
-    for section in (cost, runs, article, planted, independent, quiet):
+    for section in (cost, article, planted, independent, quiet):
         if section.__name__ in sys.argv[1:] or len(sys.argv) == 1:
             with tempfile.TemporaryDirectory() as scratch:
                 section(Path(scratch))
