@@ -47,16 +47,15 @@ def existing(cluster: Cluster, name: str) -> Plan:
 
 def check_whole(cluster: Cluster, plan: Plan) -> None:
     """Refuse a cluster that has lost one of its topics, which `create` would bring back empty."""
-    has_run = any(name.topic == plan.topic for name in committed(cluster, plan))
     if not cluster.describe(plan.changelog):
-        if has_run:
+        if any(name.topic == plan.topic for name in committed(cluster, plan)):
             raise BrokerError(
                 f"The topic {plan.changelog!r}, which held the cluster's state, is gone. `oddpair "
                 "scatter` a gathered folder under a new --name. To count and alert from the start "
                 "again, just pass a new --name."
             )
     # The changelog's entries name offsets of the lost topic, so Quix would skip them.
-    elif charter_of(cluster, plan) and not cluster.describe(plan.topic):
+    elif not cluster.describe(plan.topic) and charter_of(cluster, plan):
         raise BrokerError(
             f"The topic {plan.topic!r} is gone. Run `oddpair gather`, and then `oddpair scatter` "
             "under a new --name."
