@@ -57,6 +57,7 @@ soak: $(READY).dev
 
 schemas: $(READY)
 	$(BIN)/python -m oddpair.cli.schemas schemas
+	$(BIN)/python -m oddpair.cli.settings_table docs/settings.md
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "oddpair needs Python 3.11 or later: make PYTHON=...")'

@@ -24,18 +24,20 @@ class FlagParser(argparse.ArgumentParser):
     def __init__(self, **options: Any) -> None:
         super().__init__(**options, allow_abbrev=False)
         self.flags: list[str] = []
+        self.options: list[tuple[type[Options], str]] = []
         self._secrets: dict[str, str] = {}
 
     def error(self, message: str) -> NoReturn:
         raise SettingsError(f"{message[0].upper()}{message[1:]}. See `{self.prog} --help`.")
 
     def add_options(self, model: type[Options], only: Sequence[str] = ()) -> None:
-        group = self.add_argument_group((model.__doc__ or "").splitlines()[0].partition(".")[0])
+        group = self.add_argument_group(heading(model))
         for name in only or model.model_fields:
             if model.is_secret(name):
                 self._secrets[flag(name)] = variable(name)
                 continue
             self.flags.append(flag(name))
+            self.options.append((model, name))
             group.add_argument(flag(name), dest=name, **_argument(name, model.model_fields[name]))
 
     def refuse(self, unknown: str) -> NoReturn:
@@ -51,13 +53,20 @@ class FlagParser(argparse.ArgumentParser):
         raise SettingsError(f"`{self.prog}` has no option {name}.{hint}")
 
 
-def _argument(name: str, field: FieldInfo) -> dict[str, Any]:
+def heading(model: type[Options]) -> str:
+    """Return the title of a model's group of flags, which is its docstring's first sentence."""
+    return (model.__doc__ or "").splitlines()[0].partition(".")[0]
+
+
+def described(field: FieldInfo) -> str:
+    """Return a setting's description, with its default unless that is already in it."""
     shown = ",".join(field.default) if isinstance(field.default, tuple) else field.default
     is_shown = shown and isinstance(shown, str | int) and "by default" not in str(field.description)
-    common = {
-        "help": f"{field.description}{f' (default: {shown})' if is_shown else ''}",
-        "default": argparse.SUPPRESS,
-    }
+    return f"{field.description}{f' (default: {shown})' if is_shown else ''}"
+
+
+def _argument(name: str, field: FieldInfo) -> dict[str, Any]:
+    common = {"help": described(field), "default": argparse.SUPPRESS}
     if field.annotation is bool:
         return {**common, "action": "store_true"}
     repeats = get_origin(field.annotation) in (tuple, dict) or name in _REPEATABLE

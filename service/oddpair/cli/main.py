@@ -35,7 +35,7 @@ _SHARED = (Counting, Reading, Alerting, Keeping, Forgetting)
 _SERVING = (Connecting, Serving, Boarding, Notifying, Listening, *_SHARED, Formats)
 _MODELLING = ("missing", "explain", "blind-test")
 _MODULES = {"blind-test": "blind_test", "mute": "lists", "watch": "lists"}
-_COMMANDS = {
+COMMANDS = {
     "demo": "show oddpair at work on a generated stream",
     "run": "count files, and print their alerts",
     "serve": "count a Kafka topic, and publish its alerts",
@@ -101,11 +101,11 @@ def _parse(words: Sequence[str]) -> argparse.Namespace:
         name: choices.add_parser(
             name, help=purpose, description=f"{purpose[0].upper()}{purpose[1:]}."
         )
-        for name, purpose in _COMMANDS.items()
+        for name, purpose in COMMANDS.items()
     }
     if words and words[0] in commands:
         command = commands[words[0]]
-        _add_arguments(words[0], command)
+        add_arguments(words[0], command)
         start = argparse.Namespace(command=words[0])
         arguments, unknown = command.parse_known_intermixed_args(words[1:], start)
         if unknown:
@@ -118,7 +118,7 @@ def _parse(words: Sequence[str]) -> argparse.Namespace:
     raise SystemExit(2)
 
 
-def _add_arguments(name: str, parser: FlagParser) -> None:
+def add_arguments(name: str, parser: FlagParser) -> None:
     if name in ("run", "send"):
         described = "a table, JSON or lines of text, compressed or not; - is standard input"
         parser.add_argument("files", nargs="*", metavar="FILE", help=described)

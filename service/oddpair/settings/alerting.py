@@ -29,18 +29,26 @@ class Alerting(Options):
         {}, "RELATION=SCORE", "the score at which a relation's tuples are `surprising`"
     )
     alerts_per_day: float | None = option(
-        None, "N", "let about this many alerts of each kind through in a day", gt=0
+        None, "N", "aim for about this many alerts of each kind a day", gt=0
     )
     mute: Path | None = option(
-        None, "FILE", "items, patterns, sites and authors that raise no alert"
+        None, "FILE", "a list of words, values, patterns, sites and authors that raise no alert"
     )
-    watch: Path | None = option(None, "FILE", "such entries, each to alert on little evidence")
-    marks: Path | None = option(None, "FILE", "add the marks that `mark --list` wrote there")
+    watch: Path | None = option(
+        None, "FILE", "a list of the same form, whose entries alert on little evidence"
+    )
+    marks: Path | None = option(
+        None, "FILE", "load the marks that `mark --list` has written to this file"
+    )
     window: Duration | None = option(
-        None, "DURATION", "how long `now` is; by default an hour, or what suits the stream's pace"
+        None,
+        "DURATION",
+        "the span of time that counts as now; by default it follows the stream's pace",
     )
     examples: ExampleDetail = option(
-        "text", "none|ids|text", "what alerts show, and the state keeps, of example records"
+        "text",
+        "none|ids|text",
+        "how much of their example records alerts show, and the state keeps",
     )
     keep_text: Duration | None = option(
         None, "DURATION", "keep texts this long for `records`; by default only the latest are kept"

@@ -67,6 +67,11 @@ _COMMANDS: dict[str, type[Options]] = {
 EVERY_SETTING = {name for model in _COMMANDS.values() for name in model.model_fields}
 
 
+def holds_settings(model: type[Options]) -> bool:
+    """Whether a model's fields are settings, and not the options of a query."""
+    return any(issubclass(whole, model) for whole in _COMMANDS.values())
+
+
 def refuse_misspelt(names: Iterable[str]) -> None:
     """Raise a `SettingsError` for a name that no command knows."""
     for name in names:

@@ -33,17 +33,27 @@ USUAL_LANGUAGES = ("en", "ja", "th", "zh")
 class Counting(Options):
     """What is counted. A state keeps these for life."""
 
-    text: Names = option((), "FIELD", "a field of text; `text` where no field is named at all")
-    columns: Names = option((), "A,B", "two or more categorical fields")
-    numbers: Numbers = option(
-        (), "FIELD[=CUT:CUT]", "a column of amounts, counted in ranges that are learnt or given"
+    text: Names = option(
+        (),
+        "FIELD",
+        "a field that holds text; by default `text`, unless columns or a basket are named",
     )
-    basket: Names = option((), "FIELD", "fields that list tags, entities or products")
+    columns: Names = option(
+        (), "A,B", "two or more fields that each hold a category, such as a region"
+    )
+    numbers: Numbers = option(
+        (),
+        "FIELD[=CUT:CUT]",
+        "a numeric field, counted in ranges that are learnt or cut where you say",
+    )
+    basket: Names = option((), "FIELD", "a field that lists tags, entities or products")
     by: str | None = option(
         None, "FIELD", "the field with each record's channel, community or desk", min_length=1
     )
     relations: Annotated[tuple[RelationName, ...], Listed] = option(
-        (), "NAME,...", "words, phrases, trigrams, columns, triples or basket"
+        (),
+        "NAME,...",
+        "what to count together: words, phrases, trigrams, columns, triples or basket",
     )
     count: Literal["records", "occurrences"] = option(
         "records", "records|occurrences", "whether a phrase counts once in a record, or every time"
@@ -54,18 +64,18 @@ class Counting(Options):
     language: Annotated[tuple[Language, ...], Listed, Distinct] = option(
         USUAL_LANGUAGES,
         "CODE,...",
-        "the languages of the texts, or `none`; by default others are recognised too",
+        "the languages whose stop words are left out, or `none`; recognised by default",
     )
     stem: bool = option(False, "", "count a word's inflected forms as one, in the first --language")
-    stop_words: Names = option((), "WORD,...", "further words to leave out")
+    stop_words: Names = option((), "WORD,...", "more words to leave out of the counts")
     separator: str | None = option(
-        None, "TEXT", "what stands between several values in one cell", min_length=1
+        None, "TEXT", "the text that separates several values in one cell", min_length=1
     )
 
     group_by: str | None = option(
         None,
         "FIELD",
-        "join consecutive rows with the same value here into one record",
+        "join consecutive rows that have the same value in this field into one record",
         min_length=1,
     )
     missing_values: Names = option((), "VALUE,...", "placeholders that stand for an empty cell")

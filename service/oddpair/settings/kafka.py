@@ -27,14 +27,18 @@ class Connecting(Options):
     brokers: Annotated[tuple[Address, ...], Listed] = option(
         ("localhost:9092",), "HOST:PORT,...", "the Kafka brokers", min_length=1
     )
-    topic: Topic | None = option(None, "TOPIC", "the topic of records")
+    topic: Topic | None = option(None, "TOPIC", "the topic that holds the records")
     tls: bool = option(False, "", "use TLS; --sasl and the other --tls flags imply it")
-    tls_ca: Path | None = option(None, "FILE", "the authorities to trust, in place of the system's")
+    tls_ca: Path | None = option(
+        None, "FILE", "the certificate authorities to trust, in place of the system's"
+    )
     tls_cert: Path | None = option(None, "FILE", "this client's certificate")
-    tls_key: Path | None = option(None, "FILE", "its key, unless that is in the same file")
+    tls_key: Path | None = option(
+        None, "FILE", "this client's key, unless it is in the certificate's file"
+    )
     tls_key_password: SecretStr | None = None
     tls_key_password_file: Path | None = option(
-        None, "FILE", "the key's password; or set ODDPAIR_TLS_KEY_PASSWORD"
+        None, "FILE", "a file with the key's password; or set ODDPAIR_TLS_KEY_PASSWORD"
     )
     sasl: Annotated[Mechanism | None, _AnyCase] = option(
         None, "MECHANISM", "log in by PLAIN, SCRAM-SHA-256, SCRAM-SHA-512 or OAUTHBEARER"
@@ -42,11 +46,13 @@ class Connecting(Options):
     sasl_user: str | None = option(None, "NAME", "the user, or the OAuth client's id")
     sasl_password: SecretStr | None = None
     sasl_password_file: Path | None = option(
-        None, "FILE", "the password, token or client secret; or set ODDPAIR_SASL_PASSWORD"
+        None,
+        "FILE",
+        "a file with the password, token or client secret; or set ODDPAIR_SASL_PASSWORD",
     )
     sasl_without_tls: bool = option(False, "", "log in unencrypted, as a SASL_PLAINTEXT port needs")
     oauth_url: str | None = option(None, "URL", "the token endpoint, for OAUTHBEARER", repr=False)
-    oauth_scope: str | None = option(None, "SCOPE", "the scope to ask it for")
+    oauth_scope: str | None = option(None, "SCOPE", "the scope to ask the token endpoint for")
     sasl_extension: Annotated[dict[str, str], Assigned] = option(
         {}, "NAME=VALUE", "sent with an OAUTHBEARER token, as Confluent Cloud's logicalCluster is"
     )
@@ -111,12 +117,16 @@ class Connecting(Options):
 class Serving(Options):
     """What `serve` publishes, and where."""
 
-    alerts_topic: Topic | None = option(None, "TOPIC", "the topic of alerts; TOPIC.alerts")
+    alerts_topic: Topic | None = option(
+        None, "TOPIC", "the topic for alerts; TOPIC.alerts by default"
+    )
     dead_letter_topic: Topic | None = option(
-        None, "TOPIC", "the topic for records that cannot be read; TOPIC.dead-letters"
+        None, "TOPIC", "the topic for records that cannot be read; TOPIC.dead-letters by default"
     )
     name: str | None = option(
-        None, "NAME", "the consumer group and transactional id; oddpair.TOPIC.ALERTS_TOPIC"
+        None,
+        "NAME",
+        "the consumer group and transactional id; oddpair.TOPIC.ALERTS_TOPIC by default",
     )
     accept_loss: bool = option(
         False, "", "go on if unread messages have been deleted, or the topic was recreated"

@@ -22,7 +22,7 @@ CHILD_MEMORY = 320 << 20
 class Keeping(Options):
     """Where the counts are kept."""
 
-    state: Path | None = option(None, "DIR", "the state folder")
+    state: Path | None = option(None, "DIR", "the folder that holds the counts and the alerts")
     memory: ByteSize = option(ByteSize(1 << 30), "SIZE", "the most memory to use; 1GiB by default")
 
     @field_validator("memory")
@@ -42,7 +42,7 @@ class Forgetting(Options):
     """How long records are kept."""
 
     history: Duration | None = option(
-        None, "DAYS", "forget records that are older, as in 90d; by default none is forgotten"
+        None, "DAYS", "forget records older than this, as in 90d; by default none is forgotten"
     )
 
     @field_validator("history")

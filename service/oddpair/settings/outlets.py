@@ -15,12 +15,17 @@ class Notifying(Options):
     """Who else is told of alerts."""
 
     webhook: Urls = option(
-        (), "URL", "post each alert there; ODDPAIR_WEBHOOK keeps the URL out of `ps`", repr=False
+        (),
+        "URL",
+        "post each alert to this URL; ODDPAIR_WEBHOOK keeps the URL out of `ps`",
+        repr=False,
     )
     digest_webhook: Urls = option(
-        (), "URL", "post a digest of each day's stories there", repr=False
+        (), "URL", "post a digest of each day's stories to this URL", repr=False
     )
-    digest_hour: int = option(0, "HOUR", "when a digest's day ends, in UTC", ge=0, le=23)
+    digest_hour: int = option(
+        0, "HOUR", "the hour in UTC at which a digest's day ends; midnight by default", ge=0, le=23
+    )
     webhook_format: Literal["auto", "json", "slack", "mattermost", "discord", "teams"] = option(
         "auto",
         "FORMAT",
@@ -50,11 +55,17 @@ class Boarding(Options):
     """The topic of current rankings."""
 
     board_topic: Topic | None = option(
-        None, "TOPIC|none", "the compacted topic of what leads now; TOPIC.board"
+        None, "TOPIC|none", "the compacted topic for the current rankings; TOPIC.board by default"
     )
-    board_size: int = option(20, "N", "how many tuples of each relation", ge=1, le=1000)
-    board_recent: Duration = option("24h", "DURATION", "how far back its recent tuples go")
-    board_every: Duration = option("10s", "DURATION", "the least time between its refreshes")
+    board_size: int = option(
+        20, "N", "how many rows each of the board's rankings has", ge=1, le=1000
+    )
+    board_recent: Duration = option(
+        "24h", "DURATION", "the period of the board's recent and rising rankings"
+    )
+    board_every: Duration = option(
+        "10s", "DURATION", "the least time between refreshes of the board"
+    )
 
     @property
     def has_board(self) -> bool:

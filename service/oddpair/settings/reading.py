@@ -28,26 +28,30 @@ class Reading(Options):
     dates: Dates = option(
         "auto",
         "day-first|month-first|serial|days|epoch",
-        "how to read 01/02/2024, or a bare number",
+        "how to read a date such as 01/02/2024, or a time that is a bare number",
     )
     basket_cells: Literal["auto", "items", "amounts"] = option(
         "auto",
         "items|amounts",
         "whether a number in --basket is an item, or an amount of its column",
     )
-    author: OptionalName = option("author", "FIELD", "the field with its author, or `none`")
-    id: str = option("id", "FIELD", "the field that names it in examples")
+    author: OptionalName = option(
+        "author", "FIELD", "the field with the record's author, or `none`"
+    )
+    id: str = option("id", "FIELD", "the field with the record's id")
     show: Names = option(
         (), "FIELD", "a field to keep, and show with examples and records; a feed's link by default"
     )
-    optional: Names = option((), "FIELD", "a named field that the first records may all lack")
+    optional: Names = option(
+        (), "FIELD", "a named field that is rare, so that its absence is no error"
+    )
 
 
 class Formats(Options):
     """How input is laid out."""
 
     format: Literal["auto", "json", "csv", "text"] = option(
-        "auto", "auto|json|csv|text", "JSON objects, a table, or plain text"
+        "auto", "auto|json|csv|text", "whether the input is JSON, a table or plain text"
     )
     schema_registry: str | None = option(
         None, "URL", "the registry for a topic's Avro or JSON Schema values", repr=False
@@ -64,7 +68,9 @@ class Files(Options):
     """How files and feeds are read."""
 
     encoding: str = option("utf-8", "NAME", "the encoding of the files")
-    sheet: str | None = option(None, "NAME", "the sheet of a workbook, if several would do")
+    sheet: str | None = option(
+        None, "NAME", "the sheet of a workbook to read, if several have the named fields"
+    )
     records: str | None = option(
         None, "PATH", "where a JSON document lists its records, as in data.items", min_length=1
     )
@@ -72,7 +78,7 @@ class Files(Options):
         None, "REGEX", "a pattern for each line, whose named groups are the fields", min_length=1
     )
     feed: Urls = option((), "URL", "an RSS or Atom feed to poll", repr=False)
-    poll: str = option("5m", "DURATION|once", "how often to ask each feed")
+    poll: str = option("5m", "DURATION|once", "how often to fetch each feed")
 
     @model_validator(mode="after")
     def _feeds_are_urls(self) -> Self:

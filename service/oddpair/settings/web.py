@@ -14,11 +14,11 @@ class Listening(Options):
     listen: Address = option("127.0.0.1:9464", "HOST:PORT", "the address to listen on")
     token: SecretStr | None = None
     token_file: Path | None = option(
-        None, "FILE", "a token that the page and the API then need; or set ODDPAIR_TOKEN"
+        None, "FILE", "a file with a token for reading the page and the API; or set ODDPAIR_TOKEN"
     )
     write_token: SecretStr | None = None
     write_token_file: Path | None = option(
-        None, "FILE", "another token, for marks and edits of the lists; or set ODDPAIR_WRITE_TOKEN"
+        None, "FILE", "a file with a token for marks and list edits; or set ODDPAIR_WRITE_TOKEN"
     )
 
 
