@@ -16,7 +16,8 @@ HORIZON = 1 << 21
 DUPLICATE_SIMILARITY = 0.8
 """The least Dice coefficient of a duplicate: twice the shared members over all members."""
 DUPLICATE_AGE = 86_400_000
-_CHAINS, _STEPS = 3, 8
+_STEPS = 8
+_LAST_RANK = 1 << 62
 _NEVER = -(1 << 61)
 
 
@@ -42,6 +43,8 @@ class Chains(NamedTuple):
     """A hash of all its words, stop words and repetitions included."""
     since_last_post: Ints
     """How many records back its author last posted, or 0 for a newcomer: see `authors`."""
+    signatures: Ints
+    """A set of 64 bits, in which each of its items sets one."""
     # One element for each member.
     items: Small
     counts: Ints
@@ -57,14 +60,15 @@ class Chains(NamedTuple):
     slots: Small
     """Its item's index in `latest` and `stamps`."""
     # One element for each slot.
+    slot_items: Small
     latest: Small
     """A hash table of each item's last member, plus one."""
     stamps: Ints
     """Scratch for sets of items. The last element is the last stamp that was used."""
 
 
-RECORD_ARRAYS = Chains._fields[:10]
-MEMBER_ARRAYS = Chains._fields[10:18]
+RECORD_ARRAYS = Chains._fields[:11]
+MEMBER_ARRAYS = Chains._fields[11:19]
 
 
 class Arrivals(NamedTuple):
@@ -80,6 +84,15 @@ class Arrivals(NamedTuple):
     items: Ints
     counts: Ints
     """For each member, how many records held its item before the batch."""
+
+
+class _Recent(NamedTuple):
+    """Where a record's original may be: among the members from `first`, without a stale stretch."""
+
+    first: int
+    stale: int
+    fresh: int
+    """The members from `stale` up to this one are too old. Those before them have no time."""
 
 
 def count_uses(chains: Chains, members: Ints) -> Ints:
@@ -98,11 +111,22 @@ def admit(
     chains: Chains, size: int, new: Arrivals, drops_duplicates: bool, originals: Ints
 ) -> None:
     """Append records after the first `size`. Set `originals` to each one's original, or -1."""
+    times, starts, fresh = chains.times, chains.starts, 0
+    stale = np.searchsorted(times[:size], _NEVER)
+    if stale < size:
+        fresh = np.searchsorted(times[:size], times[size - 1] - DUPLICATE_AGE)
     for arrival in range(len(new.times)):
         _write(chains, size, new, arrival)
-        originals[arrival] = _original(chains, size) if drops_duplicates else -1
+        originals[arrival] = -1
+        if drops_duplicates:
+            while stale < size and times[stale] < _NEVER:
+                stale += 1
+            while fresh < stale or times[size] - times[fresh] > DUPLICATE_AGE:
+                fresh += 1
+            recent = _Recent(starts[chains.oldest[size]], starts[stale], starts[fresh])
+            originals[arrival] = _original(chains, size, recent)
         if originals[arrival] < 0:
-            link(chains, chains.starts[size], chains.starts[size + 1])
+            link(chains, starts[size], starts[size + 1])
             size += 1
 
 
@@ -112,6 +136,7 @@ def link(chains: Chains, first: int, end: int) -> None:
     for member in range(first, end):
         slot = chains.slots[member] = _slot(chains, chains.items[member])
         chains.earlier[member], chains.latest[slot] = chains.latest[slot] - 1, member + 1
+        chains.slot_items[slot] = chains.items[member]
 
 
 @kernel
@@ -119,7 +144,7 @@ def _slot(chains: Chains, item: int) -> int:
     # Items are numbered densely, so the number itself is a hash that stays in the cache.
     mask = len(chains.latest) - 1
     slot = item & mask
-    while chains.latest[slot] and chains.items[chains.latest[slot] - 1] != item:
+    while chains.latest[slot] and chains.slot_items[slot] != item:
         slot = (slot + (item * 40503 >> 4 | 1)) & mask
     return slot
 
@@ -135,68 +160,76 @@ def _write(chains: Chains, record: int, new: Arrivals, arrival: int) -> None:
     oldest = chains.oldest[record - 1] if record else 0
     while chains.weights[record] - chains.weights[oldest] > HORIZON:
         oldest += 1
-    chains.oldest[record], member = oldest, chains.starts[record]
+    chains.oldest[record], member, signature = oldest, chains.starts[record], 0
     for source in range(new.starts[arrival], new.starts[arrival + 1]):
         chains.items[member], chains.records[member] = new.items[source], record
-        slot = chains.slots[member] = _slot(chains, chains.items[member])
+        slot = chains.slots[member] = _slot(chains, new.items[source])
         earlier = chains.earlier[member] = chains.latest[slot] - 1
         chains.counts[member] = 1 + (chains.counts[earlier] if earlier >= 0 else new.counts[source])
-        member += 1
-    chains.starts[record + 1] = member
+        member, signature = member + 1, signature | 1 << (new.items[source] & 63)
+    chains.starts[record + 1], chains.signatures[record] = member, signature
 
 
 @kernel
-def _original(chains: Chains, record: int) -> int:
+def _original(chains: Chains, record: int, recent: _Recent) -> int:
     """Look for what a record duplicates among the latest records with its rarest recent items."""
-    chains.stamps[-1] += 1
-    for member in range(chains.starts[record], chains.starts[record + 1]):
-        chains.stamps[chains.slots[member]] = chains.stamps[-1]
-    rarest = -1
-    for _ in range(_CHAINS):
-        rarest = _next_rarest(chains, record, rarest)
-        if rarest < 0:
-            break
-        member = chains.earlier[rarest]
-        for _ in range(_STEPS):
-            if not _is_recent(chains, record, member):
-                break
-            if _is_duplicate(chains, record, chains.records[member]):
-                return int(chains.records[member])
+    size = chains.starts[record + 1] - chains.starts[record]
+    # A duplicate of a shorter record has the most members that its original lacks.
+    spare = int(size * (2 - 2 * DUPLICATE_SIMILARITY) / (2 - DUPLICATE_SIMILARITY) + 1e-6)
+    for member in _rarest(chains, record, recent):
+        for _ in range(_STEPS if member >= 0 else 0):
             member = chains.earlier[member]
+            if not _is_recent(member, recent):
+                break
+            other = chains.records[member]
+            lacking = _bit_count(chains.signatures[record] & ~chains.signatures[other])
+            if lacking <= spare and _is_duplicate(chains, record, other):
+                return int(other)
     return -1
 
 
 @kernel
-def _next_rarest(chains: Chains, record: int, after: int) -> int:
-    """Of the members whose items were seen recently, return the next rarest after `after`."""
-    best, least = -1, chains.counts[after] if after >= 0 else 0
-    for member in range(chains.starts[record], chains.starts[record + 1]):
-        count = chains.counts[member]
-        is_next = count > least or (count == least and member > after)
-        is_rarer = best < 0 or count < chains.counts[best]
-        if is_next and is_rarer and _is_recent(chains, record, chains.earlier[member]):
-            best = member
-    return best
+def _rarest(chains: Chains, record: int, recent: _Recent) -> tuple[int, int, int]:
+    """Of the members whose items were seen recently, return the three rarest, or else -1."""
+    start, end = chains.starts[record], chains.starts[record + 1]
+    first = second = third = _LAST_RANK
+    for member in range(start, end):
+        rank = chains.counts[member] * (end - start) + member - start
+        rank = rank if _is_recent(chains.earlier[member], recent) else _LAST_RANK
+        first, rank = min(first, rank), max(first, rank)
+        second, third = min(second, rank), min(third, max(second, rank))
+    return (
+        start + first % (end - start) if first < _LAST_RANK else -1,
+        start + second % (end - start) if second < _LAST_RANK else -1,
+        start + third % (end - start) if third < _LAST_RANK else -1,
+    )
 
 
 @kernel
-def _is_recent(chains: Chains, record: int, member: int) -> bool:
-    if member < 0 or chains.records[member] < chains.oldest[record]:
-        return False
-    then = chains.times[chains.records[member]]
-    return bool(then < _NEVER or chains.times[record] - then <= DUPLICATE_AGE)
+def _is_recent(member: int, recent: _Recent) -> bool:
+    return (member >= recent.first) & ((member >= recent.fresh) | (member < recent.stale))
+
+
+@kernel
+def _bit_count(bits: int) -> int:
+    count = 0
+    while bits:
+        bits, count = bits & bits - 1, count + 1
+    return count
 
 
 @kernel
 def _is_duplicate(chains: Chains, record: int, other: int) -> bool:
-    """Compare `other` with the record whose items are stamped."""
     size = chains.starts[record + 1] - chains.starts[record]
     other_size = chains.starts[other + 1] - chains.starts[other]
     needed = DUPLICATE_SIMILARITY * (size + other_size) / 2 - 1e-9
     if min(size, other_size) < needed or chains.categories[record] != chains.categories[other]:
         return False
-    shared = 0
+    chains.stamps[-1] += 1
+    shared, stamp = 0, chains.stamps[-1]
+    for member in range(chains.starts[record], chains.starts[record + 1]):
+        chains.stamps[chains.slots[member]] = stamp
     for member in range(chains.starts[other], chains.starts[other + 1]):
-        shared += chains.stamps[chains.slots[member]] == chains.stamps[-1]
+        shared += chains.stamps[chains.slots[member]] == stamp
     is_same_author = chains.writers[record] and chains.writers[record] == chains.writers[other]
     return bool(shared >= needed and (is_same_author or shared > chains.short_limit[record]))

@@ -246,7 +246,7 @@ class RecentWindow:
             self._move(int(self.chains.oldest[self.size - 1]) if self.size else 0, records, members)
 
     def _move(self, gone: int, records: int, members: int) -> None:
-        """Move all but the first `gone` records to new arrays, with room for so many more."""
+        """Drop the first `gone` records, and make room for so many more."""
         chains, end = self.chains, int(self.chains.starts[self.size])
         in_sight, size = self.members(gone, self.size), self.size - gone
         record_capacity = (size + records) * 4 // 3 + 64
@@ -255,17 +255,18 @@ class RecentWindow:
         # One array at a time, with nothing else holding the old, so that few exist twice.
         arrays, details = chains._asdict(), list(self.details)
         del chains, self.chains, self.details
-        slots = 1 << member_capacity.bit_length()
-        arrays.update(latest=np.zeros(slots, np.int32), stamps=np.zeros(slots + 1, np.int64))
         for name in RECORD_ARRAYS:
-            arrays[name] = _moved(arrays[name][gone : self.size + 1], record_capacity)
+            arrays[name] = _moved(arrays[name], slice(gone, self.size + 1), record_capacity)
         for name in MEMBER_ARRAYS:
-            arrays[name] = _moved(arrays[name][in_sight], member_capacity)
+            arrays[name] = _moved(arrays[name], in_sight, member_capacity)
+        slots = 1 << len(arrays["items"]).bit_length()
+        arrays.update(latest=np.zeros(slots, np.int32), slot_items=np.zeros(slots, np.int32))
+        arrays.update(stamps=np.zeros(slots + 1, np.int64))
         self.chains = chains = Chains(**arrays)
         self.details = Details(
-            *(_moved(details.pop(0)[in_sight], member_capacity) for _ in Details._fields)
+            *(_moved(details.pop(0), in_sight, member_capacity) for _ in Details._fields)
         )
-        self._duplicates = _moved(self._duplicates[gone : self.size], record_capacity)
+        self._duplicates = _moved(self._duplicates, slice(gone, self.size), record_capacity)
         chains.starts[: size + 1] -= in_sight.start
         chains.oldest[:size] = np.maximum(chains.oldest[:size] - gone, 0)
         chains.records[: chains.starts[size]] -= gone
@@ -309,7 +310,11 @@ def _details(bags: Bags, indexes: Ints) -> tuple[Ints, ...]:
     return bags.spellings[indexes], bags.marks[indexes] >> FIELD_SHIFT, second, third, previous
 
 
-def _moved(values: NDArray[Any], capacity: int) -> Any:
-    moved = np.zeros(capacity, values.dtype)
+def _moved(array: NDArray[Any], kept: slice, capacity: int) -> Any:
+    """An array of about the right size is used again, since fresh memory is slow to touch."""
+    values, fits = array[kept], 0.9 * capacity <= len(array) <= 1.5 * capacity
+    moved = array if fits else np.zeros(capacity, array.dtype)
     moved[: len(values)] = values
+    if fits:
+        moved[len(values) :] = 0
     return moved

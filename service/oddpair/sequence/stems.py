@@ -10,10 +10,13 @@ from Stemmer import Stemmer
 from xxhash import xxh32_intdigest
 
 from oddpair.counts.lexicon import Lexicon
-from oddpair.runtime.arrays import Ints, Small, rank
+from oddpair.runtime.arrays import NO_INTS, Ints, Small, rank
 from oddpair.runtime.compiled import kernel
 from oddpair.sequence.chains import Chains
 from oddpair.settings.counting import STEMMED, Counting
+
+_CACHED_ITEMS = 1 << 19
+_LOW_HALF = (1 << 32) - 1
 
 
 class StemChains(NamedTuple):
@@ -33,30 +36,52 @@ class StemIndex:
         self._words = words
         is_needed = not (counting.stem or counting.exact_items)
         self._languages = [code for code in counting.language[:1] if is_needed and code in STEMMED]
-        self._stems = self._earlier = self._latest = np.zeros(0, np.int32)
-        self._stemmed = self._linked = 0
+        self._chains = StemChains(np.zeros(0, np.int32), np.zeros(0, np.int32))
+        self._end = self._stem_count = 0
+        # Two hash tables, whose entries have a key in the high half and a value in the low half.
+        self._latest = NO_INTS
+        """Each stem's last member, plus one."""
+        self._cache = np.zeros(_CACHED_ITEMS, np.int64)
+        """The stem of each item plus one. A later item may take an earlier one's place."""
 
     def drop(self, members: int) -> None:
-        """Follow a window that has moved to new arrays, without so many of its first members."""
-        self._stems = self._stems[members : self._stemmed].copy()
-        self._earlier = self._latest = np.zeros(0, np.int32)
-        self._stemmed, self._linked = len(self._stems), 0
+        """Follow a window that has dropped so many of its first members."""
+        kept, self._end = slice(members, self._end), max(0, self._end - members)
+        self._chains.stems[: self._end] = self._chains.stems[kept]
+        self._chains.earlier[: self._end] = np.maximum(self._chains.earlier[kept] - members, -1)
+        self._rehash(self._latest[self._latest & _LOW_HALF > members] - members, 0)
 
     def update(self, chains: Chains, end: int) -> StemChains:
         """Take in the members up to `end`."""
-        if not len(self._latest):
-            self._stems = np.pad(self._stems, (0, len(chains.items) - self._stemmed))
-            self._earlier, self._latest = np.empty_like(self._stems), np.zeros_like(chains.latest)
-        if self._stemmed < end:
-            new = self._stemmed + np.flatnonzero(chains.earlier[self._stemmed : end] < 0)
-            items, labels = rank(chains.items[new].astype(np.int64))
-            self._stems[new] = self._hashes(items)[labels]
-            _inherit(self._stems, chains.earlier, self._stemmed, end)
-        linked = StemChains(self._stems, self._earlier)
-        if self._linked < end:
-            _link(linked, self._latest, self._linked, end)
-        self._stemmed = self._linked = end
-        return linked
+        if self._end < end:
+            if len(self._chains.stems) < end:
+                more = len(chains.items) - self._end
+                self._chains = StemChains(
+                    *(np.pad(a[: self._end], (0, more)) for a in self._chains)
+                )
+            new = slice(self._end, end)
+            self._chains.stems[new] = self._stems(chains.items[new].astype(np.int64))
+            most = int(np.count_nonzero(chains.earlier[new] < 0))
+            if 3 * (self._stem_count + most) > 2 * len(self._latest):
+                self._rehash(self._latest[self._latest != 0], most)
+            self._stem_count += _link(self._chains, self._latest, self._end, end)
+            self._end = end
+        return self._chains
+
+    def _rehash(self, entries: Ints, room: int) -> None:
+        self._stem_count = len(entries)
+        self._latest = np.zeros(1 << (2 * (len(entries) + room)).bit_length(), np.int64)
+        _insert(self._latest, entries)
+
+    def _stems(self, items: Ints) -> Ints:
+        entries = self._cache[items & _CACHED_ITEMS - 1]
+        if len(missed := np.flatnonzero(entries >> 32 != items + 1)):
+            distinct, labels = rank(items[missed])
+            found = self._cache[distinct & _CACHED_ITEMS - 1] = distinct + 1 << 32 | self._hashes(
+                distinct
+            )
+            entries[missed] = found[labels]
+        return np.asarray(entries & _LOW_HALF)
 
     def _hashes(self, items: Ints) -> Small:
         words = self._words.names(items)
@@ -66,18 +91,26 @@ class StemIndex:
 
 
 @kernel
-def _inherit(stems: Small, same_item: Small, first: int, end: int) -> None:
-    for member in range(first, end):
-        if same_item[member] >= 0:
-            stems[member] = stems[same_item[member]]
+def _slot(latest: Ints, stem: int) -> int:
+    slot = stem & len(latest) - 1
+    while latest[slot] and latest[slot] >> 32 != stem:
+        slot = slot + 1 & len(latest) - 1
+    return slot
 
 
 @kernel
-def _link(chains: StemChains, latest: Small, first: int, end: int) -> None:
-    """`latest` is a hash table of each stem's last member, plus one."""
-    mask = len(latest) - 1
+def _insert(latest: Ints, entries: Ints) -> None:
+    for entry in entries:
+        latest[_slot(latest, entry >> 32)] = entry
+
+
+@kernel
+def _link(chains: StemChains, latest: Ints, first: int, end: int) -> int:
+    """Make each of these members in turn the latest of its stem. Return how many stems are new."""
+    new = 0
     for member in range(first, end):
-        slot = chains.stems[member] & mask
-        while latest[slot] and chains.stems[latest[slot] - 1] != chains.stems[member]:
-            slot = (slot + 1) & mask
-        chains.earlier[member], latest[slot] = latest[slot] - 1, member + 1
+        stem = int(chains.stems[member])
+        slot = _slot(latest, stem)
+        chains.earlier[member], new = (latest[slot] & _LOW_HALF) - 1, new + (not latest[slot])
+        latest[slot] = stem << 32 | member + 1
+    return new

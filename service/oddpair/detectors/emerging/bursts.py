@@ -68,6 +68,8 @@ class Bursts(NamedTuple):
 class _Scratch(NamedTuple):
     uses: Ints
     """The item's latest members."""
+    times: Ints
+    """The times of those, and of as many earlier ones as have been needed."""
     # For each supporting record:
     members: Ints
     weights: Floats
@@ -78,7 +80,8 @@ def weigh_items(chains: Chains, parameters: Parameters, items: Items) -> Bursts:
     size = len(items.members)
     out = Bursts(items.floors.copy(), np.zeros(size), np.full(size, -1), np.zeros(size, np.bool_))
     uses, members = np.empty((2, WALK), np.int64)
-    scratch = _Scratch(uses, members, np.empty(WALK), np.empty(WALK, np.bool_))
+    times = np.empty(_PEAK_WALK, np.int64)
+    scratch = _Scratch(uses, times, members, np.empty(WALK), np.empty(WALK, np.bool_))
     _weigh(chains, parameters, items, scratch, out)
     return out
 
@@ -90,7 +93,10 @@ def _weigh(
     for index in range(len(items.members)):
         member, earliest = items.members[index], items.earliest[index]
         size = _walk(chains, parameters.before, member, earliest, scratch.uses)
-        if size * NATS_PER_RECORD > out.strength[index]:
+        fewest = max(FEWEST, int(max(0.0, out.strength[index]) / NATS_PER_RECORD))
+        if size >= fewest and parameters.participant_weights[chains.records[member]] == 1:
+            size = _longest_unrivalled(chains, parameters, size, fewest, scratch)
+        if size >= fewest:
             _try_spans(chains, parameters, size, scratch, out, index)
 
 
@@ -124,6 +130,38 @@ def _stands_out(count: int, expected: float, records: int) -> bool:
 
 
 @kernel
+def _longest_unrivalled(
+    chains: Chains, parameters: Parameters, size: int, fewest: int, scratch: _Scratch
+) -> int:
+    """Return the most of the latest uses that stand out, and that `_rivals` might let pass.
+
+    Outside a conversation one earlier burst rules a span out. The burst that has ruled out one span
+    mostly does for the next, so this is far quicker than weighing their records.
+    """
+    times, record = scratch.times, chains.records[scratch.uses[0]]
+    for use in range(size):
+        times[use] = chains.times[chains.records[scratch.uses[use]]]
+    known, member, rival = size, chains.earlier_use[scratch.uses[size - 1]], size
+    for count in range(size, fewest - 1, -1):
+        first, run = scratch.uses[count - 1], math.ceil(_NEAR * count) - 1
+        expected = _expected(chains, parameters.before, first, record)
+        length = times[0] - times[count - 1] + parameters.windows[record] / 100
+        is_rivalled = rival + run < known and times[rival] - times[rival + run] <= length
+        if is_rivalled or not _stands_out(count, expected, record - chains.records[first]):
+            continue
+        rival = count
+        while rival + run >= known or times[rival] - times[rival + run] > length:
+            if rival + run < known:
+                rival += 1
+            elif known == _PEAK_WALK or member < chains.starts[chains.oldest[record]]:
+                return count
+            else:
+                times[known] = chains.times[chains.records[member]]
+                known, member = known + 1, chains.earlier_use[member]
+    return 0
+
+
+@kernel
 def _try_spans(
     chains: Chains, parameters: Parameters, size: int, scratch: _Scratch, out: Bursts, index: int
 ) -> None:
@@ -150,7 +188,7 @@ def _try_spans(
         if strength <= floor:
             continue
         tried = strength * _RETRY  # The walk over the past is dear, so like spans skip it.
-        rivals = _rivals(chains, member, record, use + 1, parameters.windows[record])
+        rivals = _rivals(chains, parameters, member, record, use + 1)
         if rivals < 0 or (weight < 1 and _is_news_again(scratch, found, records, rivals)):
             out.strength[index], out.evidence[index] = strength, evidence
             out.firsts[index], out.has_precedent[index] = member, rivals >= 0
@@ -206,17 +244,19 @@ def _log_likelihood_ratio(count: int, expected: float) -> float:
 
 
 @kernel
-def _rivals(chains: Chains, first: int, record: int, count: int, window: int) -> int:
+def _rivals(chains: Chains, parameters: Parameters, first: int, record: int, count: int) -> int:
     """Return how many earlier bursts had `count` uses in as short a time as those from `first` on.
 
     That is -1 if none came near, and over `_MOST_RIVALS` if this is the tail of one that did.
+    Outside a conversation, the count stops at the first that came near.
     """
     start = chains.times[chains.records[first]]
-    length = chains.times[record] - start + window / 100
+    length = chains.times[record] - start + parameters.windows[record] / 100
+    most = _MOST_RIVALS if parameters.participant_weights[record] < 1 else -1
     newest = member = chains.earlier_use[first]
     uses, rivals, last_rival = 0, -1, start
     for _ in range(_PEAK_WALK):
-        if member < 0 or chains.records[member] < chains.oldest[record] or rivals > _MOST_RIVALS:
+        if member < 0 or chains.records[member] < chains.oldest[record] or rivals > most:
             break
         uses, time = uses + 1, chains.times[chains.records[member]]
         while chains.times[chains.records[newest]] - time > length:
