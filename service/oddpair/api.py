@@ -179,7 +179,7 @@ class Oddpair(Queries):
 
     def _collect(self) -> list[Alert]:
         pipeline, self._current = self._open(), None
-        if raised := pipeline.collect(wait=True):
+        if raised := pipeline.collect():
             pipeline.commit()
         self._current = pipeline
         return _models(raised)

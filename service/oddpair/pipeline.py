@@ -99,7 +99,7 @@ class Driver:
         self._retention = Retention(
             settings.history_days, transaction, stream.counts, stream.journal
         )
-        self._allocator = Allocator(settings.own_memory)
+        self._allocator = Allocator(settings.memory)
         self._catch_up()
 
     @property
@@ -161,13 +161,11 @@ class Driver:
         noted = segment.batch._replace(notes=self.stream.notes.take())
         self.stream.journal.append(noted, segment.excerpts)
         self._allocator.churn += noted.weight
-        for detector in self._scheduled:
-            detector.schedule()
         return alerts + segment.alerts
 
-    def collect(self, *, wait: bool) -> list[AlertMessage]:
-        """Return the alerts of the scheduled checks that are done. `wait` blocks until all are."""
-        return [alert for stage in self._stages for alert in stage.collect(wait=wait)]
+    def collect(self) -> list[AlertMessage]:
+        """Run the scheduled checks that have fallen due, and return their alerts."""
+        return [alert for stage in self._stages for alert in stage.collect()]
 
     def commit(self, *, flush: bool = False) -> None:
         """Make every step so far durable, in one write. Flushing changes no result."""
@@ -177,18 +175,8 @@ class Driver:
             self._retention.purge()
         self._allocator.tidy(fully=has_flushed)
 
-    def rest(self) -> None:
-        """Free the memory of scheduled checks, if none is running."""
-        for detector in self._scheduled:
-            detector.rest()
-
-    def pause_checks(self, *, is_paused: bool) -> None:
-        """Put the scheduled checks off, and free their memory, or go on with them."""
-        for detector in self._scheduled:
-            detector.pause(is_paused=is_paused)
-
     def close(self) -> None:
-        """Stop the scheduled checks. What is not committed is done again."""
+        """Free the memory of the scheduled checks."""
         for detector in self._scheduled:
             detector.close()
 
@@ -204,13 +192,13 @@ class Driver:
         """Follow the watermark if it has gone back, and forget the records that are too old."""
         alerts = []
         if not boundary.is_forward:
-            alerts = self.collect(wait=True)  # Or their times would depend on when they ran.
+            alerts = self.collect()  # Or their times would depend on when they ran.
             self.stream.go_back(boundary.time)
             for stage in self._stages:
                 stage.go_back(boundary.time)
         self.stream.journal.begin_day(boundary.time, boundary.voters)
         if (cutoff := self._cutoff(boundary.time - boundary.lag)) is not None:
-            alerts += self.collect(wait=True)  # Those checks need the records that are about to go.
+            alerts += self.collect()  # Those checks need the records that are about to go.
             self._forget(cutoff, self._beat)
         return alerts
 

@@ -81,8 +81,8 @@ class Stage:
     def process(self, segment: Segment) -> None:
         raise NotImplementedError
 
-    def collect(self, *, wait: bool) -> list[AlertMessage]:
-        """Return the alerts of work that runs beside the stream. `wait` blocks until it is done."""
+    def collect(self) -> list[AlertMessage]:
+        """Run any scheduled checks that are due, and return their alerts."""
         return []
 
     def go_back(self, time: int) -> None:
@@ -209,8 +209,8 @@ class AlertStage(Stage):
         self._context.weigher.note()
         segment.alerts += self._logged(sorted(alerts, key=attrgetter("record")))
 
-    def collect(self, *, wait: bool) -> list[AlertMessage]:
-        return self._logged([one for each in self._scheduled for one in each.collect(wait=wait)])
+    def collect(self) -> list[AlertMessage]:
+        return self._logged([one for each in self._scheduled for one in each.collect()])
 
     def go_back(self, time: int) -> None:
         self._log.go_back(as_datetime(time))  # type: ignore[arg-type]

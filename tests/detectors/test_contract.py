@@ -112,10 +112,10 @@ def one_process(records, settings, custom, seed=0, restarts=False):
             pipeline.step(batch)  # A crash loses this step.
             pipeline.close()
             pipeline = Pipeline(store, settings, custom)
-        alerts += pipeline.step(batch) + pipeline.collect(wait=False)
+        alerts += pipeline.step(batch) + pipeline.collect()
         pipeline.commit(flush=number % 5 == 4)
     with closing(pipeline):
-        return alerts + pipeline.collect(wait=True)
+        return alerts + pipeline.collect()
 
 
 def test_any_batching(kind):
@@ -162,7 +162,7 @@ def test_any_number_of_shards(kind, size):
                     shard.process(own := SequencedSegment.of(sequenced).segment())
                     sent(ShardFindings([own.findings])).add_to(last, 0, announcer.detectors)
                 alerts += announcer.process(last)
-        assert alerts + announcer.collect(wait=True) == expected
+        assert alerts + announcer.collect() == expected
 
 
 def test_it_explains_its_own_alert(kind):

@@ -66,7 +66,7 @@ def write_state(folder, records, settings):
     outboxes, start = Outboxes(engine), 0
     for end in (700, FOLDED, 1300, 1480, *range(1481, COUNTED + 1)):
         raised = engine.step(from_mappings(records[start:end], settings.fields))
-        outboxes.add(raised + engine.collect(wait=True), [])
+        outboxes.add(raised + engine.collect(), [])
         if end <= FOLDED:
             outboxes.alerts.acknowledge(outboxes.alerts.sent + len(outboxes.alerts.unsent))
         engine.commit(fold=end <= FOLDED)

@@ -83,9 +83,8 @@ def _play(pipeline: Pipeline) -> Iterator[None]:
     stream, size = comments(_LIVE_HOURS), _HEAD_START_HOURS * PER_HOUR
     while rows := list(islice(stream, size)):
         pipeline.step(from_mappings(rows, pipeline.settings.fields))
-        pipeline.collect(wait=False)
+        pipeline.collect()
         pipeline.commit()
         size = PER_HOUR // _STEPS_AN_HOUR
         yield
-    pipeline.collect(wait=True)
     pipeline.commit(flush=True)

@@ -59,7 +59,7 @@ def run(paths: Sequence[Path], settings: RunSettings, printer: Printer) -> int:
             shows_top = printer.for_people and not settings.state and not stop.is_set()
             if settings.feed:
                 feeds.count_feeds(delivery, stop, say)
-            delivery.finish(wait=not stop.is_set(), flush=bool(settings.state or shows_top))
+            delivery.finish(flush=bool(settings.state or shows_top))
             if shows_top:
                 print()
                 printer.rows(top(pipeline.view, TopOptions()))

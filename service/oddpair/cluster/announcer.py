@@ -66,7 +66,7 @@ class Announcer(ClusterStage):
             self.commit()
         CommandInbox(self.settings.folder).answer(self.driver.handlers, self.commit)
         checked = self.driver.checked
-        raised = [] if self.progress.is_retired else self.driver.collect(wait=False)
+        raised = [] if self.progress.is_retired else self.driver.collect()
         if self.driver.checked == checked:
             return []
         out = self._send(raised, [])
@@ -98,7 +98,7 @@ class Announcer(ClusterStage):
             for shard in counted:
                 shard.add_to(segment, number, driver.detectors)
             raised += driver.process(segment)
-        return raised + driver.collect(wait=False)
+        return raised + driver.collect()
 
     def _send(
         self, raised: list[AlertMessage], dead_letters: list[OutboundMessage]

@@ -140,7 +140,7 @@ class Detector(Generic[Found]):
 
 
 class ScheduledDetector(Detector[Finding], ABC):
-    """A detector whose checks fall due at given record counts, and run beside the stream."""
+    """A detector whose checks fall due at given record counts, and read the journal."""
 
     @property
     @abstractmethod
@@ -157,20 +157,9 @@ class ScheduledDetector(Detector[Finding], ABC):
         """Get ready to run checks. Only the process that alerts does so."""
 
     @abstractmethod
-    def schedule(self) -> None:
-        """Start the checks that have fallen due, without waiting for them."""
-
-    @abstractmethod
-    def collect(self, *, wait: bool) -> list[AlertMessage]:
-        """Return the alerts of the checks that are done. `wait` blocks until all of them are."""
-
-    @abstractmethod
-    def rest(self) -> None:
-        """Free what only a running check needs."""
-
-    def pause(self, *, is_paused: bool) -> None:
-        """Put checks off, to free their memory, or go on with them. It changes no alert."""
+    def collect(self) -> list[AlertMessage]:
+        """Run the checks that have fallen due, and return their alerts."""
 
     @abstractmethod
     def close(self) -> None:
-        """Stop any running check. It is done again after a restart."""
+        """Free what the checks hold in memory."""

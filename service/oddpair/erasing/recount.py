@@ -68,10 +68,9 @@ def recount(
             driver.process(segment)
             # Joining would drop the texts that only some entries have.
             driver.stream.journal.seal()
-            driver.collect(wait=False)
+            driver.collect()
             driver.commit()
             beat()
-        driver.collect(wait=True)
         driver.commit(flush=True)
 
 

@@ -40,10 +40,6 @@ class TooLittleDataError(OddpairError):
     """A model cannot be fitted yet. The message says how much data it needs."""
 
 
-class RefitError(OddpairError):
-    """The child process that refits the model has stopped."""
-
-
 def closest(word: str, choices: Iterable[str], cutoff: float = 0.7) -> str | None:
     """Return the choice that `word` is probably a misspelling of."""
     by_folded = {choice.casefold(): choice for choice in choices}

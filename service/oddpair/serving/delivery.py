@@ -54,7 +54,7 @@ class Delivery:
             dead = self._dead_letters(
                 records, source, zip(indexes, originals(indexes), strict=True)
             )
-            self._add(alerts + self.pipeline.collect(wait=False), dead)
+            self._add(alerts + self.pipeline.collect(), dead)
             yield step
 
     def _dead_letters(
@@ -73,9 +73,9 @@ class Delivery:
         self.after_commit()
         self._answer_commands()
 
-    def finish(self, *, wait: bool, flush: bool) -> None:
+    def finish(self, *, flush: bool) -> None:
         """Collect the last alerts, and flush so that queries have nothing to count again."""
-        self._add(self.pipeline.collect(wait=wait), [])
+        self._add(self.pipeline.collect(), [])
         self.commit()
         self.pipeline.commit(flush=flush)
 

@@ -35,7 +35,7 @@ def count_feeds(delivery: Delivery, stop: Event, warn: Callable[[str], None]) ->
                 transaction.put(_key(key), b"1")
             for key in new.removed_keys:
                 transaction.delete(_key(key))
-        delivery.finish(wait=False, flush=False)
+        delivery.finish(flush=False)
 
 
 def _steps(delivery: Delivery, reader: ValueReader, entries: list[Entry]) -> Iterator[list[Entry]]:

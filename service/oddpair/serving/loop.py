@@ -39,7 +39,6 @@ _TURN_SECONDS = 2
 _OFFSETS_SECONDS = 2
 _RENEWAL_SECONDS = 3600
 _REPORT_SECONDS = 60
-_REST_SECONDS = 5
 _BACKLOG = 1000
 """How many unread messages make one."""
 _STEP_DIVISOR = 4
@@ -77,7 +76,6 @@ class Loop:
         self._saved = self._counted = intake.offsets
         self._published: dict[int, int] = {}
         self._published_at = self._busy_at = self._reported_at = time.monotonic()
-        self._checking_at = time.monotonic()
         self._flush_seconds = 0.0
 
     def backlog(self) -> InputLag:
@@ -97,7 +95,7 @@ class Loop:
             while not stop.is_set():
                 self._turn()
                 if is_pending(self._pipeline.transaction.tracked(ERASURES)):
-                    self._collect(wait=True)  # Erasing would run these checks in silence.
+                    self._collect()  # Erasing would run these checks in silence.
                     break
                 if only_replay and not self._replay.until and not self._reader.held:
                     self._commit(flush=False)  # Even if the topic had nothing left to count.
@@ -125,15 +123,14 @@ class Loop:
         self._counted = self._intake.offsets
         if has_caught_up := self._replay.advance(self._counted, self._pipeline.counted):
             _log.info("Caught up. Alerts are new from here on.", extra={"event": "caught_up"})
-        self._collect(wait=False)
-        self._rest_checks()
+        self._collect()
         self._publish(now=has_caught_up)
         self._publisher.check(now=False)
         if self._is_started() and self._outlets.tend():
             self._commit(flush=False)
 
-    def _collect(self, *, wait: bool) -> None:
-        collected = self._pipeline.collect(wait=wait)
+    def _collect(self) -> None:
+        collected = self._pipeline.collect()
         if raised := [alert for alert in collected if alert.record > self._replay.checked]:
             self._add(raised, [])
             self._commit(flush=False)
@@ -194,16 +191,7 @@ class Loop:
         """A backlog takes nearly all of --memory. While queries need some, make do with less."""
         demand = self._metrics.demand
         demand.can_be_met = sum(self._intake.lags.values()) > _BACKLOG
-        is_wanted = demand.is_raised
-        self._pipeline.pause_checks(is_paused=is_wanted)
-        self._step_bytes = self._usual_step_bytes // (_STEP_DIVISOR if is_wanted else 1)
-
-    def _rest_checks(self) -> None:
-        """Live, checks are far apart. Between them, the page's queries can have that memory."""
-        if self._pipeline.pending:
-            self._checking_at = time.monotonic()
-        elif time.monotonic() - self._checking_at > _REST_SECONDS:
-            self._pipeline.rest()
+        self._step_bytes = self._usual_step_bytes // (_STEP_DIVISOR if demand.is_raised else 1)
 
     def _report(self) -> None:
         if time.monotonic() - self._reported_at < _REPORT_SECONDS:

@@ -19,7 +19,7 @@ class RecordSettings(Keeping, Reading, Counting):
 
     @property
     def own_memory(self) -> int:
-        """The part of --memory that is not set aside for a child process."""
+        """The part of --memory that is not set aside for the under-occurring checks."""
         return self.memory
 
     @property
@@ -109,7 +109,7 @@ class Settings(Forgetting, Alerting, RecordSettings):
 
     @property
     def own_memory(self) -> int:
-        return self.memory - operating.CHILD_MEMORY * self.seeks_gaps
+        return self.memory - operating.CHECKS_MEMORY * self.seeks_gaps
 
     @property
     def counts_memory(self) -> int:

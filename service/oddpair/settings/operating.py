@@ -15,8 +15,8 @@ RECENT_MEMORY = 128 << 20
 """What the recent window adds to the least. Alerts and the search for duplicates need it."""
 DETECTORS_MEMORY = 352 << 20
 """What the detectors and their windows hold, which the counts' caches may not plan with."""
-CHILD_MEMORY = 320 << 20
-"""The part of --memory for the process that looks for under-occurring pairs."""
+CHECKS_MEMORY = 192 << 20
+"""The part of --memory for the window and the matrices of the under-occurring checks."""
 
 
 class Keeping(Options):

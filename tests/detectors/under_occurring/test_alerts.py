@@ -1,27 +1,18 @@
 """`under_occurring` alerts through the pipeline: what they say, and that replay repeats them."""
 
 import json
-import os
 import random
-import signal
-import subprocess
-import sys
 from datetime import timedelta
 from itertools import pairwise
-from pathlib import Path
 
 import pytest
 
 from oddpair import Oddpair, Snapshot
 from oddpair.detectors.under_occurring.schedule import checkpoints
-from oddpair.encode.records import from_mappings
-from oddpair.model.errors import RefitError, SettingsError
+from oddpair.model.errors import SettingsError
 from tests.support.avoidance import GAP, PARTED, START, avoiding
 from tests.support.commands import (
-    ODDPAIR,
     assert_valid,
-    is_running,
-    json_lines,
     rows,
     wait_for,
     write_lines,
@@ -30,7 +21,6 @@ from tests.support.kafka import Service, Topic
 
 ONLY = {"alerts": "under_occurring", "keep_duplicates": True}
 FLAGS = ["--alerts", "under_occurring", "--keep-duplicates"]
-on_linux = pytest.mark.skipif(sys.platform != "linux", reason="finds processes through /proc")
 
 
 def alerts_of(records, **settings):
@@ -46,11 +36,6 @@ def named(alerts):
     return [set(alert["items"]) for alert in alerts]
 
 
-def children(pid):
-    lists = [path.read_text() for path in Path(f"/proc/{pid}/task").glob("*/children")]
-    return set(map(int, " ".join(lists).split()))
-
-
 @pytest.fixture(scope="module")
 def small():
     records = avoiding()
@@ -59,7 +44,7 @@ def small():
 
 @pytest.fixture(scope="module")
 def wide():
-    """Its vocabulary outgrows what is fitted without a child process."""
+    """Its model is large enough for BLAS to use several threads."""
     records = avoiding(10_000, topics=50)
     alerts = alerts_of(records)
     assert GAP in named(alerts) and len(alerts) > 8
@@ -136,14 +121,6 @@ def test_a_prefix_gives_a_prefix_whatever_is_written_later(small):
     assert alerts_of(records[:end] + shouted)[0] == alerts[0]
 
 
-def test_a_small_stream_starts_no_process_and_a_child_would_find_the_same(small, monkeypatch):
-    with monkeypatch.context() as patch:
-        patch.setattr(sys, "executable", "/nowhere")
-        assert alerts_of(small[0]) == small[1]
-    monkeypatch.setattr("oddpair.detectors.under_occurring.workers.SMALL_STREAM", 0)
-    assert alerts_of(small[0]) == small[1]
-
-
 @pytest.mark.parametrize("weight", [10**7, 60_000], ids=["whole", "sliding window"])
 def test_batches_and_crashes_change_nothing(small, tmp_path, monkeypatch, weight):
     monkeypatch.setattr("oddpair.detectors.under_occurring.window.WEIGHT", weight)
@@ -186,80 +163,25 @@ def test_lists_and_the_budget_apply(small, tmp_path):
     assert max(alert["p_value"] for alert in watched) > max(alert["p_value"] for alert in alerts)
 
 
-@on_linux
-def test_a_kill_during_a_refit_takes_the_child_too_and_loses_nothing(wide, tmp_path):
+def test_the_number_of_threads_changes_no_figure(wide, tmp_path):
     records, expected = wide
-    words = ["run", write_lines(tmp_path / "in.jsonl", records), "--state", "state", *FLAGS]
-    with subprocess.Popen([*ODDPAIR, *words], stdout=subprocess.PIPE, text=True) as process:
-        (child,) = wait_for(lambda: children(process.pid))
-        wait_for(lambda: "lapack" in Path(f"/proc/{child}/maps").read_text())
-        process.kill()
-        first = json_lines(process.stdout.read())
-    wait_for(lambda: not is_running(child))
-    second = rows(*words, "--memory", "4GiB", env={"OPENBLAS_NUM_THREADS": "2"})
-    assert list({alert["id"]: alert for alert in first + second}.values()) == expected
+    path = write_lines(tmp_path / "in.jsonl", records)
+    assert rows("run", path, *FLAGS, env={"OPENBLAS_NUM_THREADS": "2"}) == expected
 
 
-@on_linux
-def test_a_child_that_is_killed_is_replaced(wide):
-    records, expected = wide
-    others = children(os.getpid())
-    with Oddpair(**ONLY) as pairs:
-        alerts = pairs.feed(records[:6000])
-        (child,) = children(os.getpid()) - others
-        os.kill(child, signal.SIGKILL)
-        alerts += pairs.feed(records[6000:])
-    assert as_json(alerts) == expected
-    assert children(os.getpid()) <= others
-
-
-@on_linux
-def test_a_rest_stops_the_child_and_changes_no_alert(wide):
-    records, expected = wide
-    others = children(os.getpid())
-    with Oddpair(**ONLY) as pairs:
-        alerts = pairs.feed(records[:6000])
-        assert children(os.getpid()) - others
-        pairs._open().rest()
-        assert children(os.getpid()) <= others
-        alerts += pairs.feed(records[6000:])
-    assert as_json(alerts) == expected
-
-
-@on_linux
-def test_paused_checks_have_no_child_and_raise_the_same_alerts_later(wide):
-    records, expected = wide
-    others = children(os.getpid())
-    with Oddpair(**ONLY) as pairs:
-        alerts, pipeline = as_json(pairs.feed(records[:6000])), pairs._open()
-        pipeline.pause_checks(is_paused=True)
-        pipeline.step(from_mappings(records[6000:], pairs.settings.fields))
-        assert pipeline.pending and not pipeline.collect(wait=False)
-        assert children(os.getpid()) <= others
-        alerts += [json.loads(alert.value) for alert in pipeline.collect(wait=True)]
+def test_restarts_change_nothing_while_days_are_forgotten(small, tmp_path):
+    records, alerts = small[0], []
+    expected = alerts_of(records, history="4d")
+    assert any(alert["pattern"] == "quiet" for alert in expected)
+    for first in range(0, len(records), 900):
+        alerts += alerts_of(records[first : first + 900], history="4d", state=tmp_path / "state")
     assert alerts == expected
 
 
-def test_a_child_that_cannot_start_is_reported(wide, monkeypatch):
-    monkeypatch.setenv("PYTHONHASHSEED", "not a number")
-    with pytest.raises(RefitError, match="keeps stopping"):
-        alerts_of(wide[0])
-
-
-def test_too_little_memory_for_the_child_is_refused():
+def test_too_little_memory_for_the_checks_is_refused():
     with pytest.raises(SettingsError, match="need --memory"):
         Oddpair(memory="512MiB")
     Oddpair(memory="640MiB", alerts="emerging").close()
-
-
-def test_a_script_needs_no_main_guard(wide, tmp_path):
-    write_lines(tmp_path / "in.jsonl", wide[0])
-    Path("script.py").write_text(
-        f"import json, oddpair\npairs = oddpair.Oddpair(**{ONLY})\n"
-        "print(len(pairs.feed(map(json.loads, open('in.jsonl')))))\n"
-    )
-    result = subprocess.run([sys.executable, "script.py"], capture_output=True, timeout=300)
-    assert (result.stdout.split(), result.stderr) == ([b"%d" % len(wide[1])], b"")
 
 
 def test_serve_publishes_each_alert_once_across_a_kill(wide, broker, tmp_path):

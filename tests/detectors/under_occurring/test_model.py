@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from oddpair.detectors.under_occurring.messages import CHANCE
 from oddpair.detectors.under_occurring.models import ridge
 from oddpair.detectors.under_occurring.models.model import GapModel
 from oddpair.detectors.under_occurring.models.slots import Slots
 from oddpair.detectors.under_occurring.models.spelling import spelled_alike
 from oddpair.detectors.under_occurring.models.vocabulary import VocabularyRule
+from oddpair.detectors.under_occurring.report import CHANCE
 
 SMALL = VocabularyRule(10, 0.9, 45)
 
@@ -21,9 +21,7 @@ def avoiding(topics):
     return data
 
 
-@pytest.mark.parametrize("small", [0, 100], ids=["LAPACK", "Gauss-Jordan"])
-def test_prediction_matches_a_regression_that_leaves_the_pair_out(avoiding, monkeypatch, small):
-    monkeypatch.setattr(ridge, "SMALL", small)
+def test_prediction_matches_a_regression_that_leaves_the_pair_out(avoiding):
     model = GapModel(*avoiding.inputs(SMALL))
     ids = model.vocabulary.ids
     flags = avoiding.flags[:, ids]

@@ -4,9 +4,8 @@ import numpy as np
 import pytest
 
 from oddpair.detectors.under_occurring import schedule
-from oddpair.detectors.under_occurring.messages import CHANCE
-from oddpair.detectors.under_occurring.models.quiet import quiet_pairs
-from oddpair.detectors.under_occurring.models.triangle import empty_triangle
+from oddpair.detectors.under_occurring.models.quiet import established, quiet_pairs
+from oddpair.detectors.under_occurring.report import CHANCE
 
 RECORDS = 8000
 HALF = RECORDS // 2
@@ -29,15 +28,17 @@ def replay(stream):
         flags[:, :100] |= np.repeat(together, 2, axis=1)
         for due in takewhile(lambda due: due.records <= RECORDS, schedule.checkpoints()):
             prefix = stream(flags[: due.records])
-            vocabulary = prefix.vocabulary()
-            matrix = empty_triangle(vocabulary)
-            for pair in quiet_pairs(prefix.held(vocabulary), matrix, CHANCE["quiet"]):
+            if due.refit:
+                vocabulary = prefix.vocabulary()
+                known = established(
+                    vocabulary, prefix.triangle(vocabulary), prefix.held(vocabulary)
+                )
+            for pair in quiet_pairs(prefix.held(vocabulary), known, CHANCE["quiet"]):
                 items = vocabulary.ids[list(pair.positions)]
                 before, since = np.split(prefix.flags[:, items], [pair.since])
                 assert (pair.before, pair.observed) == (before.all(1).sum(), since.all(1).sum())
                 assert pair.marginals == tuple(since.sum(0))
                 found.add(frozenset(items.tolist()))
-            assert (np.tril(matrix) == prefix.triangle(vocabulary)).all()
         return found
 
     return run

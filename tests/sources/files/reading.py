@@ -50,7 +50,7 @@ def counted(name, content=None, block=BLOCK, commits=None, **options):
         for number, _ in enumerate(FileRun(delivery, Event(), block).read(path, dates[path]), 1):
             if number == commits:
                 break
-        delivery.finish(wait=True, flush=True)
+        delivery.finish(flush=True)
         rows = top(pipeline.view, TopOptions(min_count=1, limit=1000))
         pipeline.close()
     pairs = {tuple(sorted(row.items)): row.observed for row in rows if row.relation != "phrases"}

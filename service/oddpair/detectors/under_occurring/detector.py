@@ -8,12 +8,17 @@ import numpy as np
 
 from oddpair.alerting.finding import AlertMessage, Finding
 from oddpair.detectors.base import ScheduledDetector, Subject
-from oddpair.detectors.under_occurring.messages import CHANCE, Pattern, Report, Shortfall
 from oddpair.detectors.under_occurring.models.spelling import spelled_alike
 from oddpair.detectors.under_occurring.outcomes import Outcome, Outcomes
 from oddpair.detectors.under_occurring.rendering import shortfall_alert
+from oddpair.detectors.under_occurring.report import (
+    CHANCE,
+    WATCHED_CHANCE,
+    Pattern,
+    Report,
+    Shortfall,
+)
 from oddpair.detectors.under_occurring.runner import CheckProgress, CheckRunner
-from oddpair.detectors.under_occurring.schedule import checkpoints
 from oddpair.model.relations import RELATIONS
 
 
@@ -35,28 +40,24 @@ class UnderOccurring(ScheduledDetector):
 
     @property
     def pending(self) -> int:
-        return self._runner.pending
+        return self._runner.pending + self._has_just_raised
 
     def open(self) -> None:
         stream = self.context.stream
         self._runner = CheckRunner(self.relations, stream.counts, stream.journal, self.state)
+        self._has_just_raised = False
 
-    def schedule(self) -> None:
-        self._runner.is_lenient = bool(self.context.listed.watch)
-        self._runner.advance()
-
-    def collect(self, *, wait: bool) -> list[AlertMessage]:
-        self.schedule()
-        return self._runner.collect(self._alerts, wait=wait)
-
-    def rest(self) -> None:
-        self._runner.rest()
-
-    def pause(self, *, is_paused: bool) -> None:
-        self._runner.pause(is_paused=is_paused)
+    def collect(self) -> list[AlertMessage]:
+        raised, self._has_just_raised = list[AlertMessage](), False
+        # What only a watched item would alert on is sought only if there is one.
+        for report in self._runner.reports(WATCHED_CHANCE if self.context.listed.watch else CHANCE):
+            raised += self._alerts(report)
+            # Until the next call, the caller may not have put them in its outbox.
+            self._has_just_raised = bool(raised)
+        return raised
 
     def close(self) -> None:
-        self._runner.close()
+        self._runner.restart()
 
     def forget(self, cutoff: int) -> None:
         self._outcomes.forget(cutoff)
@@ -122,8 +123,7 @@ class UnderOccurring(ScheduledDetector):
                 yield shortfall, bool(levels.any())
 
     def _keep_standing(self, shortfalls: list[Shortfall], report: Report) -> None:
-        was_refit = next(checkpoints(report.records - 1)).refit
-        patterns: tuple[Pattern, ...] = ("gap", "quiet") if was_refit else ("quiet",)
+        patterns: tuple[Pattern, ...] = ("gap", "quiet") if report.was_refit else ("quiet",)
         for pattern in patterns:
             passing = self._passing(each for each in shortfalls if each.pattern == pattern)
             pairs = (

@@ -5,8 +5,8 @@ from typing import Any
 
 from oddpair.detectors.base import Subject
 from oddpair.detectors.under_occurring.fitted import Fitted, fitted_to, left_out
-from oddpair.detectors.under_occurring.messages import CHANCE
 from oddpair.detectors.under_occurring.models.model import Gap
+from oddpair.detectors.under_occurring.report import CHANCE
 from oddpair.model.errors import SettingsError, TooLittleDataError
 from oddpair.model.output import Explanation, figure
 from oddpair.model.scores import tail_probability

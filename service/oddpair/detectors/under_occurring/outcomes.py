@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import msgspec
 
-from oddpair.detectors.under_occurring.messages import Pattern, Shortfall
+from oddpair.detectors.under_occurring.report import Pattern, Shortfall
 from oddpair.detectors.under_occurring.standing import Standing
 from oddpair.model.relations import RelationName
 from oddpair.state import keys

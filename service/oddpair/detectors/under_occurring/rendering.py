@@ -7,7 +7,7 @@ import numpy as np
 
 from oddpair.detectors.context import Context
 from oddpair.detectors.rendering import alert_id
-from oddpair.detectors.under_occurring.messages import Report, Shortfall
+from oddpair.detectors.under_occurring.report import Report, Shortfall
 from oddpair.encode.authors import as_heard
 from oddpair.encode.times import as_datetime
 from oddpair.model.output import Example, UnderOccurringAlert, Window, figure

@@ -1,31 +1,26 @@
-"""Hands the journal to a worker as checkpoints fall due, and announces what it finds.
+"""Runs the checks that have fallen due, on the records of the journal.
 
-The state holds only the last checkpoint that was announced, which is committed with its alerts.
-After a crash the later ones are checked again from the journal, with the same result.
+The state holds only how far they have come, which is committed with their alerts. After a restart
+the last refit is done again from the journal, so the later checks have the same results.
 """
 
-from collections import deque
-from collections.abc import Callable, Sequence
-from concurrent.futures import Future
-from itertools import islice, takewhile
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import takewhile
+from typing import TYPE_CHECKING
 
 import msgspec
-import numpy as np
 
-from oddpair.alerting.finding import AlertMessage
-from oddpair.counts.batch import Batch
 from oddpair.counts.counts import Counts
 from oddpair.counts.journal import Journal
-from oddpair.detectors.under_occurring.messages import Job, Members, Report
-from oddpair.detectors.under_occurring.schedule import MAX_STEP, Due, checkpoints
-from oddpair.detectors.under_occurring.workers import CheckWorker
-from oddpair.model.errors import RefitError
+from oddpair.detectors.under_occurring.report import Pattern, Report, Shortfall
+from oddpair.detectors.under_occurring.schedule import Due, checkpoints
+from oddpair.detectors.under_occurring.window import CheckWindow, WindowPart
+from oddpair.model.errors import TooLittleDataError
 from oddpair.model.relations import RELATIONS, RelationName
-from oddpair.runtime.children import ChildStoppedError
 
-_QUEUED_BYTES = 12 << 20
-_MOST_WAITING = 2
-"""The stream waits for a check once it is so many checks ahead, and over the longest step."""
+if TYPE_CHECKING:
+    from oddpair.detectors.under_occurring.checker import Checker
 
 
 class CheckProgress(msgspec.Struct):
@@ -33,143 +28,92 @@ class CheckProgress(msgspec.Struct):
 
     records: int = 0
     resume: int = 0
-    """Where in the journal the records start that the next checkpoint needs."""
+    """Where in the journal the records of the last refit start."""
+    fitted: tuple[int, int] | None = None
+    """How many records had been forgotten at that refit, and how many counted."""
 
 
 class CheckRunner:
-    """Feeds the journal to a worker, and collects the reports of its checkpoints in order."""
-
-    _sent: int
-    """Where in the journal the entries start that the worker has not had."""
-    _next: Due
-    """The first checkpoint that it has not been given."""
+    """Keeps each relation's window and `Checker`, and makes a report of each checkpoint."""
 
     def __init__(
         self,
         relations: Sequence[RelationName],
         counts: Counts,
         journal: Journal,
-        checked: CheckProgress,
+        progress: CheckProgress,
     ) -> None:
-        self.is_lenient = False
-        self._is_paused = False
         self._relations = relations
         self._counts = counts
         self._journal = journal
-        self._checked = checked
-        self._has_failed = self._has_just_raised = False
-        self._rewind()
+        self._progress = progress
+        self._next = next(checkpoints(progress.records))
+        self.restart()
 
     @property
     def pending(self) -> int:
-        """How many checkpoints have alerts still to come. Any thread may ask."""
-        due = _dues(self._checked.records, self._counts.end) if self._relations else []
-        return len(due) + self._has_just_raised
+        """How many checkpoints are due. Any thread may ask."""
+        return len(self._dues()) if self._relations else 0
 
-    def advance(self) -> None:
-        """Start on the checkpoints that have fallen due, as far as the queue has room."""
+    def reports(self, chances: dict[Pattern, float]) -> Iterator[Report]:
+        """Run the checks that are due. Each counts as done once the next report is asked for."""
+        progress = self._progress
         if not self._relations:
             # Should this kind be turned on later, it starts from the recent window.
-            self._checked.records = self._counts.end
-            self._checked.resume = self._journal.recent_start
+            progress.records, progress.fitted = self._counts.end, None
+            progress.resume = self._journal.recent_start
             return
-        self._skip_forgotten()
-        while (
-            not self._is_paused and self._next.records <= self._counts.end and self._has_capacity()
-        ):
-            self._journal.seal()  # So that `_sent` stays the start of an entry.
-            batch = next(self._journal.read(max(self._sent, self._journal.start)))
-            end = batch.first + batch.size
-            dues = _dues(self._next.records - 1, end)
-            job = self._job(batch, dues)
-            self._queue.append((job.size, self._worker.submit(job)))
-            self._sent = batch.end
-            self._next = next(checkpoints(end)) if dues else self._next
-
-    def collect(
-        self, announce: Callable[[Report], list[AlertMessage]], *, wait: bool
-    ) -> list[AlertMessage]:
-        """Announce the reports that are ready, in order. `wait` blocks until all of them are."""
-        raised: list[AlertMessage] = []
-        self._has_just_raised = False
-        self._is_paused &= not wait
-        self.advance()
-        while self._queue and (wait or self._queue[0][1].done() or self._lags()):
-            for report in self._take():
-                raised += announce(report)
-                # Until the next call, the caller may not have put them in its outbox.
-                self._has_just_raised = bool(raised)
-                self._checked.records = report.records
-                self._checked.resume = max(report.resume, self._journal.start)
-                self._has_failed = False
-            self.advance()
-        return raised
-
-    def rest(self) -> None:
-        """Stop an idle child, and so free its memory. The next check starts another."""
-        if self._worker.has_child and not self._queue:
-            self.restart()
-
-    def pause(self, *, is_paused: bool) -> None:
-        """Stop the child, and start no check until this is undone or `collect` has to wait."""
-        if is_paused and not self._is_paused:
-            self.restart()
-        self._is_paused = is_paused
+        progress.records = max(progress.records, self._counts.forgotten)
+        for due in self._dues() if self._next.records <= self._counts.end else ():
+            yield self._report(due, chances)
+            progress.records, self._next = due.records, next(checkpoints(due.records))
 
     def restart(self) -> None:
-        """Have a new worker read the journal again, from the last checkpoint."""
-        self.close()
-        self._rewind()
+        """Drop all that was read from the journal. The next check reads it again."""
+        self._windows = dict.fromkeys(self._relations, CheckWindow())
+        self._checkers: dict[RelationName, Checker] | None = None
+        self._unread, self._end = self._progress.resume, 0
 
-    def close(self) -> None:
-        self._worker.close()
+    def _dues(self) -> list[Due]:
+        end = self._counts.end
+        return list(takewhile(lambda due: due.records <= end, checkpoints(self._progress.records)))
 
-    def _take(self) -> list[Report]:
-        try:
-            return self._queue.popleft()[1].result()
-        except ChildStoppedError as error:
-            if self._has_failed:
-                raise RefitError(
-                    f"The process that looks for under-occurring pairs keeps stopping ({error}). "
-                    "Check that the machine has --memory to spare, or leave that kind out of "
-                    "--alerts."
-                ) from None
-        self._has_failed = True
-        self.restart()
-        return []
+    def _report(self, due: Due, chances: dict[Pattern, float]) -> Report:
+        progress, forgotten = self._progress, self._counts.forgotten
+        # A refit of records that have since been forgotten could not be done again.
+        if due.refit or not progress.fitted or progress.fitted[0] != forgotten:
+            progress.fitted, self._checkers = (forgotten, due.records), None
+        if self._checkers is None:
+            self._checkers = dict(self._refitted(progress.fitted[1]))
+        windows, shortfalls, spellings = self._until(due.records), list[Shortfall](), {}
+        for name, checker in self._checkers.items():
+            found = list(checker.gaps(chances["gap"])) if due.refit else []
+            found += checker.quiet(windows[name], chances["quiet"])
+            named = {item for shortfall in found for item in (*shortfall.items, *shortfall.links)}
+            spellings[name] = windows[name].spellings(named)
+            shortfalls += found
+        time = int(windows[self._relations[0]].parts[-1].times[-1])
+        return Report(due.records, time, due.refit, shortfalls, spellings)
 
-    def _rewind(self) -> None:
-        self._worker = CheckWorker()
-        self._queue: deque[tuple[int, Future[list[Report]]]] = deque()
-        self._sent = self._checked.resume
-        self._next = next(checkpoints(self._checked.records))
+    def _refitted(self, records: int) -> "Iterator[tuple[RelationName, Checker]]":
+        from oddpair.detectors.under_occurring.checker import Checker  # scipy is slow to import.
 
-    def _skip_forgotten(self) -> None:
-        self._checked.records = max(self._checked.records, self._counts.forgotten)
-        self._checked.resume = max(self._checked.resume, self._journal.start)
-        if self._next.records <= self._checked.records:
-            self._next = next(checkpoints(self._checked.records))
+        windows = self._until(records)
+        self._progress.resume = min(window.parts[0].entry for window in windows.values())
+        for name, window in windows.items():
+            with suppress(TooLittleDataError):
+                yield name, Checker(name, window)
 
-    def _job(self, batch: Batch, dues: list[Due]) -> Job:
-        members = {}
-        for name in self._relations:
-            bags = batch.bags[RELATIONS[name].source]
-            starts, indexes = bags.members()
-            arrays = np.diff(starts), bags.items[indexes], bags.spellings[indexes]
-            members[name] = Members(*(array.astype(np.int32).tobytes() for array in arrays))
-        times, forgotten = batch.times.tobytes(), self._counts.forgotten
-        records = batch.start, batch.first, times, batch.authors.tobytes(), members
-        return Job(*records, dues, self.is_lenient, forgotten)
-
-    def _lags(self) -> bool:
-        """On a backlog, alerts would otherwise come out among those of months later."""
-        waiting = islice(checkpoints(self._checked.records), _MOST_WAITING, None)
-        oldest = next(checkpoints(self._checked.records)).records
-        return self._counts.end > max(oldest + MAX_STEP, next(waiting).records)
-
-    def _has_capacity(self) -> bool:
-        return sum(size for size, reports in self._queue if not reports.done()) < _QUEUED_BYTES
-
-
-def _dues(after: int, until: int) -> list[Due]:
-    return list(takewhile(lambda due: due.records <= until, checkpoints(after)))
+    def _until(self, records: int) -> dict[RelationName, CheckWindow]:
+        """Read the journal as far as needed, and return the windows as of a record count."""
+        forgotten, journal = self._counts.forgotten, self._journal
+        while self._end < records:
+            journal.seal()  # So that `_unread` stays the start of an entry.
+            batch = next(journal.read(max(self._unread, journal.start)))
+            self._unread, self._end = batch.end, batch.first + batch.size
+            for name, window in self._windows.items() if batch.size else ():
+                part = WindowPart.of(batch, RELATIONS[name].source)
+                self._windows[name] = CheckWindow((*window.latest().parts, part))
+        for name, window in self._windows.items():
+            self._windows[name] = window.between(forgotten, self._end)
+        return {name: own.between(0, records).latest() for name, own in self._windows.items()}

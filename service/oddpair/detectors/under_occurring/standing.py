@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from itertools import islice
 from typing import get_args
 
-from oddpair.detectors.under_occurring.messages import Pattern
+from oddpair.detectors.under_occurring.report import Pattern
 from oddpair.model.output import Alert, UnderOccurringAlert
 from oddpair.state import keys
 from oddpair.state.values import Transaction, Value

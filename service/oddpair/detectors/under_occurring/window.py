@@ -2,19 +2,18 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property, reduce
-from typing import NamedTuple
+from functools import reduce
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from oddpair.counts.blocks import EMPTY, Run, join, row_sums, rows_in
+from oddpair.counts.batch import Batch
+from oddpair.counts.blocks import EMPTY, Run, join
 from oddpair.counts.table import merged
 from oddpair.counts.vocabulary import commonest_spellings
-from oddpair.detectors.under_occurring.messages import Job, Members
 from oddpair.detectors.under_occurring.models.triangle import Held, Positions
-from oddpair.detectors.under_occurring.models.vocabulary import ModelVocabulary
-from oddpair.encode.bags import joined_starts
 from oddpair.encode.times import NO_TIME
+from oddpair.model.relations import Source
 from oddpair.runtime.arrays import Ints, Small, starts_of, tally
 
 WEIGHT = 6_000_000
@@ -34,52 +33,63 @@ class WindowPart:
     items: Small
     spellings: Small
 
+    @classmethod
+    def of(cls, batch: Batch, source: Source) -> Self:
+        bags = batch.bags[source]
+        starts, indexes = bags.members()
+        arrays = np.diff(starts), bags.items[indexes], bags.spellings[indexes]
+        narrow = (array.astype(np.int32) for array in arrays)
+        return cls(batch.start, batch.first, batch.times, batch.authors, *narrow)
+
     @property
-    def size(self) -> int:
-        return len(self.sizes)
+    def end(self) -> int:
+        return self.first + len(self.sizes)
 
     @property
     def weight(self) -> int:
         return len(self.items) + _RECORD_WEIGHT * len(self.sizes)
 
-    @cached_property
-    def spelt(self) -> Run:
-        """Counts by item and spelling. A part is in many windows."""
-        return Run(*tally(join(self.items.astype(np.int64), self.spellings.astype(np.int64))))
+    def frequencies(self) -> Run:
+        return Run(*tally(self.items.astype(np.int64)))
 
     def between(self, first: int, end: int) -> "WindowPart":
-        members = slice(self.sizes[:first].sum(), self.sizes[:end].sum())
-        records = self.times[first:end], self.authors[first:end], self.sizes[first:end]
+        """Keep the records whose numbers are in this range."""
+        if first <= self.first and self.end <= end:
+            return self
+        own = slice(max(0, first - self.first), end - self.first)
+        members = slice(self.sizes[: own.start].sum(), self.sizes[: own.stop].sum())
+        records = self.times[own], self.authors[own], self.sizes[own]
         return WindowPart(
-            self.entry, self.first + first, *records, self.items[members], self.spellings[members]
+            self.entry,
+            self.first + own.start,
+            *records,
+            self.items[members],
+            self.spellings[members],
         )
 
 
 class CheckWindow(NamedTuple):
-    """The latest records of one relation, which an under-occurrence check looks at."""
+    """Consecutive records of one relation, in parts that are not empty."""
 
     parts: tuple[WindowPart, ...] = ()
 
     @property
     def size(self) -> int:
-        return sum(part.size for part in self.parts)
+        return sum(len(part.sizes) for part in self.parts)
 
-    def extended(self, job: Job, members: Members) -> "CheckWindow":
-        arrays = members.sizes, members.items, members.spellings
-        times, authors = np.frombuffer(job.times, np.int64), np.frombuffer(job.authors, np.int64)
-        words = (np.frombuffer(array, np.int32) for array in arrays)
-        part = WindowPart(job.start, job.first, times, authors, *words)
-        kept = (
-            old if old.first >= job.forgotten else old.between(job.forgotten - old.first, old.size)
-            for old in self._trimmed().parts
-            if old.first + old.size > job.forgotten
-        )
-        return CheckWindow((*kept, part)) if len(times) else self
+    def between(self, first: int, end: int) -> "CheckWindow":
+        inside = (part for part in self.parts if max(first, part.first) < min(end, part.end))
+        return CheckWindow(tuple(part.between(first, end) for part in inside))
 
-    def until(self, records: int) -> "CheckWindow":
-        """Return the window as of a record count within the last part."""
-        *earlier, last = self.parts
-        return CheckWindow((*earlier, last.between(0, records - last.first)))._trimmed()
+    def latest(self) -> "CheckWindow":
+        """Keep as many of the last records as weigh `WEIGHT`."""
+        excess = sum(part.weight for part in self.parts) - WEIGHT
+        for part in self.parts:
+            if excess < part.weight:
+                dropped = int(np.searchsorted(starts_of(part.sizes + _RECORD_WEIGHT), excess))
+                return self.between(part.first + dropped, self.parts[-1].end)
+            excess -= part.weight
+        return self
 
     def times(self) -> Ints:
         """Records from before the watermark was set take its first time."""
@@ -88,7 +98,7 @@ class CheckWindow(NamedTuple):
         return times
 
     def frequencies(self) -> Run:
-        return reduce(merged, (row_sums(part.spelt) for part in self.parts), EMPTY)
+        return reduce(merged, (part.frequencies() for part in self.parts), EMPTY)
 
     def authors(self) -> Ints:
         return np.concatenate([part.authors for part in self.parts])
@@ -102,24 +112,15 @@ class CheckWindow(NamedTuple):
         entries = (self.parts[at].entry for at in np.searchsorted(firsts, numbers, "right") - 1)
         return list(zip(entries, numbers.tolist(), strict=True))
 
-    def held(self, vocabulary: ModelVocabulary) -> Held:
-        positions = Positions(vocabulary)
-        parts = (positions.held(starts_of(part.sizes), part.items) for part in self.parts)
-        starts, members = zip(*parts, strict=True)
-        return Held(joined_starts(starts), np.concatenate(members))
+    def held(self, positions: Positions) -> list[Held]:
+        return [positions.held(*text) for text in self.texts()]
 
-    def spellings(self, items: list[int]) -> dict[int, int]:
+    def spellings(self, items: set[int]) -> dict[int, int]:
         """Return each item's commonest spelling, or its first in a tie."""
-        rows = np.unique(np.array(items, np.int64))
-        spelt = reduce(merged, (rows_in(part.spelt, rows) for part in self.parts), EMPTY)
+        spelt = EMPTY
+        for part in self.parts if items else ():
+            at = np.flatnonzero(np.isin(part.items, list(items)))
+            keys = join(part.items[at].astype(np.int64), part.spellings[at].astype(np.int64))
+            spelt = merged(spelt, Run(*tally(keys)))
         owners, spellings = commonest_spellings(spelt)
         return dict(zip(owners.tolist(), spellings.tolist(), strict=True))
-
-    def _trimmed(self) -> "CheckWindow":
-        parts, excess = list(self.parts), sum(part.weight for part in self.parts) - WEIGHT
-        while parts and excess >= parts[0].weight:
-            excess -= parts.pop(0).weight
-        if excess > 0:
-            dropped = int(np.searchsorted(starts_of(parts[0].sizes + _RECORD_WEIGHT), excess))
-            parts[0] = parts[0].between(dropped, parts[0].size)
-        return CheckWindow(tuple(part for part in parts if part.size))

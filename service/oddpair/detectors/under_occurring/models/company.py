@@ -20,9 +20,15 @@ class Company(NamedTuple):
 
 
 def company_of(fit: Fit, a: int, b: int, links: int = LINKS) -> Company:
-    """Choose links by correlation, which unlike the article's probabilities ignores filler."""
     rows = np.stack((correlations(fit, a), correlations(fit, b)))
-    rows[:, [a, b]] = 0
+    return company_from(rows, (a, b), fit.records, links)
+
+
+def company_from(
+    rows: Floats, pair: tuple[int, int], records: float, links: int = LINKS
+) -> Company:
+    """Choose links by correlation, which unlike the article's probabilities ignores filler."""
+    rows[:, list(pair)] = 0
     strengths = np.maximum(rows[0], 0) * np.maximum(rows[1], 0)
-    found = np.flatnonzero(rows.min(axis=0) >= MIN_STANDARD_ERRORS / np.sqrt(fit.records))
+    found = np.flatnonzero(rows.min(axis=0) >= MIN_STANDARD_ERRORS / np.sqrt(records))
     return Company(rows, strengths, found[np.argsort(-strengths[found], kind="stable")[:links]])

@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from oddpair.detectors.under_occurring.models.company import company_from
 from oddpair.detectors.under_occurring.models.triangle import Held
-from oddpair.runtime.arrays import Ints
+from oddpair.runtime.arrays import Ints, spans
 
 LULL_FACTOR = 2.5
 MIN_WORD_PACE, MIN_LATEST_PACE = 0.5, 0.35
@@ -32,6 +33,18 @@ class Silence(NamedTuple):
 def holding(held: Held, position: int) -> Ints:
     """Return the records that hold an item."""
     return np.searchsorted(held.starts, np.flatnonzero(held.positions == position), "right") - 1
+
+
+def links_of(held: Held, pair: tuple[int, int]) -> Ints:
+    """Return the positions of the items that go most with both of a pair."""
+    records, counts = len(held.starts) - 1, np.bincount(held.positions)
+    spreads, rows = np.sqrt(np.maximum(counts * (1 - counts / records), 1e-9)), []
+    for position in pair:
+        own = holding(held, position)
+        beside = held.positions[spans(held.starts[own], held.starts[own + 1])[1]]
+        excess = np.bincount(beside, minlength=len(counts)) - len(own) * counts / records
+        rows.append(excess / (spreads * spreads[position]))
+    return company_from(np.stack(rows), pair, records).links
 
 
 def real_silence(held: Held, authors: Ints, pair: tuple[int, int], since: int) -> Silence | None:

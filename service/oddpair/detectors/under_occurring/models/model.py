@@ -1,7 +1,7 @@
 """The default model: pairs that meet far less often than the other items predict."""
 
 from collections.abc import Iterator, Sequence
-from itertools import islice, starmap
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -120,8 +120,15 @@ class GapModel:
         """Return the pairs worth announcing, best first. The caller drops those already sent."""
         strong = self._by_evidence(10_000, ALERT_MIN_SCORE, None)
         # Most fail on their counts, which spares working out their company.
-        stark = (p for _, *p in strong if not _too_usual(*ridge.assess(self._fit, *p)[:2], most_p))
-        return [gap for gap in starmap(self._gap, stark) if not gap.objection(most_p)]
+        gaps = (self._gap(a, b) for _, a, b in strong if self._is_stark(a, b, most_p))
+        return [gap for gap in gaps if not gap.objection(most_p)]
+
+    def _is_stark(self, a: int, b: int, most_p: float) -> bool:
+        fit = self._fit
+        observed, predicted, _ = ridge.assess(fit, a, b)
+        if self._slots and predicted < ALERT_LIFT * fit.counts[a] * fit.counts[b] / fit.records:
+            return False
+        return not _too_usual(observed, predicted, most_p)
 
     def _is_listed(self, a: int, b: int, min_joint: int = 0) -> bool:
         observed, predicted, _ = ridge.assess(self._fit, min(a, b), max(a, b))

@@ -14,14 +14,15 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import betainc, chdtri, pdtr, pdtrc
 
-from oddpair.detectors.under_occurring.models.triangle import Held, Matrix, add_pairs
+from oddpair.detectors.under_occurring.models.triangle import Held, Matrix
+from oddpair.detectors.under_occurring.models.vocabulary import ModelVocabulary
 from oddpair.runtime.arrays import Flags, Floats, Ints
 from oddpair.runtime.compiled import kernel
 
 SPANS = 32
 SPLITS = range(16, 32)
 """A pair's past is at least as long as its silence, times the dispersion."""
-_LOOKS = (28, 0), (31, 10)
+_LOOKS = (28, 2), (31, 10)
 """The splits at which slow pairs are shortlisted, each with how many meetings must be due since."""
 MAX_SHARE = 0.15  # of the predicted count: a pair that only slowed down is not quiet
 MAX_LATEST_PACE = 1 / 3
@@ -29,13 +30,15 @@ MIN_ITEM_PACE = 0.5
 MIN_ITEM_RECORDS = 10
 MIN_BEFORE = 15
 MIN_LIFT = 2.0
+_DILUTED_LIFT = 1.5
+"""A pair's lift is lower over records that include some of its silence."""
 ASSOCIATION_P_VALUE = 1e-7
 STEADY_PARTS = 6
 UNEVEN_FACTOR = 1.5
 UNEVEN_P_VALUE = 0.005
 _SAMPLED, _FEWEST_SAMPLED = 2000, 20
-_ROWS_AT_ONCE = 64
 _PAIRS_AT_ONCE = 10_000
+_ONE = np.uint64(1)
 
 
 class QuietPair(NamedTuple):
@@ -62,11 +65,36 @@ class _Series(NamedTuple):
     apart: Floats  # two such tables: each item's records without the other
 
 
-def quiet_pairs(held: Held, matrix: Matrix, most_p: float) -> list[QuietPair]:
-    """Return the least likely silence first. This counts the records into an empty `matrix`."""
+class Established(NamedTuple):
+    """The pairs that had met often, and above chance, in some records. Only these can go quiet."""
+
+    pairs: Ints
+    """The commoner and the rarer item of each, in the order of the rarer."""
+    shares: Floats
+    """Of those records."""
+    dispersion: float
+    items: int
+    """The size of the vocabulary."""
+
+
+def established(vocabulary: ModelVocabulary, joint: Matrix, held: Held) -> Established:
+    records, _, counts = vocabulary
+    rarer, commoner = np.divmod(np.flatnonzero(joint >= MIN_BEFORE), len(joint))
+    pairs, met = np.stack((commoner, rarer)), joint[rarer, commoner].astype(np.float64)
+    lifts = met * records / (counts[rarer] * counts[commoner])
+    firm = pairs[:, (met >= 2 * MIN_BEFORE) & (lifts >= MIN_LIFT)]
+    is_kept = lifts >= _DILUTED_LIFT
+    dispersion = _dispersion(held, firm[:, :: 1 + firm.shape[1] // _SAMPLED], len(joint))
+    return Established(pairs[:, is_kept], met[is_kept] / records, dispersion, len(joint))
+
+
+def quiet_pairs(held: Held, known: Established, most_p: float) -> list[QuietPair]:
+    """Return the least likely silence first."""
     cuts = (len(held.starts) - 1) * np.arange(SPANS + 1) // SPANS
-    slowed, items = _slowed(held, matrix, cuts), _item_series(held, len(matrix), cuts)
-    found, dispersion = list[QuietPair](), _dispersion(held, matrix, cuts, items)
+    if not (slowed := _slowed(held, known, cuts)).size:
+        return []
+    items = _item_series(held, known.items, cuts)
+    found, dispersion = list[QuietPair](), known.dispersion
     for first in range(0, slowed.shape[1], _PAIRS_AT_ONCE):
         series = _series(held, slowed[:, first : first + _PAIRS_AT_ONCE], cuts, items)
         for split in (each for each in SPLITS if each >= dispersion * (SPANS - each)):
@@ -78,64 +106,39 @@ def quiet_pairs(held: Held, matrix: Matrix, most_p: float) -> list[QuietPair]:
 
 
 def _series(held: Held, pairs: Ints, cuts: Ints, items: Ints) -> _Series:
-    partners = np.searchsorted(pairs[1], np.arange(items.shape[1] + 1))
-    joint = _meetings(held, cuts, partners, pairs[0].copy()).cumsum(axis=0)
+    joint = _met(held, pairs, cuts, items.shape[1])
     return _Series(pairs, cuts, joint, np.stack([items[:, ids] - joint for ids in pairs]))
 
 
-def _dispersion(held: Held, matrix: Matrix, cuts: Ints, items: Ints) -> float:
+def _met(held: Held, pairs: Ints, cuts: Ints, items: int) -> Floats:
+    """Count each pair from the first cut to each cut."""
+    partners = np.searchsorted(pairs[1], np.arange(items + 1))
+    met = np.zeros((len(cuts), pairs.shape[1]))
+    _count_meetings(held, cuts, partners, pairs[0].copy(), np.full(items, -1), met)
+    return met.cumsum(axis=0)
+
+
+def _dispersion(held: Held, sample: Ints, items: int) -> float:
     """How much more an associated pair's count varies than chance would make it, and at least 1.
 
-    It is Pearson's statistic over the quarters of the first half of the records, for a sample of
+    It is Pearson's statistic over the quarters of the earlier records, for a sample of
     pairs. The upper quartile is taken, because the pairs that seem to stop are the uneven ones.
     """
-    flat = np.concatenate([*_established(matrix, items[-1], cuts[-1])])
-    rarer, commoner = np.divmod(flat[:: 1 + len(flat) // _SAMPLED], len(matrix))
-    quarters = np.arange(5) * SPLITS[0] // 4
-    series = _series(held, np.stack((commoner, rarer)), cuts[quarters], items[quarters])
-    met = np.diff(series.joint[:, series.joint[-1] >= MIN_BEFORE], axis=0)
+    met = np.diff(_met(held, sample, (len(held.starts) - 1) * np.arange(5) // 6, items), axis=0)
+    met = met[:, met.sum(axis=0) >= MIN_BEFORE]
     if met.shape[1] < _FEWEST_SAMPLED:
         return 1.0
     pearson = np.square(met - met.mean(axis=0)).sum(axis=0) / met.mean(axis=0)
     return max(1.0, float(np.quantile(pearson, 0.75) / chdtri(3, 0.25)))
 
 
-def _established(matrix: Matrix, counts: Ints, records: int) -> Iterator[Ints]:
-    """Yield the flat indexes of the pairs that have met often, and well above chance."""
-    for rarer, commoner in _pairs_from(matrix, 2 * MIN_BEFORE):
-        independent = counts[rarer] * counts[commoner] / records
-        yield (rarer * len(matrix) + commoner)[matrix[rarer, commoner] >= MIN_LIFT * independent]
-
-
-def _pairs_from(matrix: Matrix, least: float) -> Iterator[tuple[Ints, Ints]]:
-    """Yield the rows and columns of the counts below the diagonal that reach `least`."""
-    for first in range(0, len(matrix), _ROWS_AT_ONCE):
-        band = matrix[first : first + _ROWS_AT_ONCE, : first + _ROWS_AT_ONCE]
-        rows, columns = np.divmod(np.flatnonzero(band >= least), band.shape[1])
-        is_below = columns < rows + first
-        yield rows[is_below] + first, columns[is_below]
-
-
-def _slowed(held: Held, matrix: Matrix, cuts: Ints) -> Ints:
-    """Return the commoner and the rarer item of the pairs that have been slow lately."""
-    counted, end, found = cuts[_LOOKS[0][0]], cuts[-1], list[Ints]()
-    add_pairs(matrix, held.between(0, counted), 1)
-    # The free triangle holds the latest counts for a moment, so that one matrix is enough.
-    add_pairs(matrix.T, held.between(counted, end), 1)
-    for split, least in ((cuts[split], least) for split, least in _LOOKS):
-        add_pairs(matrix, held.between(counted, split), 1)
-        add_pairs(matrix.T, held.between(counted, split), -1)
-        counted, growth = split, (end - split) / split
-        found += _slow_since(matrix, growth, max(MIN_BEFORE, least / growth))
-    add_pairs(matrix, held.between(counted, end), 1)
-    return np.stack(np.divmod(np.unique(np.concatenate(found)), len(matrix))[::-1])
-
-
-def _slow_since(matrix: Matrix, growth: float, least: float) -> Iterator[Ints]:
-    """Yield the flat indexes of the pairs whose count above the diagonal lags that below it."""
-    for rarer, commoner in _pairs_from(matrix, least):
-        is_slow = matrix[commoner, rarer] <= MAX_LATEST_PACE * growth * matrix[rarer, commoner]
-        yield (rarer * len(matrix) + commoner)[is_slow]
+def _slowed(held: Held, known: Established, cuts: Ints) -> Ints:
+    """Return the pairs that have been slow lately. It reads only the latest records."""
+    splits, leasts = np.array(_LOOKS).T
+    met = _met(held, known.pairs, cuts[[*splits, SPANS]], known.items)
+    due = np.outer(cuts[-1] - cuts[splits], known.shares)
+    is_slow = (met[-1] - met[:-1] <= MAX_LATEST_PACE * due) & (due >= leasts[:, None])
+    return np.compress(is_slow.any(axis=0), known.pairs, axis=1)
 
 
 def _item_series(held: Held, size: int, cuts: Ints) -> Ints:
@@ -144,19 +147,20 @@ def _item_series(held: Held, size: int, cuts: Ints) -> Ints:
     return np.cumsum(counts, axis=0)
 
 
-@kernel(refcounts=True)
-def _meetings(held: Held, cuts: Ints, partners: Ints, commoner: Ints) -> Floats:
+@kernel
+def _count_meetings(
+    held: Held, cuts: Ints, partners: Ints, commoner: Ints, last_record: Ints, met: Floats
+) -> None:
     """Count pairs in the span that ends at each cut. Item a's pairs start at `partners[a]`."""
     starts, positions = held
-    met = np.zeros((len(cuts), len(commoner)))
-    last_record = np.full(len(partners), -1)
     for cut in range(1, len(cuts)):
         for record in range(cuts[cut - 1], cuts[cut]):
-            for item in positions[starts[record] : starts[record + 1]]:
+            for member in range(np.uint64(starts[record]), np.uint64(starts[record + 1])):
+                item = np.uint64(positions[member])  # Unsigned indexes skip a check of their sign.
                 last_record[item] = record
-                for pair in range(partners[item], partners[item + 1]):
-                    met[cut, pair] += last_record[commoner[pair]] == record
-    return met
+                for pair in range(np.uint64(partners[item]), np.uint64(partners[item + _ONE])):
+                    if last_record[np.uint64(commoner[pair])] == record:
+                        met[cut, pair] += 1
 
 
 def _quiet_since(

@@ -10,10 +10,13 @@ which does not use the pair's own count. One inverse T = (R + RIDGE I)^-1 gives 
 """
 
 import math
+from contextlib import AbstractContextManager
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import lapack
 from scipy.special import betainc
+from threadpoolctl import threadpool_limits
 
 from oddpair.detectors.under_occurring.models.triangle import Matrix
 from oddpair.detectors.under_occurring.models.vocabulary import ModelVocabulary
@@ -27,8 +30,6 @@ SHAPE = 50.0
 # A linear model cannot reach zero for words of different genres, so it overpredicts them.
 # Independence overpredicts them even more, which is how the score tells them from gaps.
 INDEPENDENCE_WEIGHT = 0.75
-SMALL = 700
-"""Up to this many items need no LAPACK, so any process gets the same result to the last bit."""
 
 
 class Fit(NamedTuple):
@@ -44,50 +45,25 @@ class Fit(NamedTuple):
     records: float
 
 
-def unfitted(vocabulary: ModelVocabulary, joint: Matrix) -> Fit:
-    """Return a fit without T, which is enough for `correlations`."""
+def fit_ridge(vocabulary: ModelVocabulary, joint: Matrix) -> Fit:
+    """Invert in place. The last bits depend on the number of BLAS threads."""
     counts, records = vocabulary.counts, float(vocabulary.records)
     spreads = np.sqrt(counts * (1 - counts / records))
-    return Fit(joint, np.empty(len(counts)), counts, spreads, records)
-
-
-def fit_ridge(vocabulary: ModelVocabulary, joint: Matrix) -> Fit:
-    """Invert in place. Above `SMALL`, the last bits depend on the number of BLAS threads."""
-    fit = unfitted(vocabulary, joint)
+    fit = Fit(joint, np.empty(len(counts)), counts, spreads, records)
     _write_correlations(fit)
-    if len(joint) <= SMALL:
-        square = (np.triu(joint) + np.triu(joint, 1).T).astype(np.float64)
-        _gauss_jordan(square)
-        np.copyto(joint, square, where=~np.tri(len(joint), k=-1, dtype=np.bool_))
-    else:
-        _invert_upper(joint)
+    # The transpose is in Fortran order, so LAPACK copies nothing and touches one triangle.
+    factor, failed = lapack.spotrf(joint.T, lower=True, clean=False, overwrite_a=True)
+    if failed:
+        raise DamagedStateError("The state is damaged: its joint counts contradict each other.")
+    lapack.spotri(factor, lower=True, overwrite_c=True)
     fit.diagonal[:] = joint.diagonal()
     return fit
 
 
-def _invert_upper(matrix: Matrix) -> None:
-    from scipy.linalg import lapack
-
-    # The transpose is in Fortran order, so LAPACK copies nothing and touches one triangle.
-    factor, failed = lapack.spotrf(matrix.T, lower=True, clean=False, overwrite_a=True)
-    if failed:
-        raise DamagedStateError("The state is damaged: its joint counts contradict each other.")
-    lapack.spotri(factor, lower=True, overwrite_c=True)
-
-
-@kernel(refcounts=True)
-def _gauss_jordan(square: Floats) -> None:
-    """Invert a positive definite matrix, which needs no pivoting."""
-    pivot_row = np.empty(len(square))
-    for k in range(len(square)):
-        pivot, square[k, k] = square[k, k], 1.0
-        for b in range(len(square)):
-            pivot_row[b] = square[k, b] = square[k, b] / pivot
-        for a in range(len(square)):
-            if a != k:
-                factor, square[a, k] = square[a, k], 0.0
-                for b in range(len(square)):
-                    square[a, b] -= factor * pivot_row[b]
+def one_thread() -> AbstractContextManager[object]:
+    """Within it, a fit is the same to the last bit however many cores there are."""
+    limits: AbstractContextManager[object] = threadpool_limits(1, "blas")
+    return limits
 
 
 def tail_probability(observed: float, predicted: float) -> float:

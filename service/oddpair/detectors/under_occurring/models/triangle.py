@@ -1,12 +1,13 @@
 """A vocabulary's joint counts, below the diagonal of a square matrix. They are exact to 2**24."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from oddpair.detectors.under_occurring.models.vocabulary import ModelVocabulary
+from oddpair.encode.bags import joined_starts
 from oddpair.runtime.arrays import Ints, Small, ascending_within
 from oddpair.runtime.compiled import kernel
 
@@ -21,6 +22,11 @@ class Held(NamedTuple):
 
     def between(self, first: int, end: int) -> "Held":
         return Held(self.starts[first : end + 1], self.positions)
+
+
+def joined_held(parts: Sequence[Held]) -> Held:
+    positions = [part.positions[part.starts[0] : part.starts[-1]] for part in parts]
+    return Held(joined_starts([part.starts for part in parts]), np.concatenate(positions))
 
 
 class Positions:
@@ -61,11 +67,11 @@ def joint_triangle(
 
 
 @kernel(refcounts=True)
-def add_pairs(matrix: Matrix, held: Held, times: int = 1) -> None:
+def add_pairs(matrix: Matrix, held: Held) -> None:
     starts, positions = held
     for record in range(len(starts) - 1):
         for index in range(starts[record], starts[record + 1]):
             row = matrix[positions[index]]
             for earlier in range(starts[record], index):
                 # Unsigned indexes skip the checks of their sign.
-                row[np.uint32(positions[np.uint64(earlier)])] += np.float32(times)
+                row[np.uint32(positions[np.uint64(earlier)])] += np.float32(1)
