@@ -1,21 +1,12 @@
 """Caches, spills and flushes that a small memory limit forces change no result."""
 
 import threading
-from collections import Counter
-from contextlib import closing
 from unittest.mock import patch
 
 import numpy as np
-from hypothesis import given
-from hypothesis import strategies as st
 
 from oddpair import Oddpair, Snapshot
-from oddpair.counts.blocks import Blocks, Run, chained
 from oddpair.counts.lexicon import Lexicon
-from oddpair.counts.table import Table
-from oddpair.runtime.arrays import unpack
-from oddpair.state.rocks import RocksStore
-from oddpair.state.values import Transaction
 from tests.support.plain import chatter
 
 SETTINGS = {"relations": "words,phrases,trigrams", "alerts": "surprising,emerging"}
@@ -81,29 +72,3 @@ def test_a_reader_always_sees_one_whole_commit(tmp_path):
         reader.join()
     assert not failures
     assert len(seen) > 3
-
-
-additions = st.dictionaries(st.integers(0, 60), st.integers(1, 3), max_size=12)
-
-
-@given(additions, st.sampled_from([1, -1]), st.lists(additions, max_size=12))
-def test_additions_in_bulk_are_summed_and_leave_no_block_behind(before, sign, added):
-    def run_of(counts):
-        return Run(*np.array(sorted(counts.items()), np.int64).reshape(-1, 2).T.copy())
-
-    with (
-        closing(RocksStore.writer(None)) as store,
-        patch.multiple("oddpair.counts.table", BLOCK_ENTRIES=3, _BLOCKS_AT_ONCE=2),
-    ):
-        table = Table(blocks := Blocks(store, 0, 1000), None, most_pending=8)
-        table.absorb(run_of(before))
-        table.add(run_of(before).times(sign))
-        with table.in_bulk():
-            for counts in added:
-                table.add(run_of(counts))
-        table.flush()
-        expected = sum(map(Counter, added), Counter({k: n + sign * n for k, n in before.items()}))
-        found = chained(list(table.scan()))
-        assert list(zip(*found, strict=True)) == sorted((+expected).items())
-        blocks.save(Transaction(store))
-        assert len(list(store.scan())) == len(unpack(table.directory[1]))

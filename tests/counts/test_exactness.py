@@ -39,8 +39,8 @@ REPEATS = {"text": "x x x x", "basket": [], "a": [], "b": [], "c": []}
 @pytest.fixture(autouse=True)
 def tiny_blocks():
     with (
-        patch("oddpair.counts.table.BLOCK_ENTRIES", 3),
-        patch("oddpair.counts.table._BLOCKS_AT_ONCE", 2),
+        patch.multiple("oddpair.counts.table", BLOCK_ENTRIES=3, BLOCKS_AT_ONCE=2),
+        patch.multiple("oddpair.counts.level", BLOCK_ENTRIES=3, BLOCKS_AT_ONCE=2),
         patch("oddpair.counts.lexicon.PAGE", 4),
         patch("oddpair.counts.pairs.CHUNK", 2),
         patch("oddpair.counts.tuples._AT_ONCE", 5),

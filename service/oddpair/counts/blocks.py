@@ -6,17 +6,18 @@ leaves the last commit whole.
 """
 
 from collections import OrderedDict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import msgspec
 import numpy as np
 
+from oddpair.counts.packed import PackedBlock
 from oddpair.runtime.arrays import (
     NO_INTS,
     Flags,
     Ints,
-    Packed,
+    as_stored,
     pack,
     run_starts,
     spans,
@@ -29,6 +30,8 @@ from oddpair.state.values import Transaction
 
 _COLUMN = (1 << 32) - 1
 _STAGED_BYTES = 2 << 20
+_READ_AT_ONCE = 16
+_parse = msgspec.msgpack.Decoder(PackedBlock).decode
 
 
 def join(rows: Ints, columns: Ints | int) -> Ints:
@@ -91,6 +94,7 @@ class Blocks:
 
     def __init__(self, store: Store, next_number: int, cache_bytes: int) -> None:
         self.next_number = next_number
+        self.cache_bytes = cache_bytes
         self.on_write: Callable[[], None] = lambda: None
         self._store = store
         self._committed = next_number
@@ -113,6 +117,13 @@ class Blocks:
         while self._free_bytes < 0:
             self._free_bytes += _weight(self._cache.popitem(last=False)[1])
         return run
+
+    def packed(self, numbers: Sequence[int]) -> Iterator[PackedBlock]:
+        """Yield blocks as they are stored, and leave the cache alone."""
+        for first in range(0, len(numbers), _READ_AT_ONCE):
+            keys = list(map(_key, numbers[first : first + _READ_AT_ONCE]))
+            stored = iter(require(self._store, [key for key in keys if key not in self._unstaged]))
+            yield from [_parse(self._unstaged.get(key) or next(stored)) for key in keys]
 
     def take(self, number: int) -> Run:
         """Read a block that is about to be replaced."""
@@ -147,8 +158,7 @@ class Blocks:
         self._unstaged, self._unstaged_bytes = {}, 0
 
     def _load(self, number: int) -> Run:
-        key = _key(number)
-        return _decode(self._unstaged.get(key) or require(self._store, [key])[0])
+        return _decode(next(self.packed([number])))
 
 
 def _key(number: int) -> bytes:
@@ -161,11 +171,14 @@ def _weight(run: Run) -> int:
 
 def _encode(run: Run) -> bytes:
     rows, columns = split(run.keys)
-    starts = run_starts(rows)
-    parts = rows[starts[:-1]], starts[1:] - starts[:-1], columns, run.counts
-    return msgspec.msgpack.encode([pack(part) for part in parts])
+    starts, least = run_starts(rows), int(run.counts.min(initial=0))
+    counts = run.counts - least if least else run.counts
+    parts = rows[starts[:-1]], starts[1:] - starts[:-1], columns, counts
+    return msgspec.msgpack.encode([*map(pack, parts), least])
 
 
-def _decode(value: bytes) -> Run:
-    rows, sizes, columns, counts = map(unpack, msgspec.msgpack.decode(value, type=list[Packed]))
-    return Run(join(np.repeat(rows, sizes), columns), counts)
+def _decode(block: PackedBlock) -> Run:
+    keys = np.repeat(unpack(block.rows) << 32, as_stored(block.sizes))
+    keys |= unpack(block.columns)
+    counts = unpack(block.counts)
+    return Run(keys, counts + block.least if block.least else counts)

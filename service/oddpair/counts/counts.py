@@ -16,9 +16,10 @@ from oddpair.counts.batch import Batch
 from oddpair.counts.blocks import Blocks
 from oddpair.counts.channels import channel_pairs, channels_of
 from oddpair.counts.joint import Joint
+from oddpair.counts.level import Directory
 from oddpair.counts.lexicon import Lexicon
 from oddpair.counts.share import WHOLE, Share
-from oddpair.counts.table import Directory, Table
+from oddpair.counts.table import Table
 from oddpair.counts.tuples import slot_ends
 from oddpair.counts.vocabulary import Vocabulary
 from oddpair.encode.bags import Bags
@@ -61,6 +62,8 @@ class _Flushed(msgspec.Struct):
     tables: dict[str, Directory] = {}
     lexicons: dict[str, int] = {}
     start: int = 0
+    deltas: dict[str, list[Directory]] = {}
+    """Each table's levels after its first, which is in `tables`."""
 
 
 class MarginalTotals(NamedTuple):
@@ -131,6 +134,11 @@ class Counts:
     def flushed_end(self) -> int:
         """Where the unflushed entries start in the journal."""
         return self._flushed.end
+
+    @property
+    def is_compact(self) -> bool:
+        """Whether the last flush left each table with one level."""
+        return not self._flushed.deltas
 
     def report_progress(self, beat: Callable[[], None]) -> None:
         """Have `beat` called for each block that is written, as a long flush writes many."""
@@ -208,23 +216,31 @@ class Counts:
             or self._lexicons_are_full()
         )
 
-    def flush(self, end: int, transaction: Transaction) -> None:
-        """Move the unflushed entries, which end at `end` in the journal, into the stored tables."""
+    def flush(self, end: int, transaction: Transaction, *, compact: bool = False) -> None:
+        """Move the unflushed entries, which end at `end` in the journal, into the stored tables.
+
+        `compact` leaves each table with one level, for quick queries.
+        """
         for lexicon in self.lexicons.values():
             lexicon.save(transaction)
         for joint in self.joints.values():
             joint.flush()
         for table in self._tables.values():
             table.flush()
+        for name in sorted({*self._tables, *self._flushed.deltas}) if compact else ():
+            self._table(name).compact()
         self._blocks.save(transaction)
         self._unflushed_weight = 0
+        levels = {name: table.directories for name, table in self._tables.items()}
+        deltas = self._flushed.deltas | {name: own[1:] for name, own in levels.items()}
         self._flushed = _Flushed(
             end,
             self._blocks.next_number,
             dict(self._totals),
-            self._flushed.tables | {name: table.directory for name, table in self._tables.items()},
+            self._flushed.tables | {name: own[0] for name, own in levels.items()},
             {name: len(lexicon) for name, lexicon in self.lexicons.items()},
             self.start,
+            {name: own for name, own in deltas.items() if own},
         )
         transaction.put(FLUSHED, msgspec.msgpack.encode(self._flushed))
         if self._lexicons_are_full():
@@ -233,8 +249,9 @@ class Counts:
 
     def _table(self, name: str) -> Table:
         if name not in self._tables:
-            directory = self._flushed.tables.get(name)
-            self._tables[name] = Table(self._blocks, directory, self._memory // 512)
+            first, deltas = self._flushed.tables.get(name), self._flushed.deltas.get(name, [])
+            directories = [first, *deltas] if first else []
+            self._tables[name] = Table(self._blocks, directories, self._memory // 512)
         return self._tables[name]
 
     def _add_to_totals(self, batch: Batch, sign: int) -> None:

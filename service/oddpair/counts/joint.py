@@ -1,7 +1,6 @@
 """The joint counts of one relation."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import nullcontext
 from typing import NamedTuple
 
 import numpy as np
@@ -126,14 +125,15 @@ class Joint:
         """Count the waiting records: in memory if their pairs fit, or else into the blocks."""
         if not self._waiting:
             return
-        fits = self.waiting_pairs <= self._counts.most_pending
+        size = self.waiting_pairs
         starts = joined_starts([starts for starts, _ in self._waiting])
         items = np.concatenate([items for _, items in self._waiting])
         self._waiting, self.waiting_records, self.waiting_pairs = [], 0, 0
-        # The pairs come in the order of their own table, which is none at all to the reverse index.
-        with nullcontext() if fits else self._reverse.in_bulk():
-            for run in count_pairs(starts, items, self.share):
-                (self._counts.add if fits else self._counts.absorb)(run)
+        runs = count_pairs(starts, items, self.share)
+        if size > self._counts.most_pending:
+            self._counts.store(runs, size)
+        else:
+            self._counts.add(chained(list(runs)))
 
     def among(self, items: Ints) -> Iterator[Run]:
         """Yield every pair of two of these distinct, ascending items, along with other pairs."""

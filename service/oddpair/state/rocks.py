@@ -221,6 +221,8 @@ def _options() -> rocksdict.Options:
     options.set_compression_type(rocksdict.DBCompressionType.none())
     tables = rocksdict.BlockBasedOptions()
     tables.set_block_cache(rocksdict.Cache(8 << 20))
+    # Every new file spans nearly all keys, so without a filter a read takes a block from each.
+    tables.set_bloom_filter(10, False)
     options.set_block_based_table_factory(tables)
     options.set_write_buffer_size(_WRITE_BUFFER)
     options.set_max_write_buffer_number(3)

@@ -64,7 +64,8 @@ class StreamState:
 
     @property
     def is_flushed(self) -> bool:
-        return self.counts.flushed_end == self.journal.end and not self.journal.cuts
+        is_stored = self.counts.flushed_end == self.journal.end and not self.journal.cuts
+        return is_stored and self.counts.is_compact
 
     def read_window(self, source: Source) -> RecentWindow:
         """Rebuild a source's recent window from the journal."""
@@ -87,13 +88,13 @@ class StreamState:
 
     def commit(self, *, flush: bool = False) -> bool:
         """Commit the transaction, with a flush if asked for or due. Return whether it had one."""
-        if flush := self.counts.needs_flush() or (flush and not self.is_flushed):
+        if has_flushed := self.counts.needs_flush() or (flush and not self.is_flushed):
             self.journal.seal()
             self.journal.note_flush()
-            self.counts.flush(self.journal.end, self.transaction)
+            self.counts.flush(self.journal.end, self.transaction, compact=flush)
         self.journal.save(HORIZON, self.watermark.confirmed)
         self.transaction.commit()
-        return flush
+        return has_flushed
 
 
 def identity_for(transaction: Transaction, settings: Settings) -> Identity:
