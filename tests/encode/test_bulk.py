@@ -1,6 +1,6 @@
 """What works on many values at once gives what working on each in turn gives."""
 
-import json
+import re
 from datetime import datetime
 from unittest.mock import patch
 
@@ -9,14 +9,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from oddpair.encode.chunks import LINE_END, PARAGRAPH, RECORD_END, chunks_of
 from oddpair.encode.numbering import Numbering
 from oddpair.encode.records import Records, UnreadableError
-from oddpair.encode.strings import Strings, as_strings
+from oddpair.encode.strings import Integers, Strings, as_strings
 from oddpair.encode.times import NO_TIME, milliseconds, own_times
 from oddpair.runtime.arrays import first_in_record
 from oddpair.settings.commands import FileSettings
 from oddpair.sources.files.tables import TableParser
-from oddpair.sources.values import ValueReader
 
 # Few letters, and lengths on both sides of a key's, so that near misses are common.
 alike = st.builds(
@@ -32,7 +32,7 @@ def test_strings_are_numbered_by_first_appearance(batches):
     numbering, plain = Numbering("\0"), {}
     for batch in [*batches, [f"{n} is long enough to be hashed" for n in range(3000)], *batches]:
         known, strings = len(plain), as_strings(batch)
-        numbers = numbering.number(strings.data, strings.firsts, strings.ends)
+        numbers = numbering.number(strings)
         assert numbers.tolist() == [plain.setdefault(text, len(plain)) for text in batch]
         assert numbering.listed_since(known) == list(plain)[known:]
 
@@ -62,9 +62,9 @@ def plain_time(text):
 
 @given(
     st.lists(st.datetimes(max_value=datetime(9999, 1, 1)), min_size=1, max_size=5),
-    st.sampled_from(["seconds", "milliseconds", "microseconds"]),
-    st.sampled_from(["", "Z", "+00:00", "+01:00"]),
-    st.tuples(st.integers(0, 30), st.sampled_from("0369-x")) | st.none(),
+    st.sampled_from(["hours", "minutes", "seconds", "milliseconds", "microseconds"]),
+    st.sampled_from(["", "Z", "+00:00", "+01:00", "-23:59", "+0100", "789Z"]),
+    st.tuples(st.integers(0, 30), st.sampled_from("02369-+:. x")) | st.none(),
 )
 def test_times_written_alike(moments, precision, zone, damage):
     texts = [moment.isoformat(timespec=precision) + zone for moment in moments]
@@ -74,13 +74,24 @@ def test_times_written_alike(moments, precision, zone, damage):
     assert found.tolist() == list(map(plain_time, texts))
 
 
-@given(st.lists(st.sampled_from(['{"a":1}', '{"a":', "2}", "{}", "\n", "\r\n", "\r", " "])))
-def test_lines_are_read_at_once_only_if_each_is_one_object(parts):
-    text, reader = "".join(parts), ValueReader(["a"], "json")
-    if records := reader.read_lines(text):
-        lines = list(filter(str.strip, text.splitlines()))
-        assert [isinstance(json.loads(line), dict) for line in lines] == [True] * records.size
-    assert reader.read_lines('{"a":1}\r\n{"a":2}\r\n').columns == {"a": [1, 2]}
+@given(st.lists(st.integers(-(10**14), 10**14) | st.integers(10**9, 10**10), min_size=1))
+def test_epoch_numbers(numbers):
+    digits = as_strings(list(map(str, numbers)))
+    for column in (Integers(digits), digits):
+        found = own_times(Records(len(numbers), {"time": column}), "time")
+        assert found.tolist() == list(map(plain_time, column))
+
+
+@given(st.lists(st.text("a \n\r\t\0", max_size=9), max_size=4))
+def test_texts_are_cut_at_white_space_and_line_ends(texts):
+    plain = []
+    for text in texts:
+        for chunk in re.findall(r"a+|[^a]+", text):
+            endings = len(re.findall(r"\r\n?|\n", chunk))
+            plain += [chunk] if "a" in chunk else ([LINE_END, PARAGRAPH] * endings)[:endings]
+        plain.append(RECORD_END)
+    chunks = chunks_of(as_strings(texts))
+    assert [first if first < 0 else chunks[at] for at, first in enumerate(chunks.firsts)] == plain
 
 
 @settings(max_examples=300)

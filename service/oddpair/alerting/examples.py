@@ -16,6 +16,7 @@ from oddpair.encode.bags import FIELD_SHIFT, MEMBER, Bags
 from oddpair.encode.encoder import Encoded
 from oddpair.encode.markup import without_markup
 from oddpair.encode.records import ABSENT, is_nothing
+from oddpair.encode.strings import Integers, picked
 from oddpair.encode.times import as_datetime
 from oddpair.model.output import Example, labelled
 from oddpair.model.relations import Relation, Source
@@ -34,11 +35,13 @@ def excerpts_of(encoded: Encoded, batch: Batch, detail: ExampleDetail, *, texts:
     """Return what is kept of a batch's records to show them later."""
     if detail == "none" or not len(encoded.ids):
         return NO_EXCERPTS
-    indexes = batch.indexes.tolist()
-    ids = usable_ids([encoded.ids[index] for index in indexes], batch.start + batch.indexes + 1)
+    indexes = batch.indexes
+    ids = usable_ids(picked(encoded.ids, indexes), batch.start + indexes + 1)
     has_texts = texts and detail == "text" and encoded.texts
-    kept = [encoded.texts[index][:KEPT_TEXT] for index in indexes] if has_texts else []
-    shown = {name: [own[index] for index in indexes] for name, own in encoded.shown.items()}
+    kept = list(picked(encoded.texts, indexes)) if has_texts else []
+    if max(map(len, kept), default=0) > KEPT_TEXT:
+        kept = [text[:KEPT_TEXT] for text in kept]
+    shown = {name: list(picked(own, indexes)) for name, own in encoded.shown.items()}
     return Excerpts(ids, encoded.times[batch.indexes].tolist(), kept, shown)
 
 
@@ -47,20 +50,21 @@ def with_ids(
 ) -> Duplicates:
     """Add the ids and own times of the duplicates at these indexes, if `detail` allows."""
     if detail != "none" and len(encoded.ids):
-        ids = [encoded.ids[index] for index in indexes.tolist()]
-        duplicates.ids = usable_ids(ids, start + indexes + 1)
+        duplicates.ids = usable_ids(picked(encoded.ids, indexes), start + indexes + 1)
         duplicates.times = encoded.times[indexes].tolist()
     return duplicates
 
 
-def usable_ids(values: list[Any], numbers: Ints) -> list[str | int]:
+def usable_ids(values: Sequence[Any], numbers: Ints) -> list[str | int]:
     """Give each record that has no id its number. Most batches need no look at single records."""
+    if isinstance(values, Integers):
+        return list(values)
     types = set(map(type, values))
     if types == {type(ABSENT)}:
         return list(numbers.tolist())
     is_plain = types == {str} and all(values) and max(map(len, values)) <= EXCERPT
     if is_plain and "".join(values).isascii():
-        return values
+        return list(values)
     return list(map(usable_id, values, numbers.tolist()))
 
 

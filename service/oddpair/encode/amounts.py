@@ -37,14 +37,14 @@ def note_non_numbers(
     records: Records, name: str, cells: Sequence[str | list[str]], missing: Collection[str]
 ) -> None:
     """Add the records whose cells `amount` refuses to `records.faults`."""
-    for place, cell in enumerate(cells):
-        try:
-            for value in [cell] if isinstance(cell, str) else cell:
-                is_plain = value.isdecimal() and len(value) <= _LONGEST
-                if not is_plain and not (missing and is_among(value, missing)):
-                    amount(value)
-        except UnreadableError as error:
-            records.faults.setdefault(place, f"field {name!r} {error}")
+
+    def check(cell: str | list[str]) -> None:
+        for value in [cell] if isinstance(cell, str) else cell:
+            is_plain = value.isdecimal() and len(value) <= _LONGEST
+            if not is_plain and not (missing and is_among(value, missing)):
+                amount(value)
+
+    records.converted_once(name, check, None, cells)
 
 
 def _plain(cell: str) -> str:

@@ -15,6 +15,7 @@ from oddpair.encode.numbering import Numbering
 from oddpair.encode.strings import Strings, as_strings
 from oddpair.encode.words import loose_key
 from oddpair.runtime.arrays import Growing, Ints, starts_of
+from oddpair.runtime.compiled import kernel
 
 LONGEST_VALUE = 1000
 _EMPTY, _OVERLONG = -1, -2
@@ -49,15 +50,12 @@ class Categories:
             self._start_afresh()
         flat = list(map(_flattened, columns))
         codes = [self._coded(field, values) for field, (values, _) in enumerate(flat)]
-        sizes = np.stack([sizes for _, sizes in flat], axis=1)
-        fields = np.repeat(np.tile(np.arange(len(flat)), len(sizes)), sizes.ravel())
-        tokens = np.empty(len(fields), np.int64)
-        for field, own in enumerate(codes):
-            tokens[np.flatnonzero(fields == field)] = own
-        kept, overlong = np.flatnonzero(tokens >= 0), int(np.count_nonzero(tokens == _OVERLONG))
-        starts = starts_of(tokens >= 0)[starts_of(sizes.ravel())[:: len(flat)]]
-        marks = fields[kept] << FIELD_SHIFT
-        return Draft(starts, tokens[kept], marks, self._spellings, self._keys, overlong)
+        sizes, all_codes = np.stack([sizes for _, sizes in flat]), np.concatenate(codes)
+        starts, (tokens, marks) = starts_of(sizes[0]), np.empty((2, len(all_codes)), np.int64)
+        _interleave(all_codes, starts_of(sizes.sum(axis=1)), sizes, starts, tokens, marks)
+        tokens, marks = tokens[: starts[-1]], marks[: starts[-1]] << FIELD_SHIFT
+        overlong = int(np.count_nonzero(all_codes == _OVERLONG))
+        return Draft(starts, tokens, marks, self._spellings, self._keys, overlong)
 
     def _start_afresh(self) -> None:
         self._values: dict[int, Numbering] = defaultdict(lambda: Numbering("\0"))
@@ -67,17 +65,32 @@ class Categories:
 
     def _coded(self, field: int, values: Strings) -> Ints:
         numbering, codes = self._values[field], self._codes[field]
-        numbers = numbering.number(values.data, values.firsts, values.ends)
+        numbers = numbering.number(values)
         new = numbering.listed_since(len(codes.values))
         new = new if self._exact else list(map(_tidied, new))
         lengths = np.array([_length(text, self._missing) for text in new], np.int64)
         is_item = (lengths > 0) & (lengths <= LONGEST_VALUE)
-        places = np.cumsum(is_item) - 1 + len(self._spellings)
-        codes.extend(np.where(is_item, places, np.where(lengths, _OVERLONG, _EMPTY)))
+        indexes = np.cumsum(is_item) - 1 + len(self._spellings)
+        codes.extend(np.where(is_item, indexes, np.where(lengths, _OVERLONG, _EMPTY)))
         spellings = list(compress(new, is_item.tolist()))
         self._keys += [value_key(field, text, exact=self._exact) for text in spellings]
         self._spellings += spellings
         return codes.values[numbers]
+
+
+@kernel
+def _interleave(
+    codes: Ints, next_of: Ints, sizes: Ints, starts: Ints, tokens: Ints, fields: Ints
+) -> None:
+    """Turn codes that come column by column into tokens that come record by record."""
+    size = 0
+    for record in range(len(starts) - 1):
+        for field in range(len(sizes)):
+            for _ in range(sizes[field, record]):
+                tokens[size], fields[size] = codes[next_of[field]], field
+                size += tokens[size] >= 0
+                next_of[field] += 1
+        starts[record + 1] = size
 
 
 def _tidied(value: str) -> str:

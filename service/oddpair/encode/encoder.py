@@ -2,8 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from functools import lru_cache, partial
-from itertools import compress
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -24,7 +23,7 @@ from oddpair.encode.records import (
     is_nothing,
 )
 from oddpair.encode.rich_text import joined_text
-from oddpair.encode.strings import as_strings
+from oddpair.encode.strings import Integers, as_strings, picked
 from oddpair.encode.text import Tokeniser
 from oddpair.encode.times import NO_TIME, are_impossible, are_live, or_arrivals, own_times
 from oddpair.encode.words import loose_key
@@ -47,7 +46,7 @@ class Encoded(NamedTuple):
     authors: Ints
     """A hash of each author, or `NO_AUTHOR`."""
     ids: Sequence[Any]
-    texts: list[str]
+    texts: Sequence[str]
     """Empty where no text is read."""
     drafts: dict[Source, Draft]
     indexes: Ints = NO_INTS
@@ -111,31 +110,27 @@ class Encoder:
         own = own_times(records, settings.time, settings.dates)
         times = or_arrivals(own, records)
         is_dated = (own != NO_TIME) & ~are_impossible(own, records)
-        authors = _authors(records.columns.get(settings.author or "", []), records.size)
+        authors = _authors(records, settings.author)
         ids = records.columns[settings.id]
-        for place in [place for place in records.faults if not is_kept[place]]:
-            del records.faults[place]
+        for index in [index for index in records.faults if not is_kept[index]]:
+            del records.faults[index]
         is_kept[list(records.faults)] = False
         is_live = are_live(times, records)[is_kept]
-        if not is_kept.all():
-            wanted = is_kept.tolist()
-            times, is_dated, authors = times[is_kept], is_dated[is_kept], authors[is_kept]
-            ids, texts = list(compress(ids, wanted)), list(compress(texts, wanted))
-            for columns in cells.values():
-                columns[:] = [list(compress(column, wanted)) for column in columns]
+        indexes = np.flatnonzero(is_kept)
+        times, is_dated, authors = times[indexes], is_dated[indexes], authors[indexes]
+        ids, texts = picked(ids, indexes), texts and picked(texts, indexes)
+        for columns in cells.values():
+            columns[:] = [picked(column, indexes) for column in columns]
         drafts = {source: self._categories[source].encode(own) for source, own in cells.items()}
         links = NO_LINKS
         if "text" in settings.sources:
             drafts["text"] = self._tokeniser.encode(texts := as_strings(texts))
             links = links_of(texts, authors != NO_AUTHOR)
-        indexes = np.flatnonzero(is_kept)
         shown = {
-            name: list(map(_as_shown, compress(records.columns[name], is_kept)))
+            name: list(map(_as_shown, picked(records.columns[name], indexes)))
             for name in settings.show
         }
-        return Encoded(
-            times, is_dated, is_live, authors, ids, list(texts), drafts, indexes, shown, links
-        )
+        return Encoded(times, is_dated, is_live, authors, ids, texts, drafts, indexes, shown, links)
 
     def _blank_placeholders(self, records: Records) -> None:
         """Those among the values of columns and baskets are dropped once the cells are split."""
@@ -155,6 +150,8 @@ class Encoder:
 
     def _column(self, records: Records, name: str) -> Sequence[Cell]:
         separator = self._settings.separator
+        if not separator and isinstance(numbers := records.columns[name], Integers):
+            return numbers.digits
         if not separator and (plain := records.strings(name)) is not None:
             return plain
         convert = partial(as_cell, separator=separator, is_list=False)
@@ -170,14 +167,9 @@ def _is_wanted(records: Records, settings: RecordSettings) -> Flags:
         key = lru_cache(partial(value_key, 0, exact=settings.exact_items))
         keys = set(map(key, allowed))
         convert = partial(as_cell, separator=None, is_list=False)
-        cells: list[Cell] = records.converted(name, convert, "")
-        is_wanted &= np.array(
-            [
-                not keys.isdisjoint(map(key, [cell] if isinstance(cell, str) else cell))
-                for cell in cells
-            ],
-            np.bool_,
-        )
+        cells, indexes = records.converted_once(name, convert, cast(Cell, ""))
+        lists = ([cell] if isinstance(cell, str) else cell for cell in cells)
+        is_wanted &= np.array([not keys.isdisjoint(map(key, own)) for own in lists], bool)[indexes]
     is_wanted[list(records.faults)] = True
     return is_wanted
 
@@ -187,20 +179,20 @@ def _note_empty(records: Records, settings: RecordSettings) -> None:
     empty: Collection[int] = range(records.size)
     for name in settings.item_fields:
         values = records.columns[name]
-        if records.strings(name) is not None:
+        if isinstance(values, Integers) or records.strings(name) is not None:
             return
         is_empty = is_nothing if name in settings.text else lambda value: value is ABSENT
-        empty = [place for place in empty if is_empty(values[place])]
+        empty = [index for index in empty if is_empty(values[index])]
     names = " or ".join(map(repr, settings.item_fields))
-    for place in empty:
-        records.faults.setdefault(place, f"field {names} {LACKING}")
+    for index in empty:
+        records.faults.setdefault(index, f"field {names} {LACKING}")
 
 
 def _texts(records: Records, names: tuple[str, ...]) -> Sequence[str]:
     fields: list[Sequence[str]] = []
     for name in names:
         texts = records.strings(name)
-        if texts is not None and (texts.ends - texts.firsts).max(initial=0) <= LONGEST_TEXT:
+        if texts is not None and texts.sizes.max(initial=0) <= LONGEST_TEXT:
             fields.append(texts)
         else:
             fields.append(records.converted(name, _as_text, ""))
@@ -228,19 +220,20 @@ def _as_shown(value: Any) -> str:
         return ""
 
 
-def _authors(values: Sequence[Any], size: int) -> Ints:
-    if values.count(ABSENT) == len(values):
-        return np.full(size, NO_AUTHOR)
-    return np.fromiter(map(author_hash, values), np.int64, size)
+def _authors(records: Records, name: str | None) -> Ints:
+    if name is None or records.lacks(name):
+        return np.full(records.size, NO_AUTHOR)
+    hashes, indexes = records.converted_once(name, author_hash, NO_AUTHOR)
+    return np.array(hashes, np.int64)[indexes]
 
 
 def _note_unencodable(records: Records, name: str, texts: Sequence[str]) -> None:
     if _is_unicode("".join(texts)):
         return
-    for place, text in enumerate(texts):
+    for index, text in enumerate(texts):
         if not _is_unicode(text):
             reason = f"field {name!r} holds bytes of another --encoding, or half a surrogate pair"
-            records.faults.setdefault(place, reason)
+            records.faults.setdefault(index, reason)
 
 
 def _is_unicode(text: str) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import Any
 
 from oddpair.encode.dates import refuse_small_numbers
-from oddpair.encode.records import ABSENT, LACKING, Records
+from oddpair.encode.records import LACKING, Records
 from oddpair.model.errors import InputError, closest, suggestion
 from oddpair.settings import RecordSettings
 
@@ -38,9 +38,7 @@ class FieldCheck:
         if self._time and records.size:
             refuse_small_numbers(records.columns[self._time], self._source)
             self._time = None
-        self._unseen = [
-            name for name in self._unseen if all(value is ABSENT for value in records.columns[name])
-        ]
+        self._unseen = list(filter(records.lacks, self._unseen))
         if not self._unseen:
             return
         self._looked_at += records.size - len(records.faults)
@@ -89,7 +87,7 @@ class FaultCheck:
             self._example, self._names = _commonest_fault(records), names
         self._alike += sum(reason == self._example for reason in records.faults.values())
         if 0 < (wanted := _FIRST_JUDGED - self._read) <= records.size:
-            self._judge(self._bad + sum(place < wanted for place in records.faults), _FIRST_JUDGED)
+            self._judge(self._bad + sum(index < wanted for index in records.faults), _FIRST_JUDGED)
         self._read += records.size
         self._bad += len(records.faults)
         if final:

@@ -56,7 +56,7 @@ def links_of(texts: Strings, is_wanted: Flags) -> Links:
     """Find the links in the wanted texts."""
     if not is_wanted.any():
         return NO_LINKS
-    records = np.union1d(texts.holding(b"/"), texts.holding(b"www"))
+    records = texts.holding(b"/", b"www")
     rows = [
         (record, link_key(name), site)
         for record in records[is_wanted[records]].tolist()

@@ -7,6 +7,8 @@ import html
 import html.entities
 import re
 
+SIGNS = (b"&", b"<", b"]", b"\x1b")
+"""A text that has none of these has no markup."""
 _INLINE = "a|abbr|b|big|cite|code|del|em|font|i|ins|mark|s|small|span|strong|sub|sup|u|wbr"
 _BLOCK = (
     "article|aside|blockquote|body|br|caption|center|dd|div|dl|dt|figcaption|figure|footer|h[1-6]"

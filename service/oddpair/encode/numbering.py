@@ -45,9 +45,9 @@ class Numbering:
         """How many bytes the known strings have."""
         return len(self._data.values)
 
-    def number(self, data: Bytes, firsts: Ints, ends: Ints) -> Small:
-        """Return the number of each `data[first:end]`. A negative `first` is passed on instead."""
-        data = np.concatenate([data, _PADDING])
+    def number(self, strings: Strings) -> Small:
+        """Return the number of each string. Where one's `first` is negative, that is passed on."""
+        data, firsts, ends = np.concatenate([strings.data, _PADDING]), strings.firsts, strings.ends
         text = _Text(data, np.ndarray(len(data) - 7, np.int64, data, strides=(1,)), firsts, ends)
         numbers, done = np.empty(len(firsts), np.int32), 0
         while done < len(firsts):
@@ -73,11 +73,18 @@ class Numbering:
         return list(Strings(self._data.values, starts[:-1], starts[1:] - 1))
 
 
+def distinct(strings: Strings) -> tuple[list[str], Small]:
+    """Return the different strings, and the index of each string among them."""
+    numbering = Numbering("\0")
+    numbers = numbering.number(strings)
+    return numbering.listed_since(0), numbers
+
+
 @kernel
 def _number(
     text: _Text, index: int, known: _Known, count: int, separator: int, numbers: Small
 ) -> tuple[int, int]:
-    """Go on from `place` until the table is half full. Return the next place and the count."""
+    """Go on from `index` until the table is half full. Return the next index and the count."""
     slots, mask = known.slots, len(known.slots) - 1
     while index < len(numbers) and 2 * count <= mask:
         first, end = text.firsts[index], text.ends[index]

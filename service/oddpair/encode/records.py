@@ -2,19 +2,25 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import date, datetime
+from itertools import count, repeat
+from operator import is_
 from typing import Any, TypeVar
 
 import msgspec
 import numpy as np
 
-from oddpair.encode.strings import Strings
+from oddpair.encode.numbering import distinct
+from oddpair.encode.strings import Integers, Strings
+from oddpair.runtime.arrays import Ints
 from oddpair.settings.reading import Dates
 
 ABSENT = msgspec.UNSET
 """The value of a field that a record does not have."""
 LACKING = "is missing or null"
 """How the reason ends for a record that has nothing to count."""
+_SAME_IF_EQUAL = {str, int, date, type(None), type(ABSENT)}
+"""Unlike True and 1, or one moment in two time zones."""
 
 Value = TypeVar("Value")
 
@@ -30,8 +36,8 @@ class Records:
     size: int
     columns: dict[str, Sequence[Any]]
     faults: dict[int, str] = field(default_factory=dict)
-    """Why some of them cannot be read, by their place in the batch."""
-    arrivals: Sequence[int] | None = None
+    """Why some of them cannot be read, by their index in the batch."""
+    arrivals: Sequence[int] | Ints | None = None
     """The times, in epoch milliseconds, of live records that have none of their own."""
     dates: Dates = "auto"
     """How their source has shown that it writes dates."""
@@ -47,26 +53,58 @@ class Records:
         self.columns[name] = values
         self._strings.pop(name, None)
 
+    def lacks(self, name: str) -> bool:
+        """Whether no record has the field."""
+        values = self.columns[name]
+        return not values or (values[0] is ABSENT and all(map(is_, values, repeat(ABSENT))))
+
     def converted(self, name: str, convert: Callable[[Any], Value], instead: Value) -> list[Value]:
         """Convert a field's values, noting the records where that fails."""
-        values = []
-        for place, value in enumerate(self.columns[name]):
+        values, indexes = self.converted_once(name, convert, instead)
+        return list(map(values.__getitem__, indexes.tolist()))
+
+    def converted_once(
+        self, name: str, convert: Callable[[Any], Value], instead: Value, column: Any = None
+    ) -> tuple[list[Value], Ints]:
+        """Like `converted`, but return some results and each record's index among them.
+
+        Equal strings are converted once. `column` stands in for the field's own values.
+        """
+        values, indexes = _different(self.columns[name] if column is None else column)
+        results, reasons = [], {}
+        for index, value in enumerate(values):
             try:
-                values.append(convert(value))
+                results.append(convert(value))
             except UnreadableError as error:
-                self.faults.setdefault(place, f"field {name!r} {error}")
-                values.append(instead)
-        return values
+                reasons[index] = f"field {name!r} {error}"
+                results.append(instead)
+        for record in np.flatnonzero(np.isin(indexes, list(reasons))).tolist() if reasons else ():
+            self.faults.setdefault(record, reasons[indexes[record]])
+        return results, indexes
+
+
+def _different(values: Sequence[Any]) -> tuple[Sequence[Any], Ints]:
+    """Return the values without repeats, and each one's index among those."""
+    if isinstance(values, Integers):
+        digits, indexes = _different(values.digits)
+        return list(map(int, digits)), indexes
+    if isinstance(values, Strings):
+        texts, numbers = distinct(values)
+        return texts, numbers.astype(np.int64)
+    if not _SAME_IF_EQUAL.issuperset(map(type, values)):
+        return values, np.arange(len(values))
+    known = dict(zip(dict.fromkeys(values), count()))
+    return list(known), np.fromiter(map(known.__getitem__, values), np.int64, len(values))
 
 
 def from_mappings(rows: Sequence[Any], fields: Sequence[str]) -> Records:
     """Read records given as Python objects. A string is a record with that text."""
     mappings, faults = [], {}
-    for place, row in enumerate(rows):
+    for index, row in enumerate(rows):
         if isinstance(row, str):
             row = {fields[0]: row}
         elif not isinstance(row, dict | Mapping):  # The first is far quicker to tell.
-            row, faults[place] = {}, f"the record is {describe(row)}, not a mapping or a string"
+            row, faults[index] = {}, f"the record is {describe(row)}, not a mapping or a string"
         mappings.append(row)
     return Records(len(rows), {name: _column(mappings, name) for name in fields}, faults)
 

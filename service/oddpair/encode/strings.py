@@ -6,64 +6,114 @@ from typing import Any, Self
 
 import numpy as np
 
-from oddpair.runtime.arrays import Bytes, Ints
+from oddpair.runtime.arrays import Bytes, Ints, starts_of
+from oddpair.runtime.compiled import kernel
 
 
 class Strings(Sequence[str]):
     """String `s` is `data[firsts[s] : ends[s]]`. Other bytes may lie between them."""
 
     def __init__(self, data: Bytes, firsts: Ints, ends: Ints) -> None:
-        self.data, self.firsts, self.ends = data, firsts, ends
+        # numba would compile each kernel again for an array that is writable.
+        self.data, self.firsts, self.ends = data.view(), firsts, ends
+        self.data.flags.writeable = False
 
     @classmethod
     def of(cls, values: Sequence[Any]) -> Self | None:
         """Return None unless every value is a string of valid Unicode."""
         if isinstance(values, cls):
             return values
+        if len(values) and not isinstance(values[0], str):
+            return None
         try:
-            whole = _terminated(values)
-            data = np.frombuffer(whole.encode(), np.uint8)
+            data = np.frombuffer("\0".join([*values, ""]).encode(), np.uint8)
         except (TypeError, UnicodeError):
             return None
         ends = np.flatnonzero(data == 0)
-        if has_nuls := len(ends) != len(values):
+        if len(ends) != len(values):
             ends = np.cumsum([len(value.encode()) + 1 for value in values]) - 1
         strings = cls(data, np.append(0, ends + 1)[:-1], ends)
         strings.listed = values
-        if not has_nuls:
-            strings.terminated = whole
         return strings
 
-    @cached_property
-    def terminated(self) -> str:
-        """The strings end to end, each followed by a NUL. A NUL of their own becomes a space."""
-        return _terminated([value.replace("\0", " ") for value in self])
+    @property
+    def sizes(self) -> Ints:
+        """How many bytes each has."""
+        return self.ends - self.firsts
 
     @cached_property
     def listed(self) -> Sequence[str]:
-        data, indexes = self.data.tobytes(), map(slice, self.firsts.tolist(), self.ends.tolist())
-        return list(map(bytes.decode, map(data.__getitem__, indexes)))
+        found = str(self.packed().data.data, "utf-8").split("\0")[:-1]
+        return found if len(found) == len(self) else list(map(self._one, range(len(self))))
 
-    def holding(self, needle: bytes) -> Ints:
-        """Return which strings hold these bytes, some perhaps twice. The last should be rare."""
-        found = np.flatnonzero(self.data[len(needle) - 1 :] == needle[-1])
-        for offset, byte in enumerate(needle):
-            found = found[self.data[found + offset] == byte]
-        owners = np.searchsorted(self.ends, found + len(needle))
-        return owners[self.firsts[owners] <= found]
+    def take(self, which: Ints | slice) -> "Strings":
+        """Return some of them, without copying their bytes."""
+        return Strings(self.data, self.firsts[which], self.ends[which])
+
+    def packed(self, terminator: str = "\0") -> "Strings":
+        """Return a copy that has the strings in order, and only a terminator after each."""
+        starts = starts_of(self.sizes + 1)
+        data = np.full(starts[-1], ord(terminator), np.uint8)
+        _copy(self.data, self.firsts, self.ends, data, starts)
+        return Strings(data, starts[:-1], starts[1:] - 1)
+
+    def replaced(self, which: Ints, others: "Strings") -> "Strings":
+        firsts, ends = self.firsts.copy(), self.ends.copy()
+        firsts[which], ends[which] = others.firsts + len(self.data), others.ends + len(self.data)
+        return Strings(np.concatenate([self.data, others.data]), firsts, ends)
+
+    def holding(self, *needles: bytes) -> Ints:
+        """Return which strings hold any of the needles, whose last bytes should be rare.
+
+        The strings must lie in order.
+        """
+        holds = np.zeros(len(self), np.bool_)
+        for needle in needles if len(self) else ():
+            data = self.data[: self.ends[-1]]
+            found = np.flatnonzero(data[len(needle) - 1 :] == needle[-1])
+            for offset, byte in enumerate(needle[:-1]):
+                found = found[data[found + offset] == byte]
+            owners = np.searchsorted(self.ends, found + len(needle))
+            holds[owners[self.firsts[owners] <= found]] = True
+        return np.flatnonzero(holds)
+
+    def _one(self, index: int) -> str:
+        return self.data[self.firsts[index] : self.ends[index]].tobytes().decode()
 
     def __len__(self) -> int:
         return len(self.ends)
 
     def __getitem__(self, index: Any) -> Any:
-        return self.listed[index]
+        if isinstance(index, slice):
+            return self.take(index)
+        return self.listed[index] if "listed" in vars(self) else self._one(index)
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.listed)
 
 
-def _terminated(values: Sequence[str]) -> str:
-    return "\0".join([*values, ""])
+class Integers(Sequence[int]):
+    """Whole numbers of up to 18 digits, kept as they were written until they are asked for."""
+
+    def __init__(self, digits: Strings) -> None:
+        self.digits = digits
+
+    @cached_property
+    def listed(self) -> Sequence[int]:
+        text = self.digits.packed(" ").data.tobytes()
+        return list(np.fromstring(text, np.int64, len(self), sep=" ").tolist())
+
+    def take(self, which: Ints | slice) -> "Integers":
+        return Integers(self.digits.take(which))
+
+    def __len__(self) -> int:
+        return len(self.digits)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self.take(index) if isinstance(index, slice) else int(self.digits[index])
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(self.listed)
 
 
 def as_strings(values: Sequence[str]) -> Strings:
@@ -71,3 +121,20 @@ def as_strings(values: Sequence[str]) -> Strings:
     strings = Strings.of(values)
     assert strings is not None
     return strings
+
+
+def picked(values: Sequence[Any], indexes: Ints) -> Sequence[Any]:
+    """Return the values at some rising indexes."""
+    if len(indexes) == len(values):
+        return values
+    if isinstance(values, Strings | Integers):
+        return values.take(indexes)
+    return list(map(values.__getitem__, indexes.tolist()))
+
+
+@kernel
+def _copy(data: Bytes, firsts: Ints, ends: Ints, out: Bytes, starts: Ints) -> None:
+    for index in range(len(firsts)):
+        source, target = data[firsts[index] : ends[index]], out[starts[index] :]
+        for offset in range(len(source)):
+            target[offset] = source[offset]

@@ -10,7 +10,7 @@ from oddpair.encode.bags import DOUBTFUL, JOINED, RELAYED, REPEAT, STOP, Draft
 from oddpair.encode.chunks import LINE_END, RECORD_END, chunks_of
 from oddpair.encode.context import LINE_START, KnownWords
 from oddpair.encode.languages import WordRules
-from oddpair.encode.markup import without_markup
+from oddpair.encode.markup import SIGNS, without_markup
 from oddpair.encode.numbering import Numbering
 from oddpair.encode.strings import Strings, as_strings
 from oddpair.encode.words import BREAK, END
@@ -49,9 +49,8 @@ class Tokeniser:
         known = max(self._chunks.count, self._chunks.size // 16, 3 * len(self._words.spellings))
         if known > self._remembered:
             self._start_afresh()
-        data = np.frombuffer(without_markup(texts.terminated).encode(), np.uint8)
         known = self._chunks.count
-        chunks = self._chunks.number(data, *chunks_of(data))
+        chunks = self._chunks.number(chunks_of(_without_markup(texts)))
         if self._chunks.count > known:
             self._learn(self._rules.pieces(self._chunks.since(known)))
         splits = _Splits(self._starts.values, self._codes.values, self._only.values)
@@ -60,7 +59,7 @@ class Tokeniser:
         overlong = _expand(chunks, splits, starts, tokens, marks)
         tokens, marks = tokens[: starts[-1]], marks[: starts[-1]]
         self._words.settle(starts, tokens, marks)
-        relayed = np.append(texts.holding(b"://"), texts.holding(b"RT @"))
+        relayed = texts.holding(b"://", b"RT @")
         marks[starts[relayed[starts[relayed] < starts[relayed + 1]]]] |= RELAYED
         commands = _commands(texts, np.diff(starts))
         marks[spans(starts[commands], starts[commands + 1])[1]] |= REPEAT
@@ -75,8 +74,8 @@ class Tokeniser:
 
     def _learn(self, found: list[str]) -> None:
         """Take the pieces of the new chunks."""
-        strings, known = as_strings(found), self._pieces.count
-        numbers = self._pieces.number(strings.data, strings.firsts, strings.ends)
+        known = self._pieces.count
+        numbers = self._pieces.number(as_strings(found))
         self._piece_codes.extend(self._coded(self._pieces.listed_since(known)))
         codes = self._piece_codes.values[numbers]
         ends = np.flatnonzero(codes == _END)
@@ -93,6 +92,13 @@ class Tokeniser:
         marks = self._words.add(list(compress(new, is_word.tolist())))
         codes[is_word] = (np.arange(len(marks)) + first) << _MARK_BITS | marks
         return codes
+
+
+def _without_markup(texts: Strings) -> Strings:
+    if not len(marked := texts.holding(*SIGNS)):
+        return texts
+    joined = "\0".join(text.replace("\0", " ") for text in texts.take(marked))
+    return texts.replaced(marked, as_strings(without_markup(joined).split("\0")))
 
 
 def _commands(texts: Strings, sizes: Ints) -> Ints:
@@ -128,8 +134,8 @@ def _expand(chunks: Small, splits: _Splits, starts: Ints, tokens: Ints, marks: I
             tokens[size], marks[size] = code >> _MARK_BITS, position | code & _OWN_MARKS
             size, position = size + 1, JOINED
         else:
-            for place in range(splits.starts[chunk], splits.starts[chunk + 1]):
-                code = splits.codes[place]
+            for piece in range(splits.starts[chunk], splits.starts[chunk + 1]):
+                code = splits.codes[piece]
                 tokens[size], marks[size] = code >> _MARK_BITS, position | code & _OWN_MARKS
                 size, position = size + (code >= 0), JOINED if code >= 0 else position & LINE_START
                 overlong += code == _OVERLONG

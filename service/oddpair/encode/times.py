@@ -8,12 +8,12 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from oddpair.encode.dates import from_iso, spelt_date
 from oddpair.encode.records import Records, UnreadableError, describe, is_nothing
-from oddpair.encode.strings import Strings
-from oddpair.runtime.arrays import Bytes, Flags, Ints
+from oddpair.encode.strings import Integers, picked
+from oddpair.encode.timestamps import UNUSUAL, usual_times
+from oddpair.runtime.arrays import Flags, Ints
 from oddpair.settings.reading import Dates
 
 NO_TIME = -(1 << 62)
@@ -25,26 +25,25 @@ _EARLIEST_ARRIVAL = 10**12  # In 2001. A producer may leave a timestamp unset, o
 _DAY = 86_400_000
 _DAY_ZERO = {"serial": -25_569, "days": 0}
 """Where each kind of day number starts, in days since 1970."""
-_UNIFORM = re.compile(rb"(\d{4}-\d\d-\d\d(?:$|[T ]\d\d:\d\d:\d\d(?:\.\d{1,9})?))(?:Z|\+00:00)?")
-_SPANS = ((0, 4), (5, 7), (8, 10), (11, 13), (14, 16), (17, 19), (20, 23))
 _DIGITS_OF_A_DATE = re.compile(r"((?:19|20)\d{6})(\d{4}|\d{6})?")
 
 
 def own_times(records: Records, name: str | None, dates: Dates = "auto") -> Ints:
     """Return each record's own time, or `NO_TIME`."""
-    times = np.full(records.size, NO_TIME)
-    if name is not None:
-        values, dates = records.columns[name], records.dates if dates == "auto" else dates
-        if (uniform := _uniform_times(records.strings(name))) is not None:
-            return uniform
-        try:
-            parsed = {value: milliseconds(value, dates) for value in set(values)}
-            if 0 in parsed or 1 in parsed:  # A set cannot tell these from truth values.
-                raise TypeError
-            times = np.fromiter(map(parsed.__getitem__, values), np.int64, records.size)
-        except (UnreadableError, TypeError):
-            convert = partial(milliseconds, dates=dates)
-            times = np.array(records.converted(name, convert, NO_TIME), np.int64)
+    if name is None or records.lacks(name):
+        return np.full(records.size, NO_TIME)
+    values, dates = records.columns[name], records.dates if dates == "auto" else dates
+    written = values.digits if isinstance(values, Integers) else records.strings(name)
+    times = np.full(records.size, UNUSUAL)
+    if written is not None:
+        times = usual_times(written, has_epochs=dates not in _DAY_ZERO)
+    if len(unusual := np.flatnonzero(times == UNUSUAL)):
+        convert = partial(milliseconds, dates=dates)
+        others = Records(len(unusual), {name: picked(values, unusual)})
+        parsed, indexes = others.converted_once(name, convert, NO_TIME)
+        times[unusual] = np.array(parsed, np.int64)[indexes]
+        for index, reason in others.faults.items():
+            records.faults.setdefault(int(unusual[index]), reason)
     return times
 
 
@@ -94,41 +93,6 @@ def milliseconds(value: Any, dates: Dates = "auto") -> int:
 
 def as_datetime(time: int) -> datetime | None:
     return None if time == NO_TIME else _EPOCH + time * _MILLISECOND
-
-
-def _uniform_times(values: Strings | None) -> Ints | None:
-    """Read ISO times in UTC at once, if all are written like the first."""
-    if not values or np.ptp(values.ends - values.firsts):
-        return None
-    lines = sliding_window_view(values.data, values.ends[0] - values.firsts[0])[values.firsts]
-    if not (shape := _UNIFORM.fullmatch(lines[0].tobytes())):
-        return None
-    is_digit = lines[0] - ord("0") < 10
-    lowest, spread = np.where(is_digit, np.uint8(ord("0")), lines[0]), is_digit * np.uint8(9)
-    if (lines - lowest > spread).any():
-        return None
-    return _from_digits(lines[:, : shape.end(1)] - np.uint8(ord("0")))
-
-
-def _from_digits(digits: Bytes) -> Ints | None:
-    """Return None if any is impossible. numpy's own parser can crash the process on such a date."""
-
-    def number(first: int, end: int) -> Ints:
-        value = np.zeros(len(digits), np.int64)
-        for place in range(first, end):
-            value = 10 * value + (digits[:, place] if place < digits.shape[1] else 0)
-        return value
-
-    year, month, day, hour, minute, second, thousandths = (number(*span) for span in _SPANS)
-    months = (year - 1970) * 12 + month - 1
-    lowest = months.min()
-    starts = np.arange(lowest, months.max() + 2).astype("M8[M]").astype("M8[D]").view(np.int64)
-    days = starts[months - lowest] + day - 1
-    is_date = (month >= 1) & (month <= 12) & (day >= 1) & (days < starts[months - lowest + 1])
-    times: Ints = days * _DAY + ((hour * 60 + minute) * 60 + second) * 1000 + thousandths
-    is_time = (hour < 24) & (minute < 60) & (second < 60)
-    is_in_range = (times >= _EARLIEST) & (times <= _LATEST)
-    return times if (is_date & is_time & is_in_range).all() else None
 
 
 def _parsed(text: str, dates: Dates) -> datetime | float | None:

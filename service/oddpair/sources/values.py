@@ -7,12 +7,15 @@ from operator import attrgetter
 from typing import Any, Literal, NamedTuple
 
 import msgspec
-import numpy as np
 
 from oddpair.encode.field_check import field_names
 from oddpair.encode.records import ABSENT, Records, UnreadableError, at_path, describe
+from oddpair.encode.strings import Strings
+from oddpair.sources.json_scan import scanned
 
 _SAMPLED = 200
+_WORTH_SCANNING = 1 << 14
+"""Fewer bytes are quicker to read value by value."""
 _UNDECODED = (msgspec.MsgspecError, UnicodeError, RecursionError, TypeError)
 
 _SCHEMA_HEADER = "__value_schema_id"
@@ -62,27 +65,21 @@ class ValueReader:
         renames = {slot[0]: key for slot, key in zip(slots, self._keys, strict=True)}
         # Only the fields that are read become Python objects.
         self._row = msgspec.defstruct("Row", slots, rename=renames, gc=False)
-        self._decoder = msgspec.json.Decoder(self._row)
-        self._decode = self._decoder.decode
+        self._decode = msgspec.json.Decoder(self._row).decode
 
     def read(self, values: Sequence[Any]) -> Records:
+        """Read value by value, noting why any cannot be read."""
         faults: dict[int, str] = {}
-        rows = None
-        if self._layout != "text":
-            with suppress(*_UNDECODED):
-                rows = list(map(self._decode, values))
-        if rows is None:
-            rows = [self._one(value, index, faults) for index, value in enumerate(values)]
-        return self._records(rows, faults)
+        rows = [self._one(value, index, faults) for index, value in enumerate(values)]
+        columns = [list(map(attrgetter(slot), rows)) for slot in self._row.__struct_fields__]
+        return self._records(columns, faults)
 
-    def read_lines(self, text: str) -> Records | None:
-        """Read whole lines at once, if each is one JSON object."""
-        with suppress(*_UNDECODED):
-            if self._layout == "json" and _has_object_lines(
-                text, rows := self._decoder.decode_lines(text)
-            ):
-                return self._records(rows, {})
-        return None
+    def scan(self, values: Strings) -> Records | None:
+        """Read values with no Python object for any, or return None if they need `read`."""
+        if self._layout == "text" or not values or values.sizes.sum() < _WORTH_SCANNING:
+            return None
+        columns = scanned(values, self._keys)
+        return self._records(columns, {}) if columns else None
 
     def names(self, values: Sequence[Any]) -> Iterator[str]:
         """Yield the field names of the first values."""
@@ -90,16 +87,10 @@ class ValueReader:
             with suppress(UnreadableError):
                 yield from field_names(self._parsed(value))
 
-    def _records(self, rows: list[Any], faults: dict[int, str]) -> Records:
-        return Records(len(rows), {name: self._column(rows, name) for name in self._fields}, faults)
-
-    def _column(self, rows: list[Any], name: str) -> list[Any]:
-        values = list(map(attrgetter(f"field{self._keys.index(name)}"), rows))
-        head, dot, rest = name.partition(".")
-        if not dot:
-            return values
-        nested = zip(values, self._column(rows, head), strict=True)
-        return [at_path(outer, rest) if value is ABSENT else value for value, outer in nested]
+    def _records(self, columns: Sequence[Sequence[Any]], faults: dict[int, str]) -> Records:
+        by_key = dict(zip(self._keys, columns, strict=True))
+        fields = {name: _column(by_key, name) for name in self._fields}
+        return Records(len(columns[0]), fields, faults)
 
     def _one(self, value: Any, index: int, faults: dict[int, str]) -> Any:
         if self._layout != "text":
@@ -161,16 +152,13 @@ def _is_json_object(data: bytes) -> bool:
     return False
 
 
-def _has_object_lines(text: str, rows: list[Any]) -> bool:
-    """msgspec would also take two objects on a line, or one on two lines."""
-    data = np.frombuffer(text.encode(), np.uint8)
-    ends = np.flatnonzero(data[:-1] == ord("\n"))
-    has_return = data[ends - 1] == ord("\r")
-    if np.count_nonzero(data[:-2] == ord("\r")) != np.count_nonzero(has_return):
-        return False
-    lasts = ends - 1 - has_return
-    is_bounded = (data[lasts] == ord("}")).all() and (data[ends + 1] == ord("{")).all()
-    return bool(is_bounded) and len(rows) == len(ends) + 1
+def _column(by_key: dict[str, Sequence[Any]], name: str) -> Sequence[Any]:
+    """A dotted name is a key of its own or, failing that, a path."""
+    head, dot, rest = name.partition(".")
+    if not dot:
+        return by_key[name]
+    nested = zip(by_key[name], by_key[head], strict=True)
+    return [at_path(outer, rest) if value is ABSENT else value for value, outer in nested]
 
 
 def as_bytes(text: str) -> bytes:

@@ -6,6 +6,9 @@ from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import Literal
 
+import numpy as np
+
+from oddpair.encode.strings import Strings
 from oddpair.sources.files.parsed import Parsed, whole_lines
 from oddpair.sources.values import ValueReader
 
@@ -39,5 +42,18 @@ class LineParser:
                 return values()
             return (json.dumps({"text": line}, ensure_ascii=False) for line in values())
 
-        records = self._reader.read_lines(text) or self._reader.read(values())
+        lines = _lines(text) if self._is_json else None
+        records = (lines and self._reader.scan(lines)) or self._reader.read(values())
         return Parsed(records, len(text), spans, names, messages)
+
+
+def _lines(text: str) -> Strings | None:
+    """Return the lines that are not empty, or None if the file has bytes of another encoding."""
+    try:
+        data = np.frombuffer(text.encode(), np.uint8)
+    except UnicodeError:
+        return None
+    controls = np.flatnonzero(data <= ord("\r"))
+    breaks = controls[(data[controls] == ord("\n")) | (data[controls] == ord("\r"))]
+    lines = Strings(data, np.append(0, breaks + 1), np.append(breaks, len(data)))
+    return lines.take(np.flatnonzero(lines.sizes))
