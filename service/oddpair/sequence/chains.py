@@ -182,7 +182,7 @@ def _original(chains: Chains, record: int, recent: _Recent) -> int:
             if not _is_recent(member, recent):
                 break
             other = chains.records[member]
-            lacking = _bit_count(chains.signatures[record] & ~chains.signatures[other])
+            lacking = bit_count(chains.signatures[record] & ~chains.signatures[other])
             if lacking <= spare and _is_duplicate(chains, record, other):
                 return int(other)
     return -1
@@ -211,7 +211,7 @@ def _is_recent(member: int, recent: _Recent) -> bool:
 
 
 @kernel
-def _bit_count(bits: int) -> int:
+def bit_count(bits: int) -> int:
     count = 0
     while bits:
         bits, count = bits & bits - 1, count + 1

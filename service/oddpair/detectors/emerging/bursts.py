@@ -104,7 +104,7 @@ def _weigh(
 def _walk(chains: Chains, before: int, member: int, earliest: int, uses: Ints) -> int:
     """Fill in the item's latest uses. Return the most that stand out, whoever wrote them."""
     record, size, most = chains.records[member], 0, 0
-    while member >= 0 and size < WALK and chains.records[member] >= earliest:
+    while member >= chains.starts[earliest] and size < WALK:
         uses[size] = member
         size += 1
         if size >= FEWEST:

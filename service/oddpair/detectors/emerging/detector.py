@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import partial
+from functools import cached_property, partial
 from itertools import combinations
 
 import numpy as np
@@ -25,6 +25,7 @@ from oddpair.detectors.emerging.search import (
     parameters_of,
 )
 from oddpair.detectors.emerging.similar import SimilarFinding, similar_findings, texts_of
+from oddpair.detectors.emerging.totals import PairTotals
 from oddpair.detectors.emerging.traffic import allow_for_traffic
 from oddpair.detectors.emerging.words import WordFinding, word_findings
 from oddpair.detectors.spans import earliest_support
@@ -47,6 +48,11 @@ class Emerging(Detector[StoryFinding]):
     finding_type = StoryFinding
     sources = ("text",)
 
+    @cached_property
+    def _totals(self) -> PairTotals:
+        stream = self.context.stream
+        return PairTotals(stream.counts.joints["words"], stream.windows["text"])
+
     def find(self, batch: Batch) -> Iterator[StoryFinding]:
         context, stream = self.context, self.context.stream
         floor = LEAST_STRENGTH if context.rules.per_day else STRENGTH
@@ -56,7 +62,9 @@ class Emerging(Detector[StoryFinding]):
             recent = stream.windows[source]
             records = np.arange(recent.size - batch.size, recent.size)
             parameters = parameters_of(recent, records, context.scope, interest.muted_authors)
-            search = PairSearch(joint, recent, batch.size, context.scope, interest, parameters)
+            search = PairSearch(
+                joint, self._totals, recent, batch.size, context.scope, interest, parameters
+            )
             # A weak pair of words is seldom a story, so similar texts fill a budget in its place.
             yield from search.findings(STRENGTH)
             # In a conversation, like texts are only people answering each other. So there it

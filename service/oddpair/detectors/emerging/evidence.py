@@ -111,15 +111,14 @@ def weigh(chains: Chains, parameters: Parameters, pairs: Pairs) -> Scores:
     return scores
 
 
-@kernel(refcounts=True)
-def most_before(meetings: Ints, room: Ints, needed: Floats, records: Ints) -> Floats:
-    """Bound the earlier count at which so many meetings could still reach a strength."""
-    bounds = np.empty(len(meetings))
-    for pair in range(len(meetings)):
-        nats = max(needed[pair] + trials(records[pair]), 1e-6)
-        count = min(meetings[pair], MOST) - 1
-        bounds[pair] = room[pair] / math.expm1(nats / count)
-    return bounds
+def most_expected(floor: float, records: int) -> Floats:
+    """By how many records a span has, the most that may be expected if it is to pass a floor.
+
+    That holds in a stream of so many records or more.
+    """
+    nats = max(floor + trials(records), 1e-6) * (1 - 1e-9)
+    counts = np.minimum(np.arange(FEWEST, WALK + 1), MOST)
+    return np.pad(1 / np.expm1(nats / (counts - 1)), (FEWEST, 0))
 
 
 @kernel

@@ -8,28 +8,27 @@ from oddpair.alerting.finding import Finding
 from oddpair.alerting.lists import Interest
 from oddpair.alerting.stories import WATCHED_STRENGTH, Scope
 from oddpair.counts.joint import Joint
-from oddpair.counts.share import WHOLE
 from oddpair.detectors.emerging.evidence import (
     PADDING,
     WALK,
     Pairs,
     Parameters,
     Scores,
-    most_before,
+    most_expected,
     weigh,
 )
-from oddpair.detectors.emerging.shortlist import Search, Shortlist, counts_since, shortlist
-from oddpair.detectors.emerging.surges import strengthen, window_counts
+from oddpair.detectors.emerging.shortlist import Search, Shortlist, shortlist
+from oddpair.detectors.emerging.surges import best_case, strengthen, window_counts
+from oddpair.detectors.emerging.totals import PairTotals
 from oddpair.detectors.spans import earliest_support
-from oddpair.runtime.arrays import Flags, Ints, rank, run_starts
-from oddpair.sequence.chains import Chains, count_uses
+from oddpair.runtime.arrays import Flags, Ints
+from oddpair.sequence.chains import Chains
 from oddpair.sequence.recent import RecentWindow
 
 PAIRS_OF_A_RECORD = 8
 ANONYMOUS_CHARGE = 5.0
 """Texts with no author may all be one sender's, so their pairs need about one record more."""
 _AT_ONCE = 1 << 17
-_WAITING_BATCHES = 8
 
 
 class PairFinding(Finding, kw_only=True, tag=True):
@@ -39,7 +38,7 @@ class PairFinding(Finding, kw_only=True, tag=True):
     """How many records of the whole stream hold the pair."""
     evidence: float
     listed: int
-    """Its index in the shortlist, which settles ties of strength."""
+    """Its rank in the shortlist, which settles ties of strength."""
 
     @property
     def order_in_record(self) -> tuple[float, int]:
@@ -76,85 +75,66 @@ class PairSearch:
     def __init__(
         self,
         joint: Joint,
+        totals: PairTotals,
         recent: RecentWindow,
         size: int,
         scope: Scope,
         interest: Interest,
         parameters: Parameters,
     ) -> None:
-        self._joint = joint
+        self._joint, self._totals = joint, totals
         self._recent = recent
         self._first = recent.size - size
-        # The latest records' pairs are counted here, for the shortlist alone, while they are in
-        # sight and not many times the batch. That spares counting all their pairs so often.
-        in_sight = self._first - int(recent.chains.oldest[self._first])
-        if joint.waiting_records > min(in_sight, _WAITING_BATCHES * size):
-            joint.settle()
-        self._first_waiting = self._first - joint.waiting_records
+        totals.begin(size)
         self._parameters, records = parameters, np.arange(self._first, recent.size)
         earliest = earliest_support(recent, records, scope, parameters.windows[records])
         earliest[interest.is_muted_record] = -1
-        self._search = Search(self._first, earliest, interest.members, recent.before, WALK, PADDING)
+        self._earliest, self._interest = earliest, interest.members
 
     def findings(self, floor: float) -> list[PairFinding]:
         """Return the pairs stronger than `floor`, by record, and each record's strongest first."""
-        found: list[PairFinding] = []
-        record = self._first if self._search.earliest.max() >= 0 else self._recent.size
-        while record < self._recent.size:
-            listed, record = shortlist(self._recent.chains, self._search, record, _AT_ONCE)
-            listed, indexes = self._own(listed)
+        recent, found = self._recent, list[PairFinding]()
+        if not len(searched := np.flatnonzero(self._earliest >= 0)):
+            return found
+        record = self._first + int(searched[0])
+        floors = floor, min(floor, WATCHED_STRENGTH)
+        rates = np.array([most_expected(each, recent.before + record + 1) for each in floors])
+        is_own = self._joint.share.has_rows(
+            recent.chains.items[recent.members(self._first, recent.size)]
+        )
+        search = Search(
+            self._first, self._earliest, self._interest, is_own, rates, recent.before, WALK, PADDING
+        )
+        while record < recent.size:
+            listed, record = shortlist(recent.chains, search, record, _AT_ONCE)
             if len(listed.ones):
-                found += self._strongest(*self._with_totals(listed, indexes, floor))
+                found += self._strongest(*self._with_totals(listed, floor))
         return found
 
-    def _own(self, listed: Shortlist) -> tuple[Shortlist, Ints]:
-        """Return the pairs whose counts are kept here, with their places in the list."""
-        if self._joint.share == WHOLE:
-            return listed, np.arange(len(listed.ones))
-        items = [
-            self._recent.chains.items[at].astype(np.int64) for at in (listed.ones, listed.others)
-        ]
-        own = np.flatnonzero(self._joint.owns(self._joint.keys.of(items)))
-        return Shortlist(*(values[own] for values in listed)), own
-
-    def _with_totals(
-        self, listed: Shortlist, indexes: Ints, floor: float
-    ) -> tuple[Pairs, Ints, Ints]:
+    def _with_totals(self, listed: Shortlist, floor: float) -> tuple[Pairs, Ints, Ints]:
         """Look up the pairs' counts, and leave out those that are too usual to reach `floor`.
 
-        Also return their `window_counts` and their indexes.
+        Also return their `window_counts` and their ranks.
         """
-        recent, chains = self._recent, self._recent.chains
-        rarer, commoner = by_rarity(recent, listed.ones, listed.others)
-        records = chains.records[rarer].astype(np.int64)
+        chains, parameters = self._recent.chains, self._parameters
+        rarer, commoner = by_rarity(self._recent, listed.ones, listed.others)
         floors = np.where(self._is_watched(rarer, commoner), min(floor, WATCHED_STRENGTH), floor)
-        numbers = recent.before + records + 1
-        limits = most_before(listed.meetings, listed.room, floors, numbers)
-        earliest = self._search.earliest[records - self._first]
-        in_window = window_counts(chains, self._parameters, rarer, commoner, earliest)
-        limits = np.where(in_window, np.inf, limits + listed.meetings)
-        items = [chains.items[members].astype(np.int64) for members in (rarer, commoner)]
-        keys, labels = rank(self._joint.keys.of(items))
-        # The joint count has every repeat in it, but a pair has no more uses than either item.
-        uses = np.minimum(count_uses(chains, rarer), count_uses(chains, commoner))
-        totals = np.minimum(self._joint.settled(keys)[labels], uses - 1)
-        kept = np.flatnonzero(totals < limits)
-        totals[kept] += self._unsettled(rarer[kept], commoner[kept])
-        totals = np.minimum(totals, uses)
-        kept = kept[totals[kept] <= limits[kept]]
-        pairs = Pairs(rarer[kept], commoner[kept], totals[kept], earliest[kept], floors[kept])
-        return pairs, in_window[kept], indexes[kept]
+        earliest = self._earliest[chains.records[rarer] - self._first]
+        in_window = window_counts(chains, parameters, rarer, commoner, earliest)
 
-    def _unsettled(self, rarer: Ints, commoner: Ints) -> Ints:
-        chains = self._recent.chains
-        order = np.argsort((chains.items[rarer].astype(np.int64) << 32) - rarer)
-        is_last = np.zeros(len(order), np.bool_)
-        is_last[run_starts(chains.items[rarer[order]])[1:] - 1] = True
-        counts = np.empty_like(order)
-        counts[order] = counts_since(
-            chains, rarer[order], commoner[order], is_last, self._first_waiting
-        )
-        return counts
+        def is_few(pairs: Ints, totals: Ints) -> Flags:
+            is_few = totals <= listed.limits[pairs]
+            surging = np.flatnonzero(~is_few & (in_window[pairs] > 0))
+            at = pairs[surging]
+            best = best_case(
+                chains, parameters, rarer[at], earliest[at], in_window[at], totals[surging]
+            )
+            is_few[surging] = best > floors[at]
+            return is_few
+
+        kept, totals = self._totals.find(rarer, commoner, is_few)
+        pairs = Pairs(rarer[kept], commoner[kept], totals, earliest[kept], floors[kept])
+        return pairs, in_window[kept], listed.ranks[kept]
 
     def _strongest(self, pairs: Pairs, in_window: Ints, indexes: Ints) -> Iterator[PairFinding]:
         chains, first = self._recent.chains, self._recent.first
@@ -185,5 +165,5 @@ class PairSearch:
             )
 
     def _is_watched(self, ones: Ints, others: Ints) -> Flags:
-        interest, start = self._search.interest, self._recent.chains.starts[self._first]
+        interest, start = self._interest, self._recent.chains.starts[self._first]
         return np.asarray((interest[ones - start] > 0) | (interest[others - start] > 0))

@@ -1,12 +1,12 @@
-"""The pairs of each new record that recent records also hold, and their counts as of it."""
+"""The pairs of each new record that recent records also hold."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from oddpair.runtime.arrays import Flags, Ints, Small
+from oddpair.runtime.arrays import Flags, Floats, Ints, Small
 from oddpair.runtime.compiled import kernel
-from oddpair.sequence.chains import Chains
+from oddpair.sequence.chains import Chains, bit_count
 
 MOST_ITEMS = 16
 """Of a long record, only so many items are paired: those that have come most unusually often."""
@@ -21,6 +21,10 @@ class Search(NamedTuple):
     """For each record from `first`, the oldest one that may be a supporter, or -1 to skip it."""
     interest: Ints
     """For each of their members: -1 if it is muted, 1 if it is watched, and otherwise 0."""
+    is_own: Flags
+    """For each of their members: whether to list its pairs with items of lower numbers."""
+    rates: Floats
+    """By a span's records with the pair: the most that may be expected. Row 1 is for watched ones."""
     before: int
     """How many records of the stream are before place 0."""
     walk: int
@@ -33,15 +37,20 @@ class Shortlist(NamedTuple):
     ones: Ints
     others: Ints
     """The two members of each pair, which are in one record."""
-    meetings: Ints
-    """How many records since the earliest supporter hold both."""
-    room: Ints
-    """The most that earlier records outnumber a span that starts at a third or later supporter."""
+    limits: Floats
+    """A pair that more records of the stream hold is too usual for any span to be of interest."""
+    ranks: Ints
+    """Its place among its record's pairs, whichever of them are listed."""
 
 
 class _Scratch(NamedTuple):
     chosen: Ints
     usual: Ints
+    partners: Ints
+    """For each chosen item, a bit for each other one with which it is to be listed."""
+    meetings: Ints
+    limits: Floats
+    """These two are for the pairs of one chosen item, by the other's place."""
     holds: Small
     """For each record in reach, a bit for each chosen item that it holds."""
     held_for: Small
@@ -49,14 +58,16 @@ class _Scratch(NamedTuple):
 
 def shortlist(chains: Chains, search: Search, record: int, most: int) -> tuple[Shortlist, int]:
     """Return about `most` pairs of the records from `record` on, and the record to go on from."""
-    out = Shortlist(*(np.empty(most + MOST_ITEMS**2, np.int64) for _ in Shortlist._fields))
+    ones, others, ranks = np.empty((3, most + MOST_ITEMS**2), np.int64)
+    out = Shortlist(ones, others, np.empty(len(ones)), ranks)
     searched = search.earliest[search.earliest >= 0]
     oldest = int(searched.min(initial=search.first))
     reach = search.first + len(search.earliest) - oldest
-    chosen, usual = np.empty(MOST_ITEMS + 1, np.int64), np.empty(MOST_ITEMS + 1, np.int64)
-    scratch = _Scratch(chosen, usual, np.zeros(reach, np.int32), np.zeros(reach, np.int32))
+    chosen, usual, partners, meetings = np.empty((4, MOST_ITEMS + 1), np.int64)
+    holds, held_for = np.zeros((2, reach), np.int32)
+    scratch = _Scratch(chosen, usual, partners, meetings, np.empty(MOST_ITEMS), holds, held_for)
     size, record = _fill(chains, search, record, oldest, scratch, out)
-    return Shortlist(*(values[:size] for values in out)), record
+    return Shortlist._make(values[:size] for values in out), record
 
 
 @kernel
@@ -66,13 +77,19 @@ def _fill(
     size = 0
     while record < search.first + len(search.earliest) and size + MOST_ITEMS**2 <= len(out.ones):
         found = _choose(chains, search, record, scratch)
-        for which in range(found if found > 1 else 0):
-            _meet(chains, search, which, oldest, scratch, out, size)
-            for other in range(size, size + which):
-                if out.meetings[other] >= 3:
-                    out.ones[size], out.others[size] = out.ones[other], scratch.chosen[which]
-                    out.meetings[size], out.room[size] = out.meetings[other], out.room[other]
-                    size += 1
+        _pair_up(chains, search, found, scratch)
+        for which in range(found):
+            if scratch.partners[which]:
+                _meet(chains, search, which, oldest, scratch)
+                for other in range(which):
+                    if scratch.meetings[other] >= 3:
+                        out.ones[size], out.others[size] = (
+                            scratch.chosen[other],
+                            scratch.chosen[which],
+                        )
+                        out.limits[size] = scratch.limits[other]
+                        out.ranks[size] = which * MOST_ITEMS + other
+                        size += 1
         record += 1
     return size, record
 
@@ -84,24 +101,12 @@ def _choose(chains: Chains, search: Search, record: int, scratch: _Scratch) -> i
     chosen, usual = scratch.chosen, scratch.usual
     for member in range(chains.starts[record], chains.starts[record + 1] if earliest >= 0 else 0):
         interest = search.interest[member - chains.starts[search.first]]
-        third = (
-            chains.earlier_use[chains.earlier_use[member]]
-            if chains.earlier_use[member] >= 0
-            else -1
-        )
-        if (
-            third < 0
-            or chains.records[third] < earliest
-            or interest < 0
-            or chains.is_repeat[member]
-        ):
+        second = chains.earlier_use[member]
+        third = chains.earlier_use[second] if second >= chains.starts[earliest] else -1
+        if third < chains.starts[earliest] or interest < 0 or chains.is_repeat[member]:
             continue
-        key = (
-            0
-            if interest
-            else (chains.counts[member] - chains.repeats[member])
-            * (record - chains.records[third] + search.padding)
-        )
+        span = record - chains.records[third] + search.padding
+        key = 0 if interest else (chains.counts[member] - chains.repeats[member]) * span
         index = found
         while index and usual[index - 1] > key:
             chosen[index], usual[index] = chosen[index - 1], usual[index - 1]
@@ -112,60 +117,38 @@ def _choose(chains: Chains, search: Search, record: int, scratch: _Scratch) -> i
 
 
 @kernel
-def _meet(
-    chains: Chains,
-    search: Search,
-    which: int,
-    oldest: int,
-    scratch: _Scratch,
-    out: Shortlist,
-    at: int,
-) -> None:
-    """Walk one chosen item's chain. From `at`, write how it met each item chosen before it."""
-    record, member = (
-        chains.records[scratch.chosen[which]],
-        chains.earlier_use[scratch.chosen[which]],
-    )
+def _pair_up(chains: Chains, search: Search, found: int, scratch: _Scratch) -> None:
+    for which in range(found):
+        scratch.partners[which] = 0
+        for other in range(which):
+            one, two = scratch.chosen[which], scratch.chosen[other]
+            later = one if chains.items[one] > chains.items[two] else two
+            if search.is_own[later - chains.starts[search.first]]:
+                scratch.partners[which] |= 1 << other
+                scratch.partners[other] |= 1 << which
+
+
+@kernel
+def _meet(chains: Chains, search: Search, which: int, oldest: int, scratch: _Scratch) -> None:
+    """Walk one chosen item's chain, and note how it met each of its partners chosen before it."""
+    member, partners = scratch.chosen[which], scratch.partners[which]
+    record = chains.records[member]
+    first = chains.starts[search.earliest[record - search.first]]
+    rates = search.rates[int(scratch.usual[0] == 0)]  # Watched items come first.
     for other in range(which):
-        out.ones[at + other], out.meetings[at + other] = scratch.chosen[other], 1
-        out.room[at + other] = 0
+        scratch.meetings[other], scratch.limits[other] = 1, 0.0
     for _ in range(search.walk - 1):
-        if member < 0 or chains.records[member] < search.earliest[record - search.first]:
+        member = chains.earlier_use[member]
+        if member < first:
             break
-        holder, member = chains.records[member], chains.earlier_use[member]
+        holder = chains.records[member]
         index = holder - oldest
-        others = scratch.holds[index] if scratch.held_for[index] == record else 0
+        others = scratch.holds[index] * (scratch.held_for[index] == record)
         scratch.holds[index], scratch.held_for[index] = others | 1 << which, record
-        pair = at
-        while others:
-            if others & 1:
-                out.meetings[pair] += 1
-                if out.meetings[pair] == 3:
-                    span = record - holder + 1 + search.padding
-                    out.room[pair] = (search.before + holder) // span + 1
-            others, pair = others >> 1, pair + 1
-
-
-@kernel(refcounts=True)
-def counts_since(chains: Chains, ones: Ints, others: Ints, is_last: Flags, first: int) -> Ints:
-    """Return how many records from `first` up to its own hold each pair.
-
-    The pairs come grouped by the item of `ones`, latest first. `is_last` ends each group.
-    """
-    counts, seen = np.empty(len(ones), np.int64), chains.stamps
-    start = 0
-    for last in np.flatnonzero(is_last):
-        # A stamp above `base` counts the records so far, walking back, that hold its item.
-        base, member, pair = seen[-1], ones[start], start
-        while member >= 0 and chains.records[member] >= first:
-            while pair <= last and ones[pair] == member:
-                counts[pair] = max(seen[chains.slots[others[pair]]], base)
-                pair += 1
-            record, member = chains.records[member], chains.earlier[member]
-            for partner in range(chains.starts[record], chains.starts[record + 1]):
-                seen[chains.slots[partner]] = max(seen[chains.slots[partner]], base) + 1
-            seen[-1] += 1
-        for each in range(start, last + 1):
-            counts[each] = seen[chains.slots[others[each]]] - counts[each]
-        start = int(last) + 1
-    return counts
+        if others := others & partners:
+            spans = (search.before + holder) / (record - holder + 1 + search.padding)
+            while others:
+                other = bit_count(others ^ others - 1) - 1
+                count = scratch.meetings[other] = scratch.meetings[other] + 1
+                scratch.limits[other] = max(scratch.limits[other], count + spans * rates[count])
+                others &= others - 1

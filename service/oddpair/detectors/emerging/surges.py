@@ -13,7 +13,7 @@ from oddpair.detectors.emerging.evidence import (
     above_independence,
     trials,
 )
-from oddpair.runtime.arrays import Ints
+from oddpair.runtime.arrays import Floats, Ints
 from oddpair.runtime.compiled import kernel
 from oddpair.sequence.chains import Chains, count_authors, count_uses
 
@@ -41,6 +41,18 @@ def window_counts(
     due, firsts = due[held % strides == 0], firsts[held % strides == 0]
     counts[due] = _count(chains, rarer[due], commoner[due], firsts)
     return np.where(counts >= MOST, counts, 0)
+
+
+def best_case(
+    chains: Chains, parameters: Parameters, rarer: Ints, earliest: Ints, counts: Ints, totals: Ints
+) -> Floats:
+    """Return the strength that pairs would have by their `window_counts`, were all else ideal."""
+    records = chains.records[rarer].astype(np.int64)
+    firsts = _window_firsts(chains, parameters, records, earliest)
+    earlier = np.maximum(totals - counts, 0)
+    expected = (earlier + 1) * (records + 1 - firsts) / (parameters.before + firsts)
+    each = zip(counts.tolist(), expected.tolist(), records.tolist(), strict=True)
+    return np.array([_excess(n, mean) - trials(parameters.before + at + 1) for n, mean, at in each])
 
 
 def strengthen(
