@@ -54,28 +54,32 @@ class Neighbours(NamedTuple):
     fresh: Floats
     """The share of its other words that no newer one has, or 0 if it repeats a passage."""
 
-    def rows(self, chosen: Ints) -> "Neighbours":
-        return Neighbours._make(values[chosen] for values in self)
-
 
 class _Overlaps(NamedTuple):
-    """What each record of the window shares with one text. It is all zero between texts."""
+    """What the records from `first` on share with one text. The arrays are by their distance."""
 
+    first: int
+    texts: Small
+    """The last text that it has shared anything with, plus one. The next three are of that."""
     shared: Small
     product: Floats
     chance: Floats
-    touched: Small
-    """The records that share anything."""
+    norms: Floats
+    """The length of its vector, or 0 until that is needed."""
+    found: Small
+    """The distances of the records that share enough."""
 
 
 class _Walk(NamedTuple):
-    """How far to follow the chains of a text's stems."""
+    """How far to follow the chains of a text's stems, and which records are of interest."""
 
     first: int
     end: int
-    """Only the records from `first` up to this one are of interest."""
+    """Only the records from `first` up to this one are."""
     steps: int
     least_weight: float
+    least_shared: int
+    least_product: float
 
 
 class _Past(NamedTuple):
@@ -87,28 +91,39 @@ class _Past(NamedTuple):
     counts: Ints
 
 
-def nearest(texts: Texts, records: Ints, earliest: Ints) -> Neighbours:
-    """Find the neighbours of each record, from its `earliest` on, with one for each author."""
-    shape = len(records), MOST_NEIGHBOURS
-    cosine, product, chance, fresh = np.zeros((4, *shape))
-    out = Neighbours(np.full(shape, -1), cosine, product, np.zeros(shape, np.int64), chance, fresh)
-    _nearest(texts, records, earliest, _overlaps(records), out)
-    return out
+def nearest(texts: Texts, records: Ints, earliest: Ints, fewest: Ints) -> tuple[Ints, Neighbours]:
+    """Find the neighbours of each record, from its `earliest` on, with one for each author.
+
+    Return the indexes of those that have their `fewest` in fresh words, and a row for each.
+    """
+    shape, indexes = (len(records), MOST_NEIGHBOURS), np.empty_like(records)
+    (others, shared), (cosine, product, chance, fresh) = (
+        np.empty((2, *shape), np.int64),
+        np.empty((4, *shape)),
+    )
+    out = Neighbours(others, cosine, product, shared, chance, fresh)
+    size = _nearest(texts, records, earliest, fewest, _overlaps(earliest, records), out, indexes)
+    return indexes[:size], Neighbours._make(values[:size] for values in out)
 
 
 def precedents(texts: Texts, records: Ints, earliest: Ints, products: Floats, walk: int) -> Ints:
     """Count, for each neighbour, the records before `earliest` that share as much with the text."""
     counts = np.zeros(products.shape, np.int64)
     longest = int((texts.chains.starts[records + 1] - texts.chains.starts[records]).max(initial=0))
-    scratch = _Past(_overlaps(records), np.empty(longest, np.int32), np.empty(longest), counts)
+    overlaps = _overlaps(texts.chains.oldest[records], records)
+    scratch = _Past(overlaps, np.empty(longest, np.int32), np.empty(longest), counts)
     _precedents(texts, records, earliest, products, walk, scratch)
     return counts
 
 
-def _overlaps(records: Ints) -> _Overlaps:
-    size = int(records.max(initial=0)) + 1
-    shared, touched = np.zeros(size, np.int32), np.empty(size, np.int32)
-    return _Overlaps(shared, np.zeros(size), np.empty(size), touched)
+def _overlaps(firsts: Ints, lasts: Ints) -> _Overlaps:
+    last = int(lasts.max(initial=0))
+    first = int(firsts.min(initial=last))
+    size = last + 1 - first
+    (shared, found), (product, chance) = np.empty((2, size), np.int32), np.empty((2, size))
+    return _Overlaps(
+        first, np.zeros(size, np.int32), shared, product, chance, np.zeros(size), found
+    )
 
 
 @kernel
@@ -131,11 +146,13 @@ def _is_compared(texts: Texts, member: int) -> bool:
 
 
 @kernel
-def _norm(texts: Texts, record: int) -> float:
-    total = 0.0
-    for member in range(texts.chains.starts[record], texts.chains.starts[record + 1]):
-        total += 0.0 if _has_stem_already(texts, member) else idf(texts, member) ** 2
-    return math.sqrt(total)
+def _norm(texts: Texts, record: int, known: _Overlaps) -> float:
+    if not known.norms[record - known.first]:
+        total = 0.0
+        for member in range(texts.chains.starts[record], texts.chains.starts[record + 1]):
+            total += 0.0 if _has_stem_already(texts, member) else idf(texts, member) ** 2
+        known.norms[record - known.first] = math.sqrt(total)
+    return float(known.norms[record - known.first])
 
 
 @kernel
@@ -143,7 +160,7 @@ def _present_rate(texts: Texts, member: int, first: int) -> float:
     record, uses = texts.chains.records[member], 0
     for _ in range(RATE_WALK):
         member = texts.stems.earlier[member]
-        if member < 0 or texts.chains.records[member] < first:
+        if member < texts.chains.starts[first]:
             return float(uses / (record - first + 50))
         uses += 1
     return float(uses / (record - texts.chains.records[member] + 50))
@@ -151,46 +168,75 @@ def _present_rate(texts: Texts, member: int, first: int) -> float:
 
 @kernel
 def _overlap(texts: Texts, record: int, walk: _Walk, out: _Overlaps) -> int:
-    """Add up what other records share with one. Return how many share anything."""
-    records, first, size = texts.chains.records, walk.first, 0
+    """Add up what other records share with one. Return how many share enough.
+
+    It is the hottest loop of all, so it does arithmetic where a branch would be hard to predict.
+    """
+    records, earlier = texts.chains.records, texts.stems.earlier
+    first, size = texts.chains.starts[walk.first], 0
     for own in range(texts.chains.starts[record], texts.chains.starts[record + 1]):
-        member, last = texts.stems.earlier[own], walk.end
-        if member < 0 or records[member] < first or not _is_compared(texts, own):
+        member, last = earlier[own], walk.end
+        if member < first or not _is_compared(texts, own):
             continue
-        weight, rate = idf(texts, own) ** 2, _present_rate(texts, own, first)
+        weight, rate = idf(texts, own) ** 2, _present_rate(texts, own, walk.first)
         for _ in range(walk.steps if weight >= walk.least_weight else 0):
-            if member < 0 or records[member] < first:
-                break
-            other, member = records[member], texts.stems.earlier[member]
+            other, member = records[np.uint32(member)], earlier[np.uint32(member)]
             if other < last:
-                if not out.shared[other]:
-                    out.touched[size], out.chance[other], size = other, 1.0, size + 1
-                out.shared[other] += 1
-                out.product[other] += weight
-                out.chance[other] *= rate
-                last = other
+                at, last = np.uint32(other - out.first), other
+                is_met = out.texts[at] == record + 1
+                shared = out.shared[at] if is_met else 0
+                product = out.product[at] if is_met else 0.0
+                out.chance[at] = (out.chance[at] if is_met else 1.0) * rate
+                out.texts[at], out.shared[at], out.product[at] = (
+                    record + 1,
+                    shared + 1,
+                    product + weight,
+                )
+                out.found[np.uint32(size)] = at
+                size += _is_enough(walk, shared + 1, product + weight) > _is_enough(
+                    walk, shared, product
+                )
+            if member < first:
+                break
     return size
 
 
 @kernel
+def _is_enough(walk: _Walk, shared: int, product: float) -> bool:
+    return (shared >= walk.least_shared) & (product >= walk.least_product)
+
+
+@kernel
 def _nearest(
-    texts: Texts, records: Ints, earliest: Ints, overlaps: _Overlaps, out: Neighbours
-) -> None:
-    for row in range(len(records)):
-        record = records[row]
-        size = _overlap(texts, record, _Walk(earliest[row], record, RECENT_WALK, 0.0), overlaps)
-        norm = _norm(texts, record)
-        for other in overlaps.touched[:size]:
-            product = overlaps.product[other]
-            # The other's norm is at least that of the shared stems, so most need no closer look.
-            if overlaps.shared[other] > 1 and product >= (LEAST_COSINE * norm) ** 2:
-                cosine = product / (norm * _norm(texts, other))
-                if cosine >= LEAST_COSINE and _is_heard(texts, record, other):
-                    _keep_nearest(texts, out, row, other, cosine)
-        _sort_newest_first(out, row)
-        _describe(texts, record, overlaps, out, row)
-        for other in overlaps.touched[:size]:
-            overlaps.shared[other], overlaps.product[other] = 0, 0.0
+    texts: Texts,
+    records: Ints,
+    earliest: Ints,
+    fewest: Ints,
+    overlaps: _Overlaps,
+    out: Neighbours,
+    indexes: Ints,
+) -> int:
+    row = 0
+    for index in range(len(records)):
+        record = records[index]
+        norm = _norm(texts, record, overlaps)
+        # The other's norm is at least that of the shared stems, so most need no closer look.
+        walk = _Walk(earliest[index], record, RECENT_WALK, 0.0, 2, (LEAST_COSINE * norm) ** 2)
+        size = _overlap(texts, record, walk, overlaps)
+        if size < fewest[index]:
+            continue
+        for column in range(MOST_NEIGHBOURS):
+            out.records[row, column], out.cosine[row, column] = -1, 0.0
+        for at in overlaps.found[:size]:
+            other = overlaps.first + at
+            cosine = overlaps.product[at] / (norm * _norm(texts, other, overlaps))
+            if cosine >= LEAST_COSINE and _is_heard(texts, record, other):
+                _keep_nearest(texts, out, row, other, cosine)
+        if out.records[row, fewest[index] - 1] >= 0:
+            _sort_newest_first(out, row)
+            indexes[row] = index
+            row += _describe(texts, record, overlaps, out, row) >= fewest[index]
+    return row
 
 
 @kernel
@@ -228,18 +274,20 @@ def _sort_newest_first(out: Neighbours, row: int) -> None:
 
 
 @kernel
-def _describe(texts: Texts, record: int, overlaps: _Overlaps, out: Neighbours, row: int) -> None:
+def _describe(texts: Texts, record: int, overlaps: _Overlaps, out: Neighbours, row: int) -> int:
+    """Fill in the rest of a row. Return how many of its neighbours have any fresh words."""
     texts.chains.stamps[-1] += 1
+    _fresh_share(texts.chains, record)
+    count = 0
     for column in range(MOST_NEIGHBOURS):
         other = out.records[row, column]
-        if other < 0:
-            break
-        if not column:
-            _fresh_share(texts.chains, record)
-        out.product[row, column] = overlaps.product[other]
-        out.shared[row, column] = overlaps.shared[other]
-        out.chance[row, column] = overlaps.chance[other]
-        out.fresh[row, column] = _fresh_share(texts.chains, other)
+        is_there, at = other >= 0, other - overlaps.first
+        out.product[row, column] = overlaps.product[at] if is_there else 0.0
+        out.shared[row, column] = overlaps.shared[at] if is_there else 0
+        out.chance[row, column] = overlaps.chance[at] if is_there else 0.0
+        out.fresh[row, column] = _fresh_share(texts.chains, other) if is_there else 0.0
+        count += out.fresh[row, column] > 0
+    return count
 
 
 @kernel
@@ -267,11 +315,11 @@ def _precedents(
             least = min(least, product - _ROUNDING) if product else least
         light = _light_stems(texts, record, _LIGHT_SHARE * least, scratch)
         spare = scratch.weights[:light].sum()
-        walked = _Walk(texts.chains.oldest[record], earliest[row], walk, scratch.weights[light])
-        for other in overlaps.touched[: _overlap(texts, record, walked, overlaps)]:
-            shared, product = overlaps.shared[other], overlaps.product[other]
-            overlaps.shared[other], overlaps.product[other] = 0, 0.0
-            for index in range(light if product + spare >= least else 0):
+        first, heavy = texts.chains.oldest[record], scratch.weights[light]
+        walked = _Walk(first, earliest[row], walk, heavy, 1, least - spare - _ROUNDING)
+        for at in overlaps.found[: _overlap(texts, record, walked, overlaps)]:
+            other, shared, product = overlaps.first + at, overlaps.shared[at], overlaps.product[at]
+            for index in range(light):
                 if _holds_stem(texts, other, scratch.stems[index]):
                     shared, product = shared + 1, product + scratch.weights[index]
             for column in range(MOST_NEIGHBOURS if shared > 1 and product >= least else 0):
@@ -310,19 +358,26 @@ def familiarity(texts: Texts, groups: Ints) -> Floats:
 
     It is the mean over records, and over their words, of exp(-(idf - FAMILIAR)² / 2).
     """
-    means = np.zeros(len(groups))
+    means, first = np.zeros(len(groups)), groups.max() if groups.size else 0
+    for record in groups.ravel():
+        first = min(first, record) if record >= 0 else first
+    known = np.zeros(groups.max() + 1 - first if groups.size else 0)
     for row in range(len(groups)):
         size = 0
         for record in groups[row]:
             if record >= 0:
-                first, end = texts.chains.starts[record], texts.chains.starts[record + 1]
-                for member in range(first, end):
-                    means[row] += math.exp(-((idf(texts, member) - FAMILIAR) ** 2) / 2) / (
-                        end - first
-                    )
-                size += 1
+                known[record - first] = known[record - first] or _familiarity(texts, record)
+                means[row], size = means[row] + known[record - first], size + 1
         means[row] /= size
     return means
+
+
+@kernel
+def _familiarity(texts: Texts, record: int) -> float:
+    first, end, total = texts.chains.starts[record], texts.chains.starts[record + 1], 0.0
+    for member in range(first, end):
+        total += math.exp(-((idf(texts, member) - FAMILIAR) ** 2) / 2)
+    return float(total / (end - first))
 
 
 @kernel(refcounts=True)

@@ -13,8 +13,8 @@ from oddpair.alerting.topics import Topic
 from oddpair.detectors.context import Context
 from oddpair.detectors.emerging.routine import newcomer_share
 from oddpair.detectors.emerging.search import PairFinding
-from oddpair.detectors.emerging.totals import count_in_sight
 from oddpair.detectors.emerging.similar import SimilarFinding
+from oddpair.detectors.emerging.totals import count_in_sight
 from oddpair.detectors.emerging.words import WordFinding
 from oddpair.detectors.rendering import alert_id, duration
 from oddpair.encode.times import as_datetime

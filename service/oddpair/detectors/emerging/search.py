@@ -99,9 +99,8 @@ class PairSearch:
         record = self._first + int(searched[0])
         floors = floor, min(floor, WATCHED_STRENGTH)
         rates = np.array([most_expected(each, recent.before + record + 1) for each in floors])
-        is_own = self._joint.share.has_rows(
-            recent.chains.items[recent.members(self._first, recent.size)]
-        )
+        items = recent.chains.items[recent.members(self._first, recent.size)].astype(np.int64)
+        is_own = self._joint.share.has_rows(items)
         search = Search(
             self._first, self._earliest, self._interest, is_own, rates, recent.before, WALK, PADDING
         )

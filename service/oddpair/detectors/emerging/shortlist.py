@@ -24,7 +24,7 @@ class Search(NamedTuple):
     is_own: Flags
     """For each of their members: whether to list its pairs with items of lower numbers."""
     rates: Floats
-    """By a span's records with the pair: the most that may be expected. Row 1 is for watched ones."""
+    """The `most_expected` of a span, in a row for most pairs and one for watched pairs."""
     before: int
     """How many records of the stream are before place 0."""
     walk: int

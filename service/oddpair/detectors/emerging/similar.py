@@ -25,7 +25,7 @@ from oddpair.model.relations import RELATIONS
 from oddpair.runtime.arrays import Floats, Ints
 from oddpair.sequence.recent import RecentWindow
 
-_AT_ONCE = 4096
+_AT_ONCE = 1 << 14
 _PAST_WALKS = 100, 3000
 _FRESH = 0.75
 _APART, _SIMULTANEOUS = 0.05, 0.15
@@ -94,9 +94,9 @@ def score_texts(
     texts: Texts, records: Ints, earliest: Ints, floors: Floats, windows: Ints
 ) -> ScoredTexts:
     """Score each record by its neighbours from `earliest` on, and keep those above their floors."""
-    near = nearest(texts, records, earliest)
-    rows = np.flatnonzero(near.records[:, 0] >= 0)
-    near, records, earliest, floors = near.rows(rows), records[rows], earliest[rows], floors[rows]
+    fewest = np.where(floors < _TWO_RECORDS * STRENGTH, 1, FEWEST - 1)
+    rows, near = nearest(texts, records, earliest, fewest)
+    records, earliest, floors = records[rows], earliest[rows], floors[rows]
     weights = _weights(texts, records, near, windows[rows, None])
     familiar = familiarity(texts, np.column_stack([records, near.records]))
     span = (records - earliest + PADDING)[:, None]
