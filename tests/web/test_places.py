@@ -161,9 +161,9 @@ def test_every_name_in_a_report_leads_somewhere(page, tmp_path, monkeypatch, mos
     pairs += [(f"dog {number}", f"breed {number % 9}") for number in range(60)]
     with Oddpair(columns="name,breed", alerts="none", state="S") as dogs:
         dogs.feed([{"name": name, "breed": breed} for name, breed in pairs] * 3)
-    monkeypatch.setattr(findings, "_ALL_TUPLES", most)
+    monkeypatch.setattr(findings, "_DEPTHS", findings._DEPTHS._replace(whole=most))
     with FolderReader(tmp_path / "S") as source, Snapshot("S") as snapshot:
-        found = findings.findings(source, snapshot, ReportOptions(partners=10))
+        found = findings.findings(Path("S"), source, snapshot, ReportOptions(partners=10))
         rows = snapshot.top(limit=1000)
     Path("r.html").write_text(report(found), "utf-8")
     page.goto(f"{(tmp_path / 'r.html').as_uri()}#explore")

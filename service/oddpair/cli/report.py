@@ -19,8 +19,8 @@ def main(arguments: argparse.Namespace) -> int:
     if path.is_dir() or not path.parent.is_dir():
         raise SettingsError(f"Cannot write {path}: name a file in a folder that exists.")
     with FolderReader(state) as source, opened(arguments) as snapshot:
-        say("Gathering the findings. A large state takes a minute or so.")
-        found = findings(source, snapshot, options)
+        say("Gathering the findings.")
+        found = findings(state, source, snapshot, options)
     size = path.write_bytes(report(found).encode())
     is_quoting = any(row["alert"]["examples"] for row in found["alerts"])
     caution = " It quotes example records; --no-examples leaves them out." if is_quoting else ""

@@ -50,7 +50,7 @@ class ShardSnapshot(Queries):
         reply = ShardReply()
         for asked in question.asked:
             options = self._within_reach(validated(TopOptions, asked), question)
-            rows = ranked(self._during(options), options)
+            rows = ranked(self.view_for(options), options)
             reply.rows.append([(rank, row.model_dump_json()) for rank, row in rows])
             period = self.period(options.since, options.until, options.where)
             reply.periods.append(period.model_dump_json())

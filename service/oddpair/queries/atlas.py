@@ -111,7 +111,9 @@ def _embedded(profiles: Floats) -> tuple[Floats, Ints]:
     from sklearn.manifold import TSNE
 
     perplexity = min(20, len(profiles) / 4)
-    positions = TSNE(perplexity=perplexity, random_state=0).fit_transform(profiles).astype(float)
+    # So few points have settled by half of the usual number of steps.
+    embedding = TSNE(perplexity=perplexity, max_iter=500, random_state=0)
+    positions = embedding.fit_transform(profiles).astype(float)
     positions -= positions.min(axis=0)
     groups = fcluster(ward(positions), _GROUPS, "maxclust").astype(np.int64) - 1
     return positions / (positions.max() or 1), groups

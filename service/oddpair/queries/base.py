@@ -83,7 +83,7 @@ class Queries(ABC):
         }
         asked |= {"item": item, "of": of, "since": since, "until": until, "rising": rising}
         options = validated(TopOptions, asked | {"between": between, "where": where})
-        return Results(top(self._during(options), options), RisingRow if rising else Row)
+        return Results(top(self.view_for(options), options), RisingRow if rising else Row)
 
     def period(self, since: When = None, until: When = None, where: Where = ()) -> Period:
         """Return the part of the stream from `since` up to, but not including, `until`.
@@ -93,10 +93,10 @@ class Queries(ABC):
         asked = validated(TopOptions, {"since": since, "until": until, "where": where})
         view = self.view(ranking=False)
         if not asked.since and not asked.until:
-            counted = self._during(asked) if where else view
+            counted = self.view_for(asked) if where else view
             return whole_span(view).described(counted.counts.records)
         span = kept_span(view, asked.since, asked.until)
-        return span.described(self._during(asked).counts.records)
+        return span.described(self.view_for(asked).counts.records)
 
     def left_out(self, options: TopOptions) -> list[tuple[str, str]]:
         """Return the pairs of columns that `top` leaves out, since one determines the other."""
@@ -172,7 +172,8 @@ class Queries(ABC):
 
         return missing(self.view(ranking=options.concepts), options)
 
-    def _during(self, options: TopOptions) -> View:
+    def view_for(self, options: TopOptions) -> View:
+        """Return the counts of the period and the records that `options` asks for."""
         view, span, where = self.view(ranking=False), None, options.where
         if options.since or options.until:
             span = kept_span(view, options.since, options.until)

@@ -1,14 +1,16 @@
 """One tuple's observed and expected counts over time, from the journal."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import datetime, timedelta
 from functools import reduce
 from itertools import repeat
+from operator import attrgetter
 
 import numpy as np
 from pydantic import Field
 
+from oddpair.counts.batch import Batch
 from oddpair.counts.counts import MarginalTotals
 from oddpair.counts.tuples import slot_ends
 from oddpair.encode.bags import MEMBER, Bags
@@ -17,8 +19,8 @@ from oddpair.model.errors import SettingsError
 from oddpair.model.output import Alert, EmergingAlert, EndedAlert, Output, UnderOccurringAlert
 from oddpair.model.relations import Relation, RelationName
 from oddpair.queries.items import typed
-from oddpair.queries.period import kept_span
-from oddpair.runtime.arrays import Ints, tally
+from oddpair.queries.period import Span, kept_span
+from oddpair.runtime.arrays import NO_INTS, Ints, tally
 from oddpair.settings.base import Options, option
 from oddpair.settings.units import Moment, milliseconds_in
 from oddpair.stream.view import View
@@ -58,48 +60,73 @@ class Series(Output):
     points: list[Point]
 
 
-def series(view: View, options: SeriesOptions) -> Series:
-    relation, members = _tuple(view, options)
-    watermark, end = view.stream.watermark, None
-    is_timed = watermark.now != NO_TIME or bool(options.since or options.until)
-    if is_timed:
-        first, last = kept_span(view, options.since, options.until)
-        step, end = _step(last - first, options.points), as_datetime(max(first, last))
-        # Records from before the watermark was set take its first time.
-        batches = view.journal.around(NO_TIME if first == watermark.began else first, last)
-    else:
-        first, last = 0, view.counts.records - 1
-        step, batches = max(1, last // options.points + 1), view.journal.around(NO_TIME, NO_TIME)
-    starts = np.arange(first // step, last // step + 1 if first <= last else 0) * step
-    sums = np.zeros((4 + len(members), len(starts)), np.int64)
-    for batch in batches if len(starts) else ():
-        at = (
-            np.maximum(batch.times, watermark.began)
-            if is_timed
-            else batch.first + np.arange(batch.size)
+class Chart:
+    """The sums of one series, which `fill` adds up. Raises if its items form no tuple."""
+
+    def __init__(self, view: View, options: SeriesOptions) -> None:
+        self._view, self._items = view, options.items
+        self._relation, self._members = _tuple(view, options)
+        watermark = view.stream.watermark
+        self._is_timed = watermark.now != NO_TIME or bool(options.since or options.until)
+        if self._is_timed:
+            first, last = kept_span(view, options.since, options.until)
+            step = _step(last - first, options.points)
+            # Records from before the watermark was set take its first time.
+            self.span = Span(NO_TIME if first == watermark.began else first, last)
+        else:
+            first, last = 0, view.counts.records - 1
+            step, self.span = max(1, last // options.points + 1), Span(NO_TIME, NO_TIME)
+        self._first, self._last, self._step = first, last, step
+        self._starts = np.arange(first // step, last // step + 1 if first <= last else 0) * step
+        self._sums = np.zeros((4 + len(self._members), len(self._starts)), np.int64)
+
+    def add(self, batch: Batch) -> None:
+        if batch.times[0] > self.span.last or batch.times[-1] < self.span.first:
+            return
+        at = batch.first + np.arange(batch.size)
+        if self._is_timed:
+            at = np.maximum(batch.times, self._view.stream.watermark.began)
+        cuts = np.searchsorted(at, np.append(np.maximum(self._starts, self._first), self._last + 1))
+        bags = batch.bags[self._relation.source]
+        self._sums += np.diff(list(_before(self._view, self._relation, bags, self._members, cuts)))
+
+    def series(self) -> Series:
+        counts, relation, is_timed = self._view.counts, self._relation, self._is_timed
+        observed, records, tokens, slots, *marginals = self._sums
+        if len(self._members) == 1:  # A word is held against its rate in the whole stream.
+            expected = records * counts.marginals(relation).get(self._members[0]) / counts.records
+        else:
+            expected = counts.expected(relation, marginals, MarginalTotals(records, tokens, slots))
+        starts = ((is_timed and as_datetime(start)) or start for start in self._starts.tolist())
+        return Series(
+            items=self._items,
+            relation=relation.label,
+            step=self._step,
+            end=as_datetime(max(self._first, self._last)) if is_timed else None,
+            is_complete=is_timed and self._last < self._view.stream.watermark.now,
+            points=[
+                Point(start=start, records=n, observed=o, expected=e)
+                for start, n, o, e in zip(starts, records, observed, expected, strict=True)
+            ],
         )
-        is_within = (at >= first) & (at <= last)
-        bags, indexes = batch.bags[relation.source], at // step - first // step
-        for line, records in zip(sums, _events(view, relation, bags, members), strict=True):
-            line += np.bincount(indexes[records[is_within[records]]], minlength=len(starts))
-    observed, records, tokens, slots, *marginals = sums
-    if len(members) == 1:  # A word is held against its rate in the whole stream.
-        expected = records * view.counts.marginals(relation).get(members[0]) / view.counts.records
-    else:
-        expected = view.counts.expected(relation, marginals, MarginalTotals(records, tokens, slots))
-    points = [
-        Point(start=(is_timed and as_datetime(start)) or start, records=n, observed=o, expected=e)
-        for start, n, o, e in zip(starts.tolist(), records, observed, expected, strict=True)
-    ]
-    is_past = is_timed and last < watermark.now
-    return Series(
-        items=options.items,
-        relation=relation.label,
-        step=step,
-        end=end,
-        is_complete=is_past,
-        points=points,
-    )
+
+
+def series(view: View, options: SeriesOptions) -> Series:
+    fill(view, [chart := Chart(view, options)])
+    return chart.series()
+
+
+def fill(view: View, charts: Iterable[Chart]) -> None:
+    """Give charts their records. Those that overlap share one reading of the journal."""
+    waiting = sorted(charts, key=attrgetter("span"), reverse=True)
+    while waiting:
+        group, (first, last) = [], waiting[-1].span
+        while waiting and waiting[-1].span.first <= max(first, last):
+            group.append(waiting.pop())
+            last = max(last, group[-1].span.last)
+        for batch in view.journal.around(first, last):
+            for chart in group:
+                chart.add(batch)
 
 
 def around(alert: Alert, window: timedelta) -> SeriesOptions | None:
@@ -147,19 +174,22 @@ def _step(length: int, points: int) -> int:
     return next(round_ones, length // points + 1)
 
 
-def _events(view: View, relation: Relation, bags: Bags, members: list[Ints]) -> Iterator[Ints]:
-    """Yield the record of each meeting, record, token and slot, then of each member's uses."""
-    records, uses = bags.records(), [bags.items == item for item in members]
+def _before(
+    view: View, relation: Relation, bags: Bags, members: list[Ints], records: Ints
+) -> Iterator[Ints]:
+    """Yield how many meetings, records, tokens, slots and uses of each member precede records."""
+    tokens, uses = bags.starts[records], [np.flatnonzero(bags.items == item) for item in members]
+
+    def owners(indexes: Ints) -> Ints:
+        return np.searchsorted(bags.starts, indexes, "right") - 1
+
     if relation.adjacent:
         ends = slot_ends(bags, relation.size)
-        holds = [is_item[ends - back] for back, is_item in enumerate(reversed(uses))]
-        met = records[ends[np.all(holds, axis=0)]]
-        yield met if view.counting.count == "occurrences" else tally(met)[0]
+        lasts = reduce(np.intersect1d, (own + back for back, own in enumerate(reversed(uses))))
+        met = owners(lasts[np.searchsorted(ends, lasts) < np.searchsorted(ends, lasts, "right")])
+        met = met if view.counting.count == "occurrences" else tally(met)[0]
     else:
-        ends = np.zeros(0, np.int64)
-        uses = [is_item & bags.marked(MEMBER) for is_item in uses]
-        yield reduce(np.intersect1d, (records[is_item] for is_item in uses))
-    yield np.arange(len(bags.starts) - 1)
-    yield records if relation.adjacent else ends
-    yield records[ends]
-    yield from (records[is_item] for is_item in uses)
+        ends, uses = NO_INTS, [own[bags.marks[own] & MEMBER > 0] for own in uses]
+        met = reduce(np.intersect1d, map(owners, uses))
+    yield from (np.searchsorted(met, records), records, tokens, np.searchsorted(ends, tokens))
+    yield from (np.searchsorted(own, tokens) for own in uses)

@@ -35,7 +35,7 @@ class _Leaders(NamedTuple):
         return _Leaders(self.scored.part(which), self.merits[which], self.baselines[which])
 
     def joined(self, other: "_Leaders") -> "_Leaders":
-        scored = Scored(*map(np.hstack, zip(self.scored, other.scored, strict=True)))  # type: ignore[arg-type]
+        scored = self.scored.joined(other.scored)
         return _Leaders(scored, *map(np.hstack, zip(self[1:], other[1:], strict=True)))
 
     def first(self, limit: int) -> "_Leaders":
@@ -75,6 +75,16 @@ def left_out(view: View, options: TopOptions) -> list[ColumnPair]:
     measured = associations(view)
     pairs = [pair for pair, association in measured.items() if association.is_determined]
     return pairs if len(pairs) < len(measured) else []
+
+
+def candidates(view: View, options: TopOptions) -> Iterator[Scored]:
+    """Yield all the tuples that `top` ranks for one relation, some at a time."""
+    assert options.of
+    joint, is_paired = view.counts.joints[options.of], _paired_columns(view, options)
+    for run in joint.scan(options.min_count):
+        found = _weighed(view, joint, run, [], options)
+        is_limited = joint.relation.source == "columns" and not is_paired.all()
+        yield (_only_paired(view, found, is_paired) if is_limited else found).scored
 
 
 def _of_each_relation(view: View, options: TopOptions) -> Iterator[tuple[Relation, _Leaders]]:
@@ -129,11 +139,15 @@ def _best(
         found = _weighed(view, joint, run, wanted, options)
         if is_paired is not None:
             found = found.part(np.flatnonzero(found.merits >= (least or 0)))
-            pairs = combinations(view.columns_of(found.scored.items), 2)
-            found = found.part(np.flatnonzero(np.all([is_paired[pair] for pair in pairs], axis=0)))
+            found = _only_paired(view, found, is_paired)
         best = (best.joined(found) if best else found).first(options.limit)
     assert best is not None
     return best
+
+
+def _only_paired(view: View, found: _Leaders, is_paired: Flags) -> _Leaders:
+    pairs = combinations(view.columns_of(found.scored.items), 2)
+    return found.part(np.flatnonzero(np.all([is_paired[pair] for pair in pairs], axis=0)))
 
 
 def _weighed(

@@ -31,6 +31,9 @@ class Scored(NamedTuple):
     def part(self, which: Ints) -> "Scored":
         return Scored(*(values[..., which] for values in self))  # type: ignore[arg-type]
 
+    def joined(self, other: "Scored") -> "Scored":
+        return Scored(*map(np.hstack, zip(self, other, strict=True)))  # type: ignore[arg-type]
+
 
 class View:
     """What queries read: the counts of the whole stream, or of one period of it."""

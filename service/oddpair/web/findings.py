@@ -2,36 +2,66 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from concurrent.futures import Future
+from contextlib import ExitStack, suppress
+from http import HTTPStatus
 from itertools import repeat
+from pathlib import Path
 from typing import Any
 
 import msgspec
+import numpy as np
 
 from oddpair.alerting.log import KEPT
-from oddpair.model.errors import SettingsError, TooLittleDataError
+from oddpair.model.errors import OddpairError, SettingsError, TooLittleDataError
 from oddpair.model.output import Row
 from oddpair.model.relations import RELATIONS, RelationName, Source
-from oddpair.queries.atlas import MAPPED
+from oddpair.queries.atlas import MAPPED, MapOptions
 from oddpair.queries.base import Queries
 from oddpair.queries.items import commonest, described, typed
+from oddpair.queries.leaders import Depths, leaders
+from oddpair.queries.series import Chart, SeriesOptions, fill
+from oddpair.runtime.children import ChildProcess, ChildStoppedError
 from oddpair.settings.base import Options
-from oddpair.settings.queries import AlertOptions
+from oddpair.settings.queries import AlertOptions, MissingOptions, TopOptions
 from oddpair.settings.web import ReportOptions
+from oddpair.stream.view import View
 from oddpair.web.alerts import chart_of, page
 from oddpair.web.catalogue import QUERIES
-from oddpair.web.messages import status_of
+from oddpair.web.messages import QueryReply, QueryRequest, status_of
 from oddpair.web.source import ALPHAS, StateReader
 
-_ALL_TUPLES = 20_000
-"""A relation with no more tuples than this is held whole."""
-_TOP_ROWS = 200
-_ITEM_ROWS = 15
+_DEPTHS = Depths(whole=20_000, top=200, item=15)
+_MEMORY_FOR_TWO = 1 << 30
+"""With so much memory, a second process makes the maps while this one finds the rest."""
 _PAIRS = 200
 _FIRST_PAIRS = 40
 Json = dict[str, Any]
 
 
-def findings(source: StateReader, queries: Queries, options: ReportOptions) -> Json:
+def findings(folder: Path, source: StateReader, queries: Queries, options: ReportOptions) -> Json:
+    view, begun = queries.view(ranking=False), dict[str, Future[QueryReply]]()
+    asked = {of: MapOptions.model_validate({"of": of}) for of in view.counts.joints if of in MAPPED}
+    with ExitStack() as cleanup:
+        if asked and view.memory_limit >= _MEMORY_FOR_TWO:
+            child = ChildProcess("oddpair.web.child", folder, view.memory_limit // 2)
+            cleanup.callback(child.close)
+            for of, own in asked.items():
+                begun[of] = child.submit(QueryRequest("map", own.model_dump_json(), -1), QueryReply)
+        found = _all_but_maps(source, queries, options)
+        maps = {of: _reply(begun.get(of)) or _answer(queries, "map", asked[of]) for of in asked}
+    return found | {"map": maps}
+
+
+def _reply(begun: Future[QueryReply] | None) -> Json | None:
+    """Return a child's answer, if it has one. Any error then comes from this process."""
+    with suppress(ChildStoppedError):
+        if begun and begun.result().status == HTTPStatus.OK:
+            return msgspec.json.decode(begun.result().body, type=Json)
+    return None
+
+
+def _all_but_maps(source: StateReader, queries: Queries, options: ReportOptions) -> Json:
     status = source.status()
     status = status.model_copy(update={"recent": options.since or status.recent})
     logged = msgspec.json.decode(page(source, AlertOptions(since=options.since, limit=KEPT)))
@@ -43,13 +73,11 @@ def findings(source: StateReader, queries: Queries, options: ReportOptions) -> J
         for item in described(view, name, commonest(view, name).ids[: options.partners])
     ]
     charts = {row["number"]: chart_of(source, row["number"]) for row in alerts}
-
-    def by_relation(name: str, relations: tuple[str, ...], **asked: Any) -> Json:
-        counted = [of for of in status.relations if of in relations]
-        read = QUERIES[name].options.model_validate
-        return {of: _answer(queries, name, read({"of": of, **asked})) for of in counted}
-
-    missing = by_relation("missing", ("words", "basket", "columns"), limit=_PAIRS)
+    missing = {
+        of: _answer(queries, "missing", MissingOptions.model_validate({"of": of, "limit": _PAIRS}))
+        for of in status.relations
+        if of in ("words", "basket", "columns")
+    }
     gaps = [row for answer in missing.values() for row in answer.get("rows", [])[:_FIRST_PAIRS]]
     held = [(item.source, item.item) for item in items]
     held += _named([*(row["alert"] for row in alerts), *gaps]) if options.partners else []
@@ -58,10 +86,9 @@ def findings(source: StateReader, queries: Queries, options: ReportOptions) -> J
         "alerts": alerts,
         "alerts_kept": logged["total"],
         "stop_words": view.stream.identity.stop_words if "text" in view.counting.sources else [],
-        "series": {at: _answer(queries, "series", chart) for at, chart in charts.items() if chart},
+        "series": _series(view, {number: chart for number, chart in charts.items() if chart}),
         "items": [item.model_dump() for item in items],
         "top": list(_rankings(queries, status.relations, status.recent, held)),
-        "map": by_relation("map", MAPPED),
         "missing": missing,
     }
 
@@ -93,7 +120,22 @@ def _answer(queries: Queries, name: str, options: Options) -> Json:
     try:
         return QUERIES[name].run(queries, options).model_dump(mode="json")
     except (SettingsError, TooLittleDataError) as error:
-        return {"status": int(status_of(error)), "error": str(error)}
+        return _refusal(error)
+
+
+def _series(view: View, asked: dict[int, SeriesOptions]) -> dict[int, Json]:
+    charts, refused = {}, {}
+    for number, options in asked.items():
+        try:
+            charts[number] = Chart(view, options)
+        except SettingsError as error:
+            refused[number] = _refusal(error)
+    fill(view, charts.values())
+    return refused | {at: chart.series().model_dump(mode="json") for at, chart in charts.items()}
+
+
+def _refusal(error: OddpairError) -> Json:
+    return {"status": int(status_of(error)), "error": str(error)}
 
 
 def _rankings(
@@ -103,32 +145,31 @@ def _rankings(
     items: list[tuple[Source, str]],
 ) -> Iterator[Json]:
     """Yield, for each relation and period, the tuples from which the page ranks."""
-    by = queries.view(ranking=False).counting.by
-    channels = [item for source, item in items if source == "columns" and item.startswith(f"{by}=")]
+    view = queries.view(ranking=False)
+    by, found = view.counting.by, {named: view.find(*named) for named in dict.fromkeys(items)}
+    channels = [item for source, item in found if source == "columns" and item.startswith(f"{by}=")]
     for since in dict.fromkeys([None, recent]):
         period = queries.period(since).model_dump(mode="json")
         for of in relations:
-            rows: list[Row] = queries.top(of=of, since=since, limit=_ALL_TUPLES + 1)
-            held = None
-            if len(rows) > _ALL_TUPLES:
-                held = sorted({item for source, item in items if source == RELATIONS[of].source})
-                rows = _at_any_alpha(queries, None, of, since, _TOP_ROWS)
-                for item in held:
-                    rows += _at_any_alpha(queries, item, of, since, _ITEM_ROWS)
-            for item in dict.fromkeys(channels) if by and of in ("words", "basket") else ():
-                rows += _at_any_alpha(queries, item, of, since, _ITEM_ROWS)
-            depths = {"held": held, "top_rows": _TOP_ROWS, "item_rows": _ITEM_ROWS}
+            own = {item: ids for (at, item), ids in found.items() if at == RELATIONS[of].source}
+            # The others are several words, or a value that several columns have.
+            plain = {item: ids[0][0] for item, ids in own.items() if list(map(len, ids)) == [1]}
+            options, numbers = TopOptions(of=of, since=since), np.fromiter(plain.values(), np.int64)
+            rows, is_whole = leaders(queries.view_for(options), options, numbers, ALPHAS, _DEPTHS)
+            others = [] if is_whole else [item for item in own if item not in plain]
+            for item in [*others, *(channels if by and of in ("words", "basket") else ())]:
+                rows += _at_any_alpha(queries, item, of, since)
+            held = None if is_whole else sorted(own)
+            depths = {"held": held, "top_rows": _DEPTHS.top, "item_rows": _DEPTHS.item}
             yield {"of": of, "since": since, **period, **depths, "rows": _packed(rows)}
 
 
-def _at_any_alpha(
-    queries: Queries, item: str | None, of: RelationName, since: str | None, limit: int
-) -> list[Row]:
+def _at_any_alpha(queries: Queries, item: str, of: RelationName, since: str | None) -> list[Row]:
     """Return every row that leads at some stop of the slider, for the page to rerank."""
     rows: list[Row] = []
     for alpha in ALPHAS:
-        rows += (found := queries.top(item, of=of, since=since, alpha=alpha, limit=limit))
-        if len(found) < limit:
+        rows += (found := queries.top(item, of=of, since=since, alpha=alpha, limit=_DEPTHS.item))
+        if len(found) < _DEPTHS.item:
             break
     return rows
 
