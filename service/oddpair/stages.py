@@ -18,7 +18,7 @@ from oddpair.alerting.finding import AlertMessage
 from oddpair.alerting.log import AlertLog
 from oddpair.counts.batch import Batch
 from oddpair.counts.counts import Updates
-from oddpair.counts.duplicates import Duplicates
+from oddpair.counts.duplicates import Duplicate, duplicates_in
 from oddpair.counts.excerpts import NO_EXCERPTS, Excerpts
 from oddpair.detectors.base import ScheduledDetector
 from oddpair.detectors.context import Context
@@ -51,10 +51,8 @@ class Segment:
     """The records with their item numbers, and without duplicates."""
     originals: Ints = field(init=False)
     """For each encoded record, the number of the record that it duplicates, or -1."""
-    is_skipped: Flags | None = None
-    """Which records are erased, if that is known before they are sequenced."""
-    duplicates: tuple[Duplicates, Ints] | None = None
-    """Those that were dropped in this process, and their indexes."""
+    duplicates: list[Duplicate] = field(default_factory=list)
+    """Those that were dropped in this process."""
     observers: dict[RelationName, Callable[[Updates], None]] = field(default_factory=dict)
     """Who is told of each relation's new counts."""
     findings: dict[str, list[Any]] = field(default_factory=lambda: defaultdict(list))
@@ -111,15 +109,14 @@ class SequenceStage(Stage):
         start, skipped = stream.journal.end, len(times) - len(indexes)
         whole = numbered(self._settled(encoded), times[indexes], start, stream.counts, tally)
         whole = whole._replace(indexes=indexes, skipped=skipped)
-        admitted = stream.windows.admit(
-            whole, encoded.links, drops_duplicates=stream.drops_duplicates
-        )
-        segment.batch, segment.originals = admitted
-        if (is_duplicate := segment.originals >= 0).any():
-            dropped = Duplicates.of(whole, segment.originals, is_duplicate)
-            segment.duplicates = dropped, indexes[is_duplicate]
+        segment.originals = originals = self._originals(whole)
+        segment.batch = batch = stream.windows.admit(whole, originals, encoded.links)
+        segment.duplicates = duplicates_in(whole, batch, originals, stream.journal.entry_with)
         tally.update(counted=segment.batch.size, copy=whole.size - segment.batch.size)
         tally.update(erased=skipped)
+
+    def _originals(self, whole: Batch) -> Ints:
+        return self._stream.windows.originals(whole, drops_duplicates=self._stream.drops_duplicates)
 
     def _skipped(self, segment: Segment) -> Flags | None:
         """Flag the records that were erased, and have come back in a rebuild or a second read."""
@@ -200,8 +197,8 @@ class AlertStage(Stage):
             segment.encoded, batch, examples.detail, texts=self._has_texts
         )
         if segment.duplicates:
-            kept = with_ids(*segment.duplicates, segment.encoded, batch.start, examples.detail)
-            segment.excerpts = msgspec.structs.replace(segment.excerpts, duplicates=[kept])
+            kept = with_ids(segment.duplicates, segment.encoded, batch.start, examples.detail)
+            segment.excerpts = msgspec.structs.replace(segment.excerpts, duplicates=kept)
         examples.latest = batch.first, segment.excerpts
         self._context.watched, self._context.raised = segment.encoded.watched, alerts
         for detector in self._detectors:

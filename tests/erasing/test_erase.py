@@ -7,12 +7,15 @@ import tarfile
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from oddpair import Oddpair, OddpairError, Snapshot
 from oddpair.alerting.log import AlertLog
 from oddpair.encode.encoder import author_hash
+from oddpair.encode.links import link_key
 from oddpair.erasing import eraser
+from oddpair.erasing.entries import read_back
 from oddpair.state.rocks import RocksStore
 from tests.support.commands import ROOT, assert_valid, oddpair, refusal, rows, wait_for, write_lines
 from tests.support.kafka import Service, Topic
@@ -31,7 +34,8 @@ def chatter(seed, size=300):
     for number in range(size):
         own = rng.sample(words, rng.randint(1, 7))
         if records and rng.random() < 0.5:
-            own = rng.choice(records[-12:])["text"].split()[rng.randint(0, 1) :] + own[:1]
+            copied = rng.choice(records[-12:])["text"].split()
+            own = copied[rng.randint(0, 1) :] + own[:1] if rng.random() < 0.5 else copied
         records.append(
             {
                 "id": f"r{number}",
@@ -71,6 +75,12 @@ def logged(queries):
     return [json.loads(alert) for _, alert in log]
 
 
+def known_ids(queries):
+    """Return the ids of the counted records and of the duplicates."""
+    stream = queries.view(ranking=False).stream
+    return {one.ids[at] for one in read_back(stream) for at in np.flatnonzero(~one.is_vacant)}
+
+
 def with_mallory():
     """A story, of which the first record is Mallory's, and one more record that only she wrote."""
     records = records_of(background(), burst(8, text="zebra {} volcano"))
@@ -105,10 +115,14 @@ def test_the_state_goes_on_as_one_that_never_had_the_records(seed, settings):
         for first in range(0, 200, 25):
             erased.feed(early[first : first + 25])
         numbers = {row.id: row.number for row in erased.records_of(limit=300)}
-        report = erased.erase(author="bob")
-        assert report.records and not report.lost_duplicates
-        erased.erase(id=ids)
-        never.feed([one for one in early if one["author"] != "bob" and one["id"] not in ids])
+        gone = {one["id"] for one in early if one["author"] == "bob"}
+        for asked in ({"author": "bob"}, {"id": ids}):
+            gone |= set(asked.get("id", ()))
+            before, report = known_ids(erased), erased.erase(**asked)
+            lost = before - known_ids(erased) - gone
+            assert report.records + report.duplicates and len(lost) == report.lost_duplicates
+            gone |= lost
+        never.feed([one for one in early if one["id"] not in gone])
         assert_same_counts(erased, never)
         listed = erased.records_of(limit=300)
         assert [row.id for row in listed] == [row.id for row in never.records_of(limit=300)]
@@ -117,6 +131,46 @@ def test_the_state_goes_on_as_one_that_never_had_the_records(seed, settings):
         assert is_promoted != settings.get("keep_duplicates", False)
         assert [one.items for one in erased.feed(late)] == [one.items for one in never.feed(late)]
         assert_same_counts(erased, never)
+
+
+def test_a_copy_is_kept_without_its_wording_and_only_a_verbatim_one_can_take_over():
+    first = "the quick brown fox jumps over one lazy dog near the old river mill"
+    texts = {"ann": first, "bob": first.replace("fox jumps", "jumps fox"), "cy": first.upper()}
+    with Oddpair(state=STATE, alerts="none") as pairs:
+        for author, text in texts.items():
+            pairs.feed({"text": text, "author": author, "id": author})
+        (entry,) = [one for one in read_back(pairs.view(ranking=False).stream) if "bob" in one.ids]
+        words, at = entry.encoded().drafts["text"], entry.ids.index("bob")
+        own = words.tokens[words.starts[at] : words.starts[at + 1]]
+        assert " ".join(words.spellings[token] for token in own) == first
+        report = pairs.erase(author="ann")
+        assert (report.records, report.lost_duplicates) == (1, 1)
+        assert [row.id for row in pairs.records_of("fox")] == ["cy"]
+
+
+def test_a_reworded_copy_is_reported_if_its_original_becomes_a_copy():
+    texts = ["ba cd fa bc aa", "ba cd fa bc aa", "cd fa bc aa fb", "cd fa bc aa fb db"]
+    times = ["2024-05-01T00:00Z", "2024-05-01T20:00Z", "2024-05-02T02:00Z", "2024-05-02T03:00Z"]
+    with Oddpair(alerts="none", window="2d") as pairs:
+        pairs.feed([{"text": text, "time": time} for text, time in zip(texts, times, strict=True)])
+        assert [row.id for row in pairs.records_of()] == [3, 1]
+        assert pairs.erase(id=1).lost_duplicates == 1
+        assert [row.id for row in pairs.records_of()] == [2]
+
+
+def test_the_name_of_a_linked_site_goes_with_the_text(monkeypatch):
+    monkeypatch.setattr("oddpair.stream.state.HORIZON", 1)
+    records = with_mallory()
+    with Oddpair(state=STATE, alerts="emerging") as pairs:
+        pairs.feed(records)
+        assert b"private.example" in on_disk()
+        for record in records[:130]:  # As many commits seal an entry.
+            pairs.feed(record | {"time": records[-1]["time"], "text": f"word{record['id']}"})
+        for _ in range(2):
+            journal = pairs.view(ranking=False).journal
+            (batch,) = (one for one in journal.read(0) if one.reposts.sites.any())
+            assert not batch.sites and link_key("private.example") in batch.reposts.sites
+            assert pairs.erase(id=pairs.records_of(limit=1)[0].id).records
 
 
 def test_nothing_of_an_author_stays_in_alerts_or_on_the_disk():

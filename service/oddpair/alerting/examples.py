@@ -9,7 +9,7 @@ import numpy as np
 
 from oddpair.counts.batch import Batch
 from oddpair.counts.counts import Counts
-from oddpair.counts.duplicates import Duplicates
+from oddpair.counts.duplicates import Duplicate
 from oddpair.counts.excerpts import NO_EXCERPTS, Excerpts
 from oddpair.counts.journal import Journal
 from oddpair.encode.bags import FIELD_SHIFT, MEMBER, Bags
@@ -46,12 +46,14 @@ def excerpts_of(encoded: Encoded, batch: Batch, detail: ExampleDetail, *, texts:
 
 
 def with_ids(
-    duplicates: Duplicates, indexes: Ints, encoded: Encoded, start: int, detail: ExampleDetail
-) -> Duplicates:
-    """Add the ids and own times of the duplicates at these indexes, if `detail` allows."""
+    duplicates: list[Duplicate], encoded: Encoded, start: int, detail: ExampleDetail
+) -> list[Duplicate]:
+    """Add the ids and own times of a batch's duplicates, if `detail` allows."""
     if detail != "none" and len(encoded.ids):
-        duplicates.ids = usable_ids(picked(encoded.ids, indexes), start + indexes + 1)
-        duplicates.times = encoded.times[indexes].tolist()
+        indexes = np.array([each.position - start for each in duplicates])
+        ids = usable_ids(picked(encoded.ids, indexes), start + indexes + 1)
+        for each, id, time in zip(duplicates, ids, encoded.times[indexes].tolist(), strict=True):
+            each.id, each.time = id, time
     return duplicates
 
 

@@ -87,7 +87,8 @@ def _outcome(report: ErasureReport) -> Iterator[str]:
     if report.lost_duplicates:
         yield (
             f"Copies of the erased records that stay uncounted: {report.lost_duplicates:,}. "
-            "A cluster or an earlier release dropped them without keeping their words."
+            "They were reworded, or dropped by a cluster or an earlier release, and the state "
+            "does not keep their own words."
         )
 
 

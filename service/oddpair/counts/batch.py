@@ -23,11 +23,11 @@ from oddpair.runtime.arrays import (
     NO_INTS,
     Flags,
     Ints,
-    Packed,
     as_stored,
     label,
     pack,
     run_starts,
+    spans,
     starts_of,
     tally,
     unpack,
@@ -142,44 +142,52 @@ def joined_batches(parts: Sequence[Batch]) -> Batch:
     )
 
 
+_Packed = tuple[int, memoryview]
+"""What `pack` returns. As a view, it is not copied out of the stored value."""
+_Notes = list[tuple[str, _Packed, list[int]]]
+
+
 class _StoredBags(msgspec.Struct, array_like=True):
-    sizes: Packed
-    tokens: Packed
+    sizes: _Packed
+    tokens: _Packed
     """Indexes into `items` and `spellings`."""
-    marks: Packed
-    items: Packed
-    spellings: Packed
+    marks: _Packed
+    items: _Packed
+    spellings: _Packed
 
 
 class _StoredBatch(msgspec.Struct):
+    """What a search never needs, and is slow to decode, stays `Raw` until it is unpacked."""
+
     start: int
     first: int
-    index_steps: Packed = msgspec.field(name="place_steps")
+    index_steps: _Packed = msgspec.field(name="place_steps")
     earliest: int
-    time_steps: Packed
-    authors: Packed
+    time_steps: _Packed
+    authors: _Packed
     bags: dict[Source, _StoredBags]
-    duplicates: tuple[Packed, Packed] = msgspec.field(name="copies")
-    names: dict[str, list[str]]
-    notes: list[tuple[str, Packed, list[int]]]
+    duplicates: tuple[_Packed, _Packed] = msgspec.field(name="copies")
+    names: msgspec.Raw
+    notes: msgspec.Raw
     skipped: int = 0
-    reposts: list[bytes] = []
+    reposts: list[memoryview] = []
     sites: tuple[str, ...] = ()
 
 
 def encode_batch(batch: Batch) -> bytes:
     earliest = int(batch.times[0]) if batch.size else 0
+    notes = [(name, pack(run.keys), run.counts.tolist()) for name, run in batch.notes]
     stored = _StoredBatch(
         batch.start,
         batch.first,
-        pack(_steps(batch.indexes, 0)),
+        _packed(_steps(batch.indexes, 0)),
         earliest,
-        pack(_steps(batch.times, earliest)),
-        pack(batch.authors),
+        _packed(_steps(batch.times, earliest)),
+        _packed(batch.authors),
         {source: _stored_bags(bags) for source, bags in batch.bags.items()},
-        (pack(batch.duplicates.keys), pack(batch.duplicates.counts)),
-        batch.names,
-        [(name, pack(run.keys), run.counts.tolist()) for name, run in batch.notes],
+        (_packed(batch.duplicates.keys), _packed(batch.duplicates.counts)),
+        msgspec.Raw(msgspec.msgpack.encode(batch.names)),
+        msgspec.Raw(msgspec.msgpack.encode(notes)),
         batch.skipped,
         packed_reposts(batch.reposts),
         batch.sites,
@@ -187,29 +195,8 @@ def encode_batch(batch: Batch) -> bytes:
     return msgspec.msgpack.encode(stored)
 
 
-_InPlace = tuple[int, memoryview]
-"""A `Packed` that is not copied out of the stored value."""
-
-
-class _BagsInPlace(msgspec.Struct, array_like=True):
-    sizes: _InPlace
-    tokens: _InPlace
-    marks: _InPlace
-    items: _InPlace
-    spellings: _InPlace
-
-
-class _StoredHead(msgspec.Struct):
-    """A `_StoredBatch` without what a search never needs, which is slow to read."""
-
-    start: int
-    index_steps: _InPlace = msgspec.field(name="place_steps")
-    earliest: int
-    time_steps: _InPlace
-    authors: _InPlace
-    bags: dict[Source, _BagsInPlace]
-    duplicates: tuple[_InPlace, _InPlace] = msgspec.field(name="copies")
-    skipped: int = 0
+def decode_batch(value: bytes) -> Batch:
+    return PackedBatch(value).unpacked()
 
 
 class PackedBatch:
@@ -217,15 +204,17 @@ class PackedBatch:
 
     def __init__(self, value: bytes, ceiling: int | None = None) -> None:
         """No record is read as having a time after `ceiling`."""
-        self._value, self._ceiling = value, ceiling
-        self._head = head = msgspec.msgpack.decode(value, type=_StoredHead)
+        self._ceiling = ceiling
+        self._stored = stored = msgspec.msgpack.decode(value, type=_StoredBatch)
         self._starts: dict[Source, Ints] = {}
-        self.start, self.size = head.start, len(as_stored(head.time_steps))
-        self.end = self.start + self.size + int(as_stored(head.duplicates[1]).sum()) + head.skipped
+        self.start, self.first, self.sites = stored.start, stored.first, stored.sites
+        self.size = len(as_stored(stored.time_steps))
+        left_out = int(as_stored(stored.duplicates[1]).sum()) + stored.skipped
+        self.end = self.start + self.size + left_out
 
     @cached_property
     def times(self) -> Ints:
-        return self.capped(self._head.earliest + np.cumsum(unpack(self._head.time_steps)))
+        return self.capped(self._stored.earliest + np.cumsum(unpack(self._stored.time_steps)))
 
     def capped(self, times: Ints) -> Ints:
         return times if self._ceiling is None else np.minimum(times, self._ceiling)
@@ -233,27 +222,44 @@ class PackedBatch:
     @cached_property
     def numbers(self) -> Ints:
         """Each record's place among all that were read, from 1."""
-        return self.start + 1 + np.cumsum(unpack(self._head.index_steps))
+        return self.start + 1 + np.cumsum(unpack(self._stored.index_steps))
 
     @property
     def authors(self) -> Ints:
-        return unpack(self._head.authors)
+        return unpack(self._stored.authors)
 
     def unpacked(self) -> Batch:
-        batch = decode_batch(self._value)._replace(times=self.times)
-        if self._ceiling is None:
-            return batch
-        return batch._replace(reposts=batch.reposts.no_later_than(self._ceiling))
+        stored, reposts = self._stored, unpacked_reposts(self._stored.reposts)
+        notes = msgspec.msgpack.decode(stored.notes, type=_Notes)
+        return Batch(
+            self.start,
+            self.first,
+            np.cumsum(unpack(stored.index_steps)),
+            self.times,
+            self.authors,
+            {source: _bags(bags) for source, bags in stored.bags.items()},
+            Run(*map(unpack, stored.duplicates)),
+            msgspec.msgpack.decode(stored.names, type=dict[str, list[str]]),
+            [(name, Run(unpack(keys), np.array(by, np.int64))) for name, keys, by in notes],
+            stored.skipped,
+            reposts._replace(times=self.capped(reposts.times)),
+            self.sites,
+        )
 
-    def record(self, index: int) -> dict[Source, Bags]:
-        """Return the tokens of one record."""
+    def without_sites(self) -> bytes:
+        """Return the stored form, with its links' sites as hashes alone."""
+        return msgspec.msgpack.encode(msgspec.structs.replace(self._stored, sites=()))
+
+    def records(self, indexes: Ints) -> dict[Source, Bags]:
+        """Return the tokens of some records."""
         found = {}
-        for source, stored in self._head.bags.items():
-            own = slice(*self._starts_in(source)[index : index + 2])
+        for source, stored in self._stored.bags.items():
+            firsts, ends = (self._starts_in(source)[each] for each in (indexes, indexes + 1))
+            own = spans(firsts, ends)[1]
             tokens = as_stored(stored.tokens)[own]
             parts = as_stored(stored.items)[tokens], as_stored(stored.spellings)[tokens]
             arrays = (part.astype(np.int64) for part in (*parts, as_stored(stored.marks)[own]))
-            found[source] = Bags(np.array([0, len(tokens)]), *arrays)
+            found[source] = Bags(starts_of(ends - firsts), *arrays)
         return found
 
     def with_member(self, source: Source, items: Ints) -> Ints:
@@ -270,12 +276,12 @@ class PackedBatch:
         return self._owners("text", ends)
 
     def _tokens(self, source: Source, items: Ints) -> Ints:
-        stored = self._head.bags[source]
+        stored = self._stored.bags[source]
         labels = _indexes_of(as_stored(stored.items), items)
         return _indexes_of(as_stored(stored.tokens), labels)
 
     def _marks(self, source: Source) -> Ints:
-        return as_stored(self._head.bags[source].marks)
+        return as_stored(self._stored.bags[source].marks)
 
     def _owners(self, source: Source, tokens: Ints) -> Ints:
         if not len(tokens):
@@ -285,7 +291,7 @@ class PackedBatch:
 
     def _starts_in(self, source: Source) -> Ints:
         if source not in self._starts:
-            self._starts[source] = starts_of(as_stored(self._head.bags[source].sizes))
+            self._starts[source] = starts_of(as_stored(self._stored.bags[source].sizes))
         return self._starts[source]
 
 
@@ -295,22 +301,9 @@ def _indexes_of(values: Ints, wanted: Ints) -> Ints:
     return np.flatnonzero(reduce(np.logical_or, found)) if len(wanted) else NO_INTS
 
 
-def decode_batch(value: bytes) -> Batch:
-    stored = msgspec.msgpack.decode(value, type=_StoredBatch)
-    return Batch(
-        stored.start,
-        stored.first,
-        np.cumsum(unpack(stored.index_steps)),
-        stored.earliest + np.cumsum(unpack(stored.time_steps)),
-        unpack(stored.authors),
-        {source: _bags(bags) for source, bags in stored.bags.items()},
-        Run(*map(unpack, stored.duplicates)),
-        stored.names,
-        [(name, Run(unpack(keys), np.array(by, np.int64))) for name, keys, by in stored.notes],
-        stored.skipped,
-        unpacked_reposts(stored.reposts),
-        stored.sites,
-    )
+def _packed(values: Ints) -> _Packed:
+    width, data = pack(values)
+    return width, memoryview(data)
 
 
 def _steps(ascending: Ints, start: int) -> Ints:
@@ -320,7 +313,7 @@ def _steps(ascending: Ints, start: int) -> Ints:
 def _stored_bags(bags: Bags) -> _StoredBags:
     distinct, tokens = label(bags.items << 32 | bags.spellings)
     parts = np.diff(bags.starts), tokens, bags.marks, distinct >> 32, distinct & 0xFFFFFFFF
-    return _StoredBags(*map(pack, parts))
+    return _StoredBags(*map(_packed, parts))
 
 
 def _bags(stored: _StoredBags) -> Bags:

@@ -1,40 +1,73 @@
-"""The duplicates that the counts leave out. One takes the place of an original that is erased."""
+"""The duplicates that the counts leave out. Each is kept as a reference, with no words of its own.
 
-from typing import Self
+If its original is erased, a verbatim duplicate is counted in its place. A reworded one cannot be.
+"""
+
+from collections.abc import Callable, Iterable
 
 import msgspec
 import numpy as np
 
-from oddpair.counts.batch import Batch, decode_batch, encode_batch
-from oddpair.counts.blocks import EMPTY
-from oddpair.runtime.arrays import Flags, Ints, Packed, pack, unpack
+from oddpair.counts.batch import Batch, PackedBatch
+from oddpair.encode.bags import JOINED, RELAYED, STOP, Bags, joined_bags
+from oddpair.model.relations import Source
+from oddpair.runtime.arrays import Flags, Ints, spans
+
+EntryFinder = Callable[[int], PackedBatch]
+"""Gives the journal's entry that holds a counted record."""
 
 
-class Duplicates(msgspec.Struct, array_like=True):
-    """Those of one batch, as item numbers. Their texts are never kept."""
+class Duplicate(msgspec.Struct, array_like=True, gc=False):
+    """One record that was left out in favour of an earlier one."""
 
-    stored: bytes
-    originals: Packed
-    ids: list[str | int] = []
-    """Empty, as `times` is, under --examples none."""
-    times: list[int] = []
+    position: int
+    """Its place in the journal."""
+    stream_time: int
+    author: int
+    original: int
+    is_verbatim: bool
+    """Whether it would be counted exactly as its original is."""
+    id: str | int | None = None
+    """None, as `time` is, under --examples none."""
+    time: int | None = None
 
-    @classmethod
-    def of(cls, whole: Batch, originals: Ints, is_wanted: Flags) -> Self:
-        bags = {source: bags.of_records(is_wanted) for source, bags in whole.bags.items()}
-        arrays = whole.indexes[is_wanted], whole.times[is_wanted], whole.authors[is_wanted]
-        batch = Batch(whole.start, whole.first, *arrays, bags, EMPTY, {}, [])
-        return cls(encode_batch(batch), pack(originals[is_wanted]))
 
-    @property
-    def batch(self) -> Batch:
-        """Only its start and the fields of its records mean anything."""
-        return decode_batch(self.stored)
+def duplicates_in(whole: Batch, kept: Batch, originals: Ints, find: EntryFinder) -> list[Duplicate]:
+    """Describe the records of `whole` that have originals. `kept` has the others."""
+    if not len(indexes := np.flatnonzero(originals >= 0)):
+        return []
+    originals, is_verbatim = originals[indexes], np.ones(len(indexes), np.bool_)
+    for source, theirs in tokens_of(originals, kept, find).items():
+        is_verbatim &= _are_alike(whole.bags[source].taken(indexes), theirs, source)
+    columns = whole.start + whole.indexes, whole.times, whole.authors
+    rows = *(column[indexes] for column in columns), originals, is_verbatim
+    return list(map(Duplicate, *(column.tolist() for column in rows)))
 
-    def since(self, position: int) -> Self:
-        """Return those from a position of the journal on."""
-        batch = self.batch
-        is_kept = batch.start + batch.indexes >= position
-        later, gone = self.of(batch, unpack(self.originals), is_kept), np.count_nonzero(~is_kept)
-        later.ids, later.times = self.ids[gone:], self.times[gone:]
-        return later
+
+def tokens_of(records: Ints, latest: Batch, find: EntryFinder) -> dict[Source, Bags]:
+    """Return the tokens of some counted records, which are in `latest` or before it."""
+    wanted, order = np.unique(records, return_inverse=True)
+    parts = list(_parts(wanted, latest, find))
+    return {
+        source: joined_bags([part[source] for part in parts]).taken(order) for source in latest.bags
+    }
+
+
+def _parts(records: Ints, latest: Batch, find: EntryFinder) -> Iterable[dict[Source, Bags]]:
+    while len(records) and records[0] < latest.first:
+        entry = find(int(records[0]))
+        own, records = np.split(records, [np.searchsorted(records, entry.first + entry.size)])
+        yield entry.records(own - entry.first)
+    yield {source: bags.taken(records - latest.first) for source, bags in latest.bags.items()}
+
+
+def _are_alike(ours: Bags, theirs: Bags, source: Source) -> Flags:
+    sizes = np.diff(ours.starts)
+    is_alike: Flags = sizes == np.diff(theirs.starts)
+    owners, own = spans(ours.starts[:-1], ours.starts[:-1] + sizes * is_alike)
+    other = own + (theirs.starts - ours.starts)[owners]
+    differs = ours.items[own] != theirs.items[other]
+    if source == "text":
+        differs |= (ours.marks[own] ^ theirs.marks[other]) & (STOP | JOINED | RELAYED) > 0
+    is_alike[owners[differs]] = False
+    return is_alike

@@ -1,8 +1,9 @@
 """What is kept of records beside their item numbers, in order to show them."""
 
 import msgspec
+import zstandard
 
-from oddpair.counts.duplicates import Duplicates
+from oddpair.counts.duplicates import Duplicate
 
 
 class Excerpts(msgspec.Struct, array_like=True):
@@ -15,11 +16,12 @@ class Excerpts(msgspec.Struct, array_like=True):
     times: list[int]
     texts: list[str]
     shown: dict[str, list[str]] = {}
-    duplicates: list[Duplicates] = []
+    duplicates: list[Duplicate] = []
 
     def since(self, index: int, position: int) -> "Excerpts":
         """Return those from a record on, given by its index and its position in the journal."""
-        records, duplicates = slice(index, None), [own.since(position) for own in self.duplicates]
+        records = slice(index, None)
+        duplicates = [own for own in self.duplicates if own.position >= position]
         shown = {name: values[records] for name, values in self.shown.items()}
         return Excerpts(
             self.ids[records], self.times[records], self.texts[records], shown, duplicates
@@ -28,9 +30,8 @@ class Excerpts(msgspec.Struct, array_like=True):
     def redacted(self, *, keeps_ids: bool) -> "Excerpts":
         if keeps_ids:
             return Excerpts(self.ids, self.times, [], {}, self.duplicates)
-        return Excerpts(
-            [], [], [], {}, [Duplicates(own.stored, own.originals) for own in self.duplicates]
-        )
+        nameless = [msgspec.structs.replace(own, id=None, time=None) for own in self.duplicates]
+        return Excerpts([], [], [], {}, nameless)
 
     def shown_of(self, index: int) -> dict[str, str] | None:
         """Return the --show fields that one record has, if it has any."""
@@ -53,7 +54,15 @@ def joined_excerpts(parts: list[Excerpts], size: int) -> Excerpts:
     return Excerpts(ids, times, texts, shown, duplicates)
 
 
+def read_excerpts(stored: bytes) -> Excerpts:
+    return msgspec.msgpack.decode(_expanded(stored), type=Excerpts)
+
+
 def without_texts(stored: bytes) -> bytes:
-    """Drop the texts from stored excerpts, without making an object of each."""
-    ids, times, _, *shown = msgspec.msgpack.decode(stored, type=list[msgspec.Raw])
-    return msgspec.msgpack.encode([ids, times, [], *shown])
+    """Drop the texts from stored excerpts, and compress the rest, which is now seldom read."""
+    ids, times, _, *rest = msgspec.msgpack.decode(_expanded(stored), type=list[msgspec.Raw])
+    return zstandard.compress(msgspec.msgpack.encode([ids, times, [], *rest]), 1)
+
+
+def _expanded(stored: bytes) -> bytes:
+    return zstandard.decompress(stored) if stored.startswith(zstandard.FRAME_HEADER) else stored

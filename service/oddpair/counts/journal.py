@@ -1,7 +1,8 @@
 """Every record in the counts, as item numbers. It is linear in tokens, where pairs are quadratic.
 
 An entry is a batch, stored under its start. Beside it are its excerpts, which lose their texts
-when it has left the recent window and is older than --keep-text.
+when it has left the recent window and is older than --keep-text. The names of the sites that its
+records link to go with them.
 """
 
 from bisect import bisect_left, bisect_right
@@ -21,7 +22,13 @@ from oddpair.counts.batch import (
     joined_batches,
     split_batch,
 )
-from oddpair.counts.excerpts import NO_EXCERPTS, Excerpts, joined_excerpts, without_texts
+from oddpair.counts.excerpts import (
+    NO_EXCERPTS,
+    Excerpts,
+    joined_excerpts,
+    read_excerpts,
+    without_texts,
+)
 from oddpair.counts.time_index import TimeIndex
 from oddpair.encode.times import NO_TIME
 from oddpair.state import keys
@@ -273,9 +280,12 @@ class Journal:
 
     def excerpts(self, record: int) -> tuple[int, Excerpts]:
         """Return the number of the first record of a recent record's entry, and its excerpts."""
-        recent = self._head.recent
-        entry = recent[bisect_right(recent, record, key=lambda entry: entry.first) - 1]
+        entry = self._recent_with(record)
         return entry.first, self.excerpts_at(entry.start)
+
+    def entry_with(self, record: int) -> PackedBatch:
+        """Return the entry of a recent record."""
+        return next(self.read_packed(self._recent_with(record).start))
 
     def redact(self, *, keeps_ids: bool) -> Iterator[None]:
         """Cut all excerpts down to ids and times, or drop them. A commit may follow any yield."""
@@ -285,6 +295,10 @@ class Journal:
                 self._transaction.put(key, msgspec.msgpack.encode(redacted))
             yield
         self.excerpts_at.cache_clear()
+
+    def _recent_with(self, record: int) -> _Entry:
+        recent = self._head.recent
+        return recent[bisect_right(recent, record, key=lambda entry: entry.first) - 1]
 
     def _split(self, batch: Batch, size: int) -> Batch:
         """Make two entries of one that expires in part. Return the first."""
@@ -309,6 +323,8 @@ class Journal:
             if stored := self._transaction.get(key := _excerpts_key(entry.start)):
                 self._transaction.put(key, without_texts(stored))
                 self.excerpts_at.cache_clear()
+            if entry.sites:
+                self._transaction.put(_batch_key(entry.start), entry.without_sites())
             self._head.texts_start = entry.end
 
     def _write(self, batch: Batch, excerpts: Excerpts) -> None:
@@ -322,7 +338,7 @@ class Journal:
 
     def _read_excerpts(self, start: int) -> Excerpts:
         value = self._transaction.get(_excerpts_key(start))
-        return msgspec.msgpack.decode(value, type=Excerpts) if value else NO_EXCERPTS
+        return read_excerpts(value) if value else NO_EXCERPTS
 
 
 def _batch_key(start: int) -> bytes:

@@ -67,9 +67,9 @@ def joined_reposts(parts: Sequence[Reposts]) -> Reposts:
     return Reposts(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def packed_reposts(reposts: Reposts) -> list[bytes]:
-    return [column.astype("<i8").tobytes() for column in reposts] if reposts.size else []
+def packed_reposts(reposts: Reposts) -> list[memoryview]:
+    return [memoryview(each.astype("<i8").tobytes()) for each in reposts] if reposts.size else []
 
 
-def unpacked_reposts(columns: Sequence[bytes]) -> Reposts:
+def unpacked_reposts(columns: Sequence[memoryview]) -> Reposts:
     return Reposts(*(np.frombuffer(data, "<i8") for data in columns)) if columns else NO_REPOSTS

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oddpair.runtime.arrays import Flags, Ints, label, owners_of, starts_of
+from oddpair.runtime.arrays import Flags, Ints, label, owners_of, spans, starts_of
 
 # The bits of a token's mark.
 STOP = 1
@@ -78,6 +78,11 @@ class Bags(NamedTuple):
         sizes = np.diff(self.starts)
         places = np.flatnonzero(np.repeat(is_kept, sizes))
         return Bags(starts_of(sizes[is_kept]), *(values[places] for values in self[1:]))
+
+    def taken(self, records: Ints) -> "Bags":
+        firsts, ends = self.starts[records], self.starts[records + 1]
+        places = spans(firsts, ends)[1]
+        return Bags(starts_of(ends - firsts), *(values[places] for values in self[1:]))
 
 
 def joined_starts(parts: Sequence[Ints]) -> Ints:

@@ -28,6 +28,7 @@ _LINK = re.compile(
     re.VERBOSE,
 )
 _TRAILING = ".,;:!?/"
+_UNNAMED = "\0"
 
 
 class Links(NamedTuple):
@@ -69,7 +70,12 @@ def links_of(texts: Strings, is_wanted: Flags) -> Links:
 
 
 def link_key(name: str) -> int:
-    return xxh3_64_intdigest(name.encode()) >> 1 | 1
+    return int(name[1:]) if name[:1] == _UNNAMED else xxh3_64_intdigest(name.encode()) >> 1 | 1
+
+
+def unnamed_site(key: int) -> str:
+    """Return what stands for a site whose name is no longer kept. It has the same `link_key`."""
+    return f"{_UNNAMED}{key}"
 
 
 def _names(text: str) -> Iterator[tuple[str, str]]:

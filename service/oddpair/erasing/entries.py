@@ -1,49 +1,66 @@
 """Reading a journal's entries back as the records that they were made from."""
 
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 import numpy as np
 
-from oddpair.counts.batch import Batch, PackedBatch
+from oddpair.counts.batch import PackedBatch
+from oddpair.counts.duplicates import EntryFinder, tokens_of
 from oddpair.counts.vocabulary import Vocabulary
 from oddpair.encode.authors import NO_AUTHOR
-from oddpair.encode.bags import MEMBER, Bags, Draft, joined_bags
+from oddpair.encode.bags import MEMBER, Bags, Draft
 from oddpair.encode.encoder import Encoded
-from oddpair.encode.links import Links, link_key
+from oddpair.encode.links import Links, link_key, unnamed_site
 from oddpair.encode.times import NO_TIME
-from oddpair.model.relations import Source
-from oddpair.runtime.arrays import Flags, Ints, label, spans, starts_of, unpack
+from oddpair.runtime.arrays import Flags, label, starts_of
 from oddpair.sequence.erasures import Erasure, covered
 from oddpair.stream.state import StreamState
 
 
+def read_back(stream: StreamState) -> Iterator["ReadBack"]:
+    journal, firsts, starts = stream.journal, list[int](), list[int]()
+
+    def find(record: int) -> PackedBatch:
+        return next(journal.read_packed(starts[bisect_right(firsts, record) - 1]))
+
+    for entry in journal.read_packed(journal.start):
+        firsts.append(entry.first)
+        starts.append(entry.start)
+        yield ReadBack(stream, entry, find)
+
+
 class ReadBack:
-    """The records of one entry, duplicates included, each at its own index.
+    """The records of one entry, each at its own index. A duplicate has its original's words.
 
     An index is vacant if nothing is kept of its record: it was erased before, or it is a duplicate
-    that a cluster or an earlier release has dropped.
+    that a cluster or an earlier release has dropped, or one of a forgotten record.
     """
 
-    def __init__(self, stream: StreamState, entry: PackedBatch) -> None:
-        self.batch = entry.unpacked()
-        self._stream, self._kept = stream, stream.journal.excerpts_at(entry.start)
-        self._parts = list(self._read_parts())
-        size = entry.end - entry.start
-        self.positions = entry.start + np.arange(size)
+    def __init__(self, stream: StreamState, entry: PackedBatch, find: EntryFinder) -> None:
+        self.batch = batch = entry.unpacked()
+        self._stream, self._find = stream, find
+        self._kept = kept = stream.journal.excerpts_at(entry.start)
+        self.positions = np.arange(entry.start, entry.end)
+        size = len(self.positions)
         self.stream_times, self.times = np.full((2, size), NO_TIME)
-        self.authors = np.zeros(size, np.int64)
-        self.originals = np.full(size, -1)
-        self.is_vacant = np.ones(size, np.bool_)
-        ids = np.full(size, None)
-        for indexes, batch, own_ids, own_times, originals in self._parts:
-            self.is_vacant[indexes], self.originals[indexes] = False, originals
-            self.stream_times[indexes], self.authors[indexes] = (
-                entry.capped(batch.times),
-                batch.authors,
-            )
-            self.times[indexes] = own_times or self.stream_times[indexes]
-            ids[indexes] = np.array(own_ids, object) if own_ids else None
+        self.authors, self.is_reworded = np.zeros(size, np.int64), np.zeros(size, np.bool_)
+        self.records, self.originals = np.full((2, size), -1)
+        """The counted record that has each one's words; and the same for duplicates alone."""
+        ids, counted = np.full(size, None), batch.indexes
+        self.stream_times[counted], self.times[counted] = batch.times, kept.times or batch.times
+        self.authors[counted] = batch.authors
+        self.records[counted] = batch.first + np.arange(batch.size)
+        ids[counted] = np.array(kept.ids, object) if kept.ids else None
+        for each in kept.duplicates:
+            index, time = each.position - entry.start, each.stream_time
+            self.stream_times[index] = time
+            self.times[index] = time if each.time is None else each.time
+            self.authors[index], ids[index] = each.author, each.id
+            self.records[index] = self.originals[index] = each.original
+            self.is_reworded[index] = not each.is_verbatim
+        self.stream_times = entry.capped(self.stream_times)
+        self.is_vacant = self.records < stream.counts.forgotten
         self.ids: list[str | int | None] = ids.tolist()
         """None where the state keeps none."""
 
@@ -52,9 +69,11 @@ class ReadBack:
 
     def encoded(self) -> Encoded:
         size, kept = len(self.positions), self._kept
+        tokens = tokens_of(self.records[~self.is_vacant], self.batch, self._find)
+        before = starts_of(~self.is_vacant)
         drafts = {
-            source: _draft(self._bags(source), vocabulary)
-            for source, vocabulary in self._stream.counts.vocabularies.items()
+            source: _draft(tokens[source]._replace(starts=tokens[source].starts[before]), own)
+            for source, own in self._stream.counts.vocabularies.items()
         }
         shown = {name: self._spread(values) for name, values in kept.shown.items()}
         texts, unused = self._spread(kept.texts) if kept.texts else [], np.zeros(size, np.bool_)
@@ -72,26 +91,8 @@ class ReadBack:
         if len(duplicates) == is_last.sum():
             owners[~is_counted] = duplicates[(np.cumsum(is_last) - is_last)[~is_counted]]
         rows, names = (owners >= 0) & ~is_last, {link_key(site): site for site in batch.sites}
-        sites = [names[key] for key in reposts.sites[rows].tolist()]
+        sites = [names.get(key) or unnamed_site(key) for key in reposts.sites[rows].tolist()]
         return Links(owners[rows], reposts.keys[rows], sites)
-
-    def _read_parts(self) -> Iterator["_Part"]:
-        batch, kept = self.batch, self._kept
-        yield _Part(batch.indexes, batch, kept.ids, kept.times, np.full(batch.size, -1))
-        for duplicates in kept.duplicates:
-            own = duplicates.batch
-            indexes = own.start + own.indexes - batch.start
-            yield _Part(
-                indexes, own, duplicates.ids, duplicates.times, unpack(duplicates.originals)
-            )
-
-    def _bags(self, source: Source) -> Bags:
-        bags = joined_bags([part.batch.bags[source] for part in self._parts])
-        indexes = np.concatenate([part.indexes for part in self._parts])
-        firsts, ends = np.zeros((2, len(self.positions)), np.int64)
-        firsts[indexes], ends[indexes] = bags.starts[:-1], bags.starts[1:]
-        tokens = spans(firsts, ends)[1]
-        return Bags(starts_of(ends - firsts), *(values[tokens] for values in bags[1:]))
 
     def _spread(self, values: list[str]) -> list[str]:
         spread = np.full(len(self.positions), "", object)
@@ -99,19 +100,8 @@ class ReadBack:
         return list(spread)
 
 
-class _Part(NamedTuple):
-    indexes: Ints
-    batch: Batch
-    ids: list[str | int]
-    times: list[int]
-    originals: Ints
-
-
 def _draft(bags: Bags, vocabulary: Vocabulary) -> Draft:
     distinct, tokens = label(bags.items << 32 | bags.spellings)
     keys = vocabulary.keys.names(distinct >> 32)
     spellings = vocabulary.spellings.names(distinct & 0xFFFFFFFF)
-    # --history removes the names that only duplicates still have.
-    is_named = np.array(list(map(all, zip(keys, spellings, strict=True))), np.bool_)[tokens]
-    starts, marks = starts_of(is_named)[bags.starts], bags.marks & ~MEMBER
-    return Draft(starts, tokens[is_named], marks[is_named], spellings, keys, 0)
+    return Draft(bags.starts, tokens, bags.marks & ~MEMBER, spellings, keys, 0)

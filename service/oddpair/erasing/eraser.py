@@ -27,7 +27,7 @@ from oddpair.counts.counts import Counts
 from oddpair.counts.journal import Journal
 from oddpair.detectors.registry import Detectors
 from oddpair.erasing.alerts import Traces, example_ids, scrub_stored, scrubbed, stored_alerts
-from oddpair.erasing.entries import ReadBack
+from oddpair.erasing.entries import ReadBack, read_back
 from oddpair.erasing.recount import recount
 from oddpair.model.errors import SettingsError
 from oddpair.model.output import ErasureReport
@@ -106,7 +106,7 @@ def erase_pending(
             with closing(RocksStore.writer(scratch)) as new:
                 left_out = (*keys.DERIVED, *keys.WITH_EXAMPLES)
                 fill(new, (entry for entry in store.scan() if not entry[0].startswith(left_out)))
-                recount(old, new, pending, detectors, memory, beat)
+                found.lost_duplicates += recount(old, new, pending, detectors, memory, beat)
                 _replace(old, store, new, found)
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
@@ -149,12 +149,12 @@ def _search(
     old: StreamState, erasures: Sequence[Erasure], shown: set[str], beat: Callable[[], None]
 ) -> _Found:
     found, originals = _Found(), np.zeros(0, np.int64)
-    for entry in old.journal.read_packed(old.journal.start):
-        records = ReadBack(old, entry)
+    for records in read_back(old):
         is_erased, batch = records.erased_by(erasures), records.batch
         found.records += int(is_erased[batch.indexes].sum())
         found.duplicates += int(is_erased[records.originals >= 0].sum())
         originals = np.append(originals, batch.first + np.flatnonzero(is_erased[batch.indexes]))
+        # Those that a cluster or an earlier release has dropped. `recount` finds the others.
         dropped = batch.duplicates.counts[np.isin(batch.duplicates.keys, originals)].sum()
         found.lost_duplicates += int(dropped - np.isin(records.originals, originals).sum())
         if any(erasure.ids for erasure in erasures):

@@ -324,7 +324,7 @@ class ErasureReport(Output):
     duplicates: int = Field(description="How many copies were erased, which were not counted.")
     alerts: int = Field(description="How many stored alerts lost an example or an item.")
     lost_duplicates: int = Field(
-        description="Copies of erased records that stay uncounted, as their words were not kept."
+        description="Copies that lost their original and stay uncounted: their words are not kept."
     )
     without_ids: int = Field(description="Records that could not be searched for an id.")
 

@@ -231,7 +231,7 @@ def _rows(view: View, found: list[tuple[int, int]]) -> Iterator[StoredRecord]:
     for start in dict.fromkeys(start for start, _ in found):
         entry, kept = next(view.journal.read_packed(start)), view.journal.excerpts_at(start)
         for index in (index for own, index in found if own == start):
-            number, tokens = int(entry.numbers[index]), entry.record(index)
+            number, tokens = int(entry.numbers[index]), entry.records(np.array([index]))
             counted_at = max(int(entry.times[index]), view.stream.watermark.began)
             yield StoredRecord(
                 number=number,

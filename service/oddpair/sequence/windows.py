@@ -16,19 +16,19 @@ from oddpair.sequence.recent import RecentWindow
 class RecentWindows(dict[Source, RecentWindow]):
     """One window for each source that the search for duplicates, or a detector, needs."""
 
-    def admit(self, batch: Batch, links: Links, *, drops_duplicates: bool) -> tuple[Batch, Ints]:
-        """Add a batch, and return it without its duplicates.
+    def originals(self, batch: Batch, *, drops_duplicates: bool) -> Ints:
+        """Begin to add a batch. For each record, return the record that it duplicates, or -1."""
+        if "text" not in self:
+            return np.full(batch.size, -1)
+        return self["text"].add(batch, drops_duplicates=drops_duplicates)
 
-        Also return, for each of its records, the record that it duplicates, or -1.
-        """
-        originals = np.full(batch.size, -1)
-        if "text" in self:
-            originals = self["text"].add(batch, drops_duplicates=drops_duplicates)
+    def admit(self, batch: Batch, originals: Ints, links: Links) -> Batch:
+        """Finish adding the batch, and return it without its duplicates."""
         reposts = reposts_of(batch.first, batch.times, as_heard(batch.authors), originals, links)
         batch = batch._replace(reposts=reposts, sites=tuple(dict.fromkeys(links.sites)))
         batch = without_duplicates(batch, originals)
         self._add(batch, originals, self.keys() - {"text"})
-        return batch, originals
+        return batch
 
     def follow(self, batch: Batch, originals: Ints) -> None:
         """Add what `admit` has returned in another process."""
