@@ -149,13 +149,16 @@ def test_a_copy_is_kept_without_its_wording_and_only_a_verbatim_one_can_take_ove
 
 
 def test_a_reworded_copy_is_reported_if_its_original_becomes_a_copy():
-    texts = ["ba cd fa bc aa", "ba cd fa bc aa", "cd fa bc aa fb", "cd fa bc aa fb db"]
-    times = ["2024-05-01T00:00Z", "2024-05-01T20:00Z", "2024-05-02T02:00Z", "2024-05-02T03:00Z"]
-    with Oddpair(alerts="none", window="2d") as pairs:
-        pairs.feed([{"text": text, "time": time} for text, time in zip(texts, times, strict=True)])
-        assert [row.id for row in pairs.records_of()] == [3, 1]
-        assert pairs.erase(id=1).lost_duplicates == 1
-        assert [row.id for row in pairs.records_of()] == [2]
+    shared = "quick brown fox river"
+    texts = {0: f"{shared} ant", 20: f"{shared} ant", 26: f"{shared} bee", 27: f"{shared} bee cat"}
+    with Oddpair(alerts="none") as pairs:
+        pairs.feed(
+            {"id": hour, "text": texts.get(hour, "hello"), "time": START + timedelta(hours=hour)}
+            for hour in range(28)
+        )
+        assert [row.id for row in pairs.records_of("fox")] == [26, 0]
+        assert pairs.erase(id=0).lost_duplicates == 1
+        assert [row.id for row in pairs.records_of("fox")] == [20]
 
 
 def test_the_name_of_a_linked_site_goes_with_the_text(monkeypatch):
