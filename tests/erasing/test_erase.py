@@ -107,6 +107,7 @@ def without_mallory(records):
 )
 def test_the_state_goes_on_as_one_that_never_had_the_records(seed, settings):
     settings = {"text": "text", "alerts": "surprising,emerging,campaign"} | settings
+    settings["window"] = "6h"  # Or the gaps that erased records leave would hold the time back.
     records, ids = chatter(seed), ["r160", "r170", "r171"]
     if "history" in settings:  # What a forgotten record once did to its copies is not known.
         records[:100] = [record | {"author": "eve"} for record in records[:100]]
@@ -149,12 +150,12 @@ def test_a_copy_is_kept_without_its_wording_and_only_a_verbatim_one_can_take_ove
 
 
 def test_a_reworded_copy_is_reported_if_its_original_becomes_a_copy():
-    shared = "quick brown fox river"
+    shared = "quick brown fox river mill stone bridge garden window"
     texts = {0: f"{shared} ant", 20: f"{shared} ant", 26: f"{shared} bee", 27: f"{shared} bee cat"}
-    with Oddpair(alerts="none") as pairs:
+    with Oddpair(alerts="none", window="6h") as pairs:
         pairs.feed(
             {"id": hour, "text": texts.get(hour, "hello"), "time": START + timedelta(hours=hour)}
-            for hour in range(28)
+            for hour in range(-20, 28)
         )
         assert [row.id for row in pairs.records_of("fox")] == [26, 0]
         assert pairs.erase(id=0).lost_duplicates == 1

@@ -1,5 +1,6 @@
 """`backup`, `restore` and `rebuild`."""
 
+import json
 import shutil
 from itertools import pairwise
 from pathlib import Path
@@ -9,6 +10,7 @@ import pytest
 from kafka import TopicPartition
 
 from oddpair import Oddpair, Snapshot
+from oddpair.alerting.log import AlertLog
 from oddpair.encode.times import milliseconds
 from tests.detectors.test_wrong_dates import shifted
 from tests.support.commands import json_lines, oddpair, refusal
@@ -114,6 +116,46 @@ def test_a_lost_state_is_rebuilt_in_another_order_after_the_group_has_expired(br
     assert len(topic.committed(".dead-letters")) == 1
     with Snapshot(STATE) as snapshot:
         assert counts_of(snapshot) == known.counts
+
+
+def test_marks_and_lists_come_back_where_they_were_made(broker, known):
+    topic, state = Topic(broker), ["--state", STATE]
+
+    def remembered():
+        with Snapshot(STATE) as snapshot:
+            log = AlertLog(snapshot.view(ranking=False).stream.transaction)
+            alerts = [json.loads(alert)["id"] for _, alert in log]
+        return alerts, oddpair("mark", "--list", *state).stdout, oddpair("mute", *state).stdout
+
+    # One item alerts before it is muted, and would again afterwards.
+    cut = known.records[2999]["time"][:16]
+    early = [alert for alert in known.alerts if alert["time"] < cut]
+    late = [alert for alert in known.alerts if cut < alert["time"] < known.records[5999]["time"]]
+    muted = [early[0]["items"][0], late[-1]["items"][0]]
+    topic.produce(known.records[:3000])
+    with Service(topic, STATE.absolute(), *known.flags) as service:
+        service.catch_up(3000)
+        oddpair("backup", "backup", *state)
+        oddpair("mute", *muted, *state)
+        oddpair("mark", early[0]["id"], "noise", *state)
+        topic.produce(known.records[3000:6000])
+        service.catch_up(6000)
+        service.stop()
+    lost = remembered()
+    assert early[0]["id"] in lost[0] and late[-1]["id"] not in lost[0] and all(lost)
+
+    shutil.rmtree(STATE)
+    rebuild(topic, known)
+    assert remembered() == lost
+    shutil.rmtree(STATE)
+    oddpair("restore", "backup", *state)
+    serve_until(topic, 6000, known)
+    assert remembered() == lost
+
+    # Kafka lacks this edit. Under other settings, the marked alert is never raised.
+    oddpair("mute", "--remove", muted[0], *state)
+    rebuild(topic, SimpleNamespace(flags=[*known.flags, "--alerts=none"]))
+    assert remembered() == ([], lost[1], f"{muted[1]}\n")
 
 
 def test_wrong_dates_leave_neither_serve_nor_rebuild_at_their_time(broker):

@@ -13,6 +13,7 @@ from oddpair.model.output import ListedEntry
 from oddpair.state import keys
 from oddpair.state.inbox import Handlers
 from oddpair.state.values import Transaction, Value
+from oddpair.stream.edits import log_edit
 
 ListName = Literal["mute", "watch"]
 EDIT_LISTS = "edit-lists"
@@ -63,6 +64,8 @@ def edit_list(edit: ListEdit, transaction: Transaction, rules: WordRules) -> str
     for value, own in ((LISTS, listed), (_ADDED, added)):
         kept = tuple(e for e in own if e not in changed) if edit.remove else (*own, *changed)
         transaction.write(value, msgspec.structs.replace(transaction.read(value), **{name: kept}))
+    if changed:
+        log_edit(transaction, EDIT_LISTS, ListEdit(name, changed, edit.remove))
     states = ("no longer", "not") if edit.remove else ("now", "already")
     return " ".join(
         f"“{entry}” is {states[entry not in changed]} on the {name} list." for entry in entries

@@ -22,6 +22,7 @@ from oddpair.state.inbox import CommandInbox
 from oddpair.state.migrations import migrated
 from oddpair.state.rocks import SET_ASIDE, RocksStore
 from oddpair.state.values import Transaction
+from oddpair.stream.edits import unpublished_edits
 
 _WAIT_SECONDS = 120
 _LOOK_SECONDS = 0.5
@@ -53,7 +54,7 @@ def main(arguments: argparse.Namespace) -> int:
     report = ErasureReport.model_validate_json(erasure.report)
     if arguments.json:
         print(report.model_dump_json())
-    for line in (*_outcome(report), *_out_of_reach(folder, erasure)):
+    for line in (*_outcome(report), *_out_of_reach(folder)):
         say(line)
     return 0
 
@@ -92,9 +93,10 @@ def _outcome(report: ErasureReport) -> Iterator[str]:
         )
 
 
-def _out_of_reach(folder: Path, erasure: Erasure) -> Iterator[str]:
+def _out_of_reach(folder: Path) -> Iterator[str]:
     with closing(RocksStore.reader(folder)) as store:
         is_served = store.has_key_under(keys.TOPICS)
+        is_published = not unpublished_edits(Transaction(store))
         is_gathered = store.get_many([keys.GATHERED])[0] is not None
     yield "These are out of its reach:"
     yield "  the input, and unreadable records among the dead letters;"
@@ -106,7 +108,7 @@ def _out_of_reach(folder: Path, erasure: Erasure) -> Iterator[str]:
     for path in sorted(folder.glob(f"{SET_ASIDE}*")):
         yield f"  the earlier state in {path}, which you can delete;"
     yield "  the names in your own mute and watch lists."
-    if is_served and not erasure.is_published:
+    if is_served and not is_published:
         yield (
             "Kafka does not have this erasure yet. Until `serve` has put it there, `rebuild` knows "
             "of it only from this folder."

@@ -11,7 +11,7 @@ from oddpair.cli.flags import load_settings
 from oddpair.cli.logs import logged
 from oddpair.cli.terminal import stop_on_signals
 from oddpair.model.errors import BrokerError, StateError
-from oddpair.sequence.erasures import ERASURES, Erasure
+from oddpair.serving.edits import portable_edits
 from oddpair.serving.metrics import Metrics
 from oddpair.serving.service import serve
 from oddpair.settings.commands import ServeSettings
@@ -19,6 +19,7 @@ from oddpair.state.backups import begin_again, locked, set_aside
 from oddpair.state.identity import read_identity
 from oddpair.state.rocks import RocksStore
 from oddpair.state.values import Transaction
+from oddpair.stream.edits import Edit
 from oddpair.transport.kafka.cluster import KafkaCluster
 from oddpair.transport.kafka.commit_metadata import metadata_in_group, metadata_in_topics
 from oddpair.transport.kafka.names import Names
@@ -38,13 +39,13 @@ def _rebuild(settings: ServeSettings, stop: Event) -> int:
     then = "Nothing was counted yet, so run `oddpair rebuild` again."
     with suppress(StoppedWaitingError), listening(settings, metrics) as metrics.url:
         lost = _lost_state(settings, stop)
-        erasures = _erasures_in(folder)
+        salvaged = _edits_in(folder)
         with locked(folder):
             if aside := set_aside(folder):
                 message = "The old state is now in %s. Delete it when you no longer need it."
                 _log.info(message, aside, extra={"event": "set_aside"})
         with closing(begin_again(folder)) as store:
-            serve(settings, store, metrics, stop, heir_of=lost, erasures=erasures)
+            serve(settings, store, metrics, stop, heir_of=lost, salvaged=salvaged)
             if read_identity(store):
                 then = "`oddpair serve` goes on from here."
     if stop.is_set():
@@ -54,10 +55,10 @@ def _rebuild(settings: ServeSettings, stop: Event) -> int:
     return 0
 
 
-def _erasures_in(folder: Path) -> list[Erasure]:
+def _edits_in(folder: Path) -> list[Edit]:
     """Kafka lacks those that were made while `serve` was not running."""
     with suppress(StateError), closing(RocksStore.reader(folder)) as store:
-        return Transaction(store).read(ERASURES)
+        return portable_edits(Transaction(store))
     return []
 
 

@@ -11,7 +11,7 @@ After a crash, the next writer begins again at 2, or at 5 if it finds nothing le
 """
 
 import shutil
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from functools import cache, partial
@@ -42,8 +42,10 @@ from oddpair.state.inbox import Handlers
 from oddpair.state.migrations import migrated
 from oddpair.state.rocks import RocksStore
 from oddpair.state.values import Transaction
+from oddpair.stream.edits import log_edit
 from oddpair.stream.state import StreamState
 
+ERASE = "erase"
 _SCRATCH = "erasing"
 _READING_SHARE = 8
 """Reading the old state takes one part in so many of --memory."""
@@ -52,14 +54,18 @@ _UNSENT_FILES = "webhook-*-unsent.jsonl"
 
 def accept(transaction: Transaction, erasure: Erasure, end: int) -> None:
     """Have the next commit note an erasure, unless it has. `end` is where the journal ends."""
-    if erasure.ids and transaction.read(RULES).examples == "none":
+    if erasure.ids and not erasure.end and transaction.read(RULES).examples == "none":
         raise SettingsError(
             "Under --examples none the state keeps no ids, so it cannot find a record by one. "
             "Erase by --author."
         )
     erasures = transaction.tracked(ERASURES)
     if all(own.name != erasure.name for own in erasures):
-        erasures.append(msgspec.structs.replace(erasure, end=end))
+        # One that is repeated after a loss covers what it did the first time.
+        erasure = msgspec.structs.replace(erasure, end=erasure.end or end)
+        log_edit(transaction, ERASE, erasure)
+        erasure.report = None if end else _Found().report(0)
+        erasures.append(erasure)
 
 
 def erase_handlers(transaction: Transaction, journal: Journal) -> Handlers:
@@ -69,15 +75,7 @@ def erase_handlers(transaction: Transaction, journal: Journal) -> Handlers:
         accept(transaction, msgspec.json.decode(command, type=Erasure), journal.end)
         return "Accepted."
 
-    return {"erase": handle}
-
-
-def inherit(transaction: Transaction, others: Iterable[Erasure], *, is_new: bool) -> None:
-    """Note the erasures of a lost or later copy of this state. A new one has nothing to erase."""
-    erasures = transaction.tracked(ERASURES)
-    for other in others:
-        if all(own.name != other.name for own in erasures):
-            erasures.append(msgspec.structs.replace(other, report=b"" if is_new else None))
+    return {ERASE: handle}
 
 
 def is_pending(erasures: Sequence[Erasure]) -> bool:

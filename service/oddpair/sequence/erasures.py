@@ -33,8 +33,6 @@ class Erasure(msgspec.Struct):
     """Where the journal ended when the state took it."""
     report: bytes | None = None
     """An `ErasureReport` as JSON, once it has been carried out."""
-    is_published: bool = False
-    """Whether Kafka has it, for a state that is lost or restored."""
 
     @classmethod
     def of(cls, authors: Iterable[object], ids: Iterable[object]) -> Self:

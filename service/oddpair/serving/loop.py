@@ -12,7 +12,6 @@ what was published from it, as after a restore, first catches up in silence: see
 import logging
 import time
 from contextlib import suppress
-from functools import partial
 from threading import Event
 from typing import Any
 
@@ -23,6 +22,7 @@ from oddpair.erasing.eraser import is_pending
 from oddpair.pipeline import OUTCOMES, Pipeline
 from oddpair.runtime.arrays import slices_by_weight
 from oddpair.sequence.erasures import ERASURES
+from oddpair.serving.edits import EditReplica
 from oddpair.serving.metrics import InputLag, Metrics
 from oddpair.serving.outlets import Outlets
 from oddpair.settings.commands import ServeSettings
@@ -58,6 +58,7 @@ class Loop:
         outboxes: Outboxes,
         publisher: Publisher,
         outlets: Outlets,
+        edits: EditReplica,
         metrics: Metrics,
     ) -> None:
         self._pipeline = pipeline
@@ -65,6 +66,7 @@ class Loop:
         self._outboxes = outboxes
         self._publisher = publisher
         self._outlets = outlets
+        self._edits = edits
         self._metrics = metrics
         self._inbox = CommandInbox(settings.folder)
         layout, is_new = layout_of(settings), not pipeline.counted
@@ -98,6 +100,7 @@ class Loop:
                     self._collect()  # Erasing would run these checks in silence.
                     break
                 if only_replay and not self._replay.until and not self._reader.held:
+                    self._repeat_edits()
                     self._commit(flush=False)  # Even if the topic had nothing left to count.
                     break
             if not self._reader.held:
@@ -110,8 +113,10 @@ class Loop:
         self._metrics.beat()
         self._report()
         self._give_way()
-        if self._is_started():
-            self._inbox.answer(self._pipeline.handlers, partial(self._commit, flush=False))
+        # A new edit must not come before an older one that is still to be repeated.
+        if self._is_started() and self._repeat_edits() is None:
+            self._edits.publish()
+            self._inbox.answer(self._pipeline.handlers, self._commit_edit)
         if messages := self._reader.checked(self._intake.take()):
             self._count(messages)
         elif self._reader.held:
@@ -129,6 +134,14 @@ class Loop:
         if self._is_started() and self._outlets.tend():
             self._commit(flush=False)
 
+    def _repeat_edits(self) -> int | None:
+        return self._edits.catch_up(is_replaying=bool(self._replay.until))
+
+    def _commit_edit(self) -> None:
+        self._commit(flush=False)
+        self._edits.publish()
+        self._commit(flush=False)
+
     def _collect(self) -> None:
         collected = self._pipeline.collect()
         if raised := [alert for alert in collected if alert.record > self._replay.checked]:
@@ -141,6 +154,7 @@ class Loop:
         with self._metrics.step_seconds.time():
             while done < len(messages):
                 waiting = sizes[done : old if done < old else None]
+                waiting = waiting[: self._repeat_edits()]
                 size = next(slices_by_weight(waiting, self._step_bytes)).stop
                 done += self._step(messages[done : done + size], is_new=done >= old)
                 if time.monotonic() - started > _TURN_SECONDS:

@@ -9,19 +9,20 @@ from threading import Event
 
 from prometheus_client import CollectorRegistry
 
-from oddpair.erasing.eraser import erase_handlers, erase_pending, inherit, is_pending
+from oddpair.erasing.eraser import erase_handlers, erase_pending, is_pending
 from oddpair.pipeline import Pipeline
-from oddpair.sequence.erasures import ERASURES, Erasure
+from oddpair.sequence.erasures import ERASURES
+from oddpair.serving.edits import EditReplica
 from oddpair.serving.loop import Loop
 from oddpair.serving.metrics import Metrics, Readings
 from oddpair.serving.outlets import Outlets
 from oddpair.settings.commands import ServeSettings
-from oddpair.sinks.kafka.erasures import publish_erasures, published_erasures
 from oddpair.sinks.kafka.publisher import Publisher
 from oddpair.sinks.outbox import Outboxes
 from oddpair.sources.kafka.intake import Intake
 from oddpair.state.identity import adopt
 from oddpair.state.rocks import RocksStore
+from oddpair.stream.edits import Edit
 from oddpair.transport.kafka.cluster import KafkaCluster, explained
 from oddpair.transport.kafka.names import Names
 from oddpair.transport.kafka.retry import StoppedWaitingError, retry
@@ -35,15 +36,15 @@ def serve(
     metrics: Metrics,
     stop: Event,
     heir_of: str | None = None,
-    erasures: Sequence[Erasure] = (),
+    salvaged: Sequence[Edit] = (),
 ) -> None:
     """Run until `stop` is set.
 
     An empty store can be the heir of a lost state, by its id. That runs until it has caught up.
-    `erasures` are those that could still be read from the lost state.
+    `salvaged` are the edits that could still be read from the lost state.
     """
     with suppress(StoppedWaitingError):
-        while _serve_until_erasure(settings, store, metrics, stop, heir_of, erasures):
+        while _serve_until_erasure(settings, store, metrics, stop, heir_of, salvaged):
             _erase(settings, store, metrics, stop)
 
 
@@ -67,7 +68,7 @@ def _serve_until_erasure(
     metrics: Metrics,
     stop: Event,
     heir_of: str | None,
-    inherited: Sequence[Erasure],
+    salvaged: Sequence[Edit],
 ) -> bool:
     """Return whether it has ended for an erasure, which needs the state to itself."""
     names, registry = Names.of(settings), CollectorRegistry()
@@ -85,19 +86,13 @@ def _serve_until_erasure(
         intake = cleanup.enter_context(closing(retry(f"read {names.topic!r}", opening, stop)))
         publisher = Publisher(cluster, names, identity.id, outboxes, stop)
         cleanup.enter_context(closing(publisher)).start()
-        reading = partial(published_erasures, cluster, names, stop)
-        published = retry(f"read {names.erasures!r}", reading, stop)
-        inherit(transaction, [*published, *inherited], is_new=pipeline.is_new)
-        erasures = transaction.tracked(ERASURES)
-        for erasure in erasures:
-            erasure.is_published = any(other.name == erasure.name for other in published)
-        publish_erasures(cluster, names, erasures)
         pipeline.handlers |= erase_handlers(transaction, pipeline.stream.journal)
+        edits = EditReplica(pipeline, cluster, names.edits, salvaged, stop)
         metrics.registry.register(registry)
         cleanup.callback(metrics.registry.unregister, registry)
         outlets = Outlets(pipeline, settings, outboxes, cluster, registry)
         cleanup.callback(outlets.close)
-        loop = Loop(pipeline, settings, intake, outboxes, publisher, outlets, metrics)
+        loop = Loop(pipeline, settings, intake, outboxes, publisher, outlets, edits, metrics)
         registry.register(Readings(pipeline, store, outboxes, settings.memory, loop.backlog))
         metrics.is_connected = lambda: intake.is_connected and not publisher.is_failing
         facts = {
@@ -113,8 +108,4 @@ def _serve_until_erasure(
             extra={"event": "listening"},
         )
         loop.run(stop, only_replay=bool(heir_of))
-        if not is_pending(erasures) or stop.is_set():
-            return False
-        publish_erasures(cluster, names, erasures)
-        pipeline.commit()
-        return True
+        return is_pending(transaction.tracked(ERASURES)) and not stop.is_set()

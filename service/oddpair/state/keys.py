@@ -17,6 +17,10 @@ BATCHES = b"journal/"
 TIME_INDEX = b"journal-marks"
 EXCERPTS = b"excerpts/"
 
+# What users have changed by hand.
+EDITS = b"edits"
+PUBLISHED_EDITS = b"edits-published"
+
 # What `erase` was asked for, and its report until the old values have left the disk.
 ERASURES = b"erasures"
 UNPURGED = b"erasures-unpurged"

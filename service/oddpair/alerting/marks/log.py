@@ -17,7 +17,9 @@ from oddpair.state import keys
 from oddpair.state.inbox import Handlers
 from oddpair.state.queue import Queue
 from oddpair.state.values import Transaction
+from oddpair.stream.edits import log_edit
 
+MARK = "mark"
 MOST_LEARNT = 300
 """The model learns from this many of the latest marks."""
 SHORTEST_ID = 6
@@ -30,6 +32,8 @@ class MarkCommand(msgspec.Struct):
 
     alert: str
     useful: bool | None
+    otherwise: "Mark | None" = None
+    """What is known of the alert, for a rebuilt state that may not have raised it."""
 
 
 class Mark(msgspec.Struct, forbid_unknown_fields=True):
@@ -93,6 +97,8 @@ class Marks:
             )
         known = [mark for name, mark in standing.items() if name.startswith(wanted)]
         found = known if len(known) == 1 else list(self._from_log(wanted))
+        if not found and command.otherwise:
+            found = [command.otherwise]
         if len(found) != 1:
             raise SettingsError(
                 f"Several alerts have an id that starts with {wanted!r}. Give more of it."
@@ -106,9 +112,22 @@ class Marks:
         self._add(
             msgspec.structs.replace(earlier, useful=command.useful, position=position, loaded_at=0)
         )
+        log_edit(self._transaction, MARK, MarkCommand(earlier.alert, command.useful))
         return (
             f"Alert {earlier.alert} is {verdict[command.useful]}, from record {position + 1:,} on."
         )
+
+    def completing(self) -> Callable[[msgspec.Raw], msgspec.Raw]:
+        """Return what fills in `otherwise` in the JSON of a command that has been applied."""
+        latest = {mark.alert: mark for mark in self.entries}
+
+        def complete(body: msgspec.Raw) -> msgspec.Raw:
+            command = msgspec.json.decode(body, type=MarkCommand)
+            if mark := latest.get(command.alert):
+                command.otherwise = Mark(mark.alert, None, 0, mark.features, mark.unmarked)
+            return msgspec.Raw(msgspec.json.encode(command))
+
+        return complete
 
     def load(self, path: Path, position: int) -> None:
         """Add the marks that `mark --list` wrote to a file, unless the log has them already."""
@@ -157,7 +176,7 @@ class Marks:
 def mark_handlers(marks: Marks, position: Callable[[], int]) -> Handlers:
     """Return what takes `oddpair mark` from a state's inbox."""
     decode = msgspec.json.Decoder(MarkCommand).decode
-    return {"mark": lambda command: marks.apply(decode(command), position())}
+    return {MARK: lambda command: marks.apply(decode(command), position())}
 
 
 def _features(alert: dict[str, Any]) -> Features:

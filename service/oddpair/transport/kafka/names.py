@@ -19,8 +19,8 @@ class Names(NamedTuple):
     """The consumer group, which is also the transactional id."""
 
     @property
-    def erasures(self) -> str:
-        return f"{self.alerts}.erasures"
+    def edits(self) -> str:
+        return f"{self.alerts}.edits"
 
     @classmethod
     def of(cls, settings: TopicSettings) -> Self:
