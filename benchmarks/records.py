@@ -1,7 +1,7 @@
 """How long the first page of a pair's records takes on the headlines' state.
 
 Usage: python -m benchmarks.records [STATE]. Without a state, the headlines are counted first.
-It fails if a page takes over 100 ms in a process that has answered before.
+It fails if a page takes over 100 ms.
 No query is asked twice.
 """
 
@@ -65,9 +65,12 @@ def main(state):
         }
         asked, loading, lines = workloads(snapshot), [], []
         for face, ask in faces.items():
+            if face == "HTTP":
+                first = milliseconds(ask, asked["The highest-scoring pairs"][-1:])
+                lines.append(["A server's first query", face, *first])
             # A process loads the rules for other scripts and for acronyms when it first needs them.
             first = milliseconds(ask, [["zebra"], ["Zürich"], ["字幕"], ["CS"]])
-            loading.append(["A process's first queries", face, *first])
+            loading.append(["The first words in other scripts", face, *first])
             lines += [[name, face, *milliseconds(ask, pairs)] for name, pairs in asked.items()]
     shown = [[*line[:2], *(f"{each:.0f}" for each in line[2:])] for line in loading + lines]
     table(["Pairs", "Through", "Median ms", "Slowest ms"], shown)

@@ -124,7 +124,7 @@ def test_marks_and_lists_come_back_where_they_were_made(broker, known):
     def remembered():
         with Snapshot(STATE) as snapshot:
             log = AlertLog(snapshot.view(ranking=False).stream.transaction)
-            alerts = [json.loads(alert)["id"] for _, alert in log]
+            alerts = sorted(json.loads(alert)["id"] for _, alert in log)
         return alerts, oddpair("mark", "--list", *state).stdout, oddpair("mute", *state).stdout
 
     # One item alerts before it is muted, and would again afterwards.

@@ -13,7 +13,7 @@ import pytest
 from openapi_spec_validator import validate
 
 from oddpair import Oddpair, Snapshot
-from tests.support.commands import ROOT, refusal, wait_for
+from tests.support.commands import ROOT, oddpair, refusal, wait_for
 from tests.web.serving import Site, events
 from tests.web.town import IMAGE, SCRIPT
 
@@ -97,6 +97,15 @@ def test_a_mistake_is_named(site, name, parameters, status, cause):
     reply = site.get(f"/api/{name}", **parameters)
     assert reply.status == status
     assert re.search(cause, reply.json["error"])
+
+
+@pytest.mark.parametrize("name", ["top", "missing"])
+def test_a_ranking_comes_as_the_csv_that_the_command_prints(site, state, name):
+    with site.open(f"/api/{name}", {"Accept": "text/csv"}, limit=5) as response:
+        sent = response.read().decode().splitlines()
+    printed = oddpair(name, "--csv", "--limit", 5, "--state", state).stdout.splitlines()
+    assert len(sent) > 1 and sent[0] == printed[0]
+    assert [line.split(",")[:4] for line in sent] == [line.split(",")[:4] for line in printed]
 
 
 def test_a_query_only_reads(site):

@@ -3,6 +3,7 @@
 import csv
 import re
 from pathlib import Path
+from urllib.parse import urlencode
 
 import pytest
 from playwright.sync_api import expect
@@ -47,6 +48,17 @@ def test_a_word_that_is_not_counted_is_not_called_rare_and_terms_are_explained(p
         term = page.get_by_text(name, exact=True).first
         term.focus()
         assert meaning in term.evaluate("term => getComputedStyle(term, '::after').content")
+
+
+def test_every_ranking_downloads_whole(page, site):
+    for view, name, asked in (("explore", "top", {"of": "words"}), ("missing", "missing", {})):
+        page.goto(f"{site.url}/#{view}?{urlencode(asked)}")
+        page.reload()
+        with page.expect_download() as download:
+            page.get_by_role("button", name="Download CSV").first.click()
+        _, *saved = read_csv(Path(download.value.path()).read_bytes())
+        rows = site.ask(name, limit=1000, **asked)["rows"]
+        assert [row[:2] for row in saved] == read_csv(as_csv(row["items"] for row in rows))
 
 
 def test_back_returns_to_the_row_the_opened_pair_and_the_zoom(page, site):

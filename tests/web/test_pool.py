@@ -14,6 +14,7 @@ from oddpair.queries.atlas import MapOptions
 from oddpair.runtime.memory_demand import MemoryDemand
 from oddpair.settings.queries import TopOptions
 from oddpair.web import governor, pool
+from tests.web.serving import Site
 
 MEMORY = 1 << 40
 
@@ -96,6 +97,14 @@ def test_a_query_waits_for_a_backlog_to_give_way(state, monkeypatch):
         assert (await answer)[0] == 200
 
     with_pool(state, scenario, demand)
+
+
+def test_view_has_a_process_ready_for_its_first_query(state):
+    with Site("view", "--state", state) as site:
+        server = psutil.Process(site.process.pid)
+        (child,) = server.children()
+        assert not [file for file in child.open_files() if file.path.endswith(".sst")]
+        assert site.ask("records")["rows"] and server.children() == [child]
 
 
 def test_a_process_lives_only_while_it_is_needed(state, monkeypatch, tmp_path):

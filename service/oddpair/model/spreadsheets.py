@@ -19,5 +19,10 @@ def as_csv(rows: Iterable[Iterable[Cell]]) -> bytes:
     return text.getvalue().encode("utf-8-sig")  # Without the mark, Excel guesses another encoding.
 
 
+def as_cell(text: str) -> str:
+    """Return one text as it stands in a line of `as_csv`."""
+    return as_csv([[text]]).decode("utf-8-sig").removesuffix("\r\n")
+
+
 def _inert(cell: Cell) -> Cell:
     return _FORMULA.sub(r"\1'", blanked(cell)) if isinstance(cell, str) else cell

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import suppress
 from functools import partial
 from http import HTTPStatus
 from threading import Event
@@ -18,7 +19,7 @@ from oddpair.serving.commands import STILL_WAITING, send_command
 from oddpair.settings.base import Model, Options
 from oddpair.settings.queries import AlertOptions
 from oddpair.web import alerts
-from oddpair.web.catalogue import QUERIES, read_options, without_flags
+from oddpair.web.catalogue import QUERIES, TABLES, csv_of, read_options, without_flags
 from oddpair.web.guard import Guard
 from oddpair.web.messages import status_of
 from oddpair.web.openapi import description
@@ -27,6 +28,7 @@ from oddpair.web.source import StateReader
 from oddpair.web.writing import LONGEST_BODY, WRITES, ListedEntries, Written
 
 MOST_STREAMS = 64
+_START_SECONDS, _WARM_SECONDS = 15, 2
 _JSON = "application/json"
 _VERSION = "Oddpair-Version"
 Endpoint = Callable[[Request], Awaitable[Response]]
@@ -44,6 +46,7 @@ class Api:
         self._stopping = stopping
         self._memory = memory
         self._streams = 0
+        self._visited = asyncio.Event()
         self._writing = asyncio.Lock()
 
     def routes(self) -> list[Route]:
@@ -64,9 +67,23 @@ class Api:
         ]
         return [*routes, Route("/api/openapi.json", lambda _: JSONResponse(description()))]
 
+    async def keep_warm(self, ready: Event) -> None:
+        """Have a process ready for the next query. `ready` is set once there first is one."""
+        if self._source.has_writer:
+            ready.set()  # The stream comes first, unless someone is looking.
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._visited.wait(), _START_SECONDS)
+        while True:
+            with suppress(StateError):
+                if version := self._source.version:
+                    await self.pool.warm(version)
+            ready.set()
+            await asyncio.sleep(_WARM_SECONDS)
+
     async def _guarded(self, endpoint: Endpoint, request: Request) -> Response:
         check = self._guard.check_writing if request.method == "POST" else self._guard.check
         check(request.headers)
+        self._visited.set()
         try:
             return await endpoint(request)
         except OddpairError as error:
@@ -130,7 +147,12 @@ class Api:
 
     async def _query(self, name: str, request: Request) -> Response:
         options = _options(QUERIES[name].options, request.query_params.multi_items())
-        return await self._answer(name, options, request)
+        reply = await self._answer(name, options, request)
+        wants_csv = name in TABLES and "text/csv" in request.headers.get("accept", "")
+        if not wants_csv or reply.status_code != HTTPStatus.OK:
+            return reply
+        answer = QUERIES[name].answer.model_validate_json(bytes(reply.body))
+        return Response(csv_of(name, answer), media_type="text/csv")
 
     async def _answer(self, name: str, options: Options, request: Request) -> Response:
         if not (version := self._source.version):

@@ -7,7 +7,9 @@ from typing import Any, Generic, Literal, NamedTuple, TypeVar, get_origin
 from pydantic import Field
 
 from oddpair.model.errors import SettingsError, suggestion
-from oddpair.model.output import Explanation, Output, Period, RisingRow, Row
+from oddpair.model.output import Explanation, MissingRow, Output, Period, RisingRow, Row
+from oddpair.model.spreadsheets import as_csv
+from oddpair.model.tabular import flattened
 from oddpair.queries.atlas import MapOptions, Place, atlas
 from oddpair.queries.base import Queries
 from oddpair.queries.chains import Chain, chains
@@ -98,6 +100,19 @@ QUERIES = {
     "explain": _listing("A tuple's reasons", ExplainOptions, Explanation, "slow", _explain),
     "map": _listing("The commonest items, on a map", MapOptions, Place, "slow", _on_view(atlas)),
 }
+
+
+TABLES: dict[str, type[Output]] = {"top": Row, "missing": MissingRow}
+"""The queries that can be answered as CSV, with the columns that the command line prints."""
+
+
+def csv_of(name: str, answer: Any) -> bytes:
+    """`answer` is the query's own model."""
+    rows = [
+        MissingRow.model_construct(**dict(row)) if isinstance(row, Chain) else row
+        for row in answer.rows
+    ]
+    return as_csv(flattened(rows, TABLES[name]))
 
 
 def read_options(model: type[Model], parameters: Iterable[tuple[str, str]]) -> Model:

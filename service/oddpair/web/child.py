@@ -5,6 +5,7 @@ import os
 import sys
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from http import HTTPStatus
 from importlib.abc import MetaPathFinder
 from pathlib import Path
@@ -12,7 +13,7 @@ from pathlib import Path
 from oddpair.model.errors import OddpairError
 from oddpair.queries.snapshot import Snapshot
 from oddpair.web.catalogue import QUERIES, without_flags
-from oddpair.web.messages import QueryReply, QueryRequest, is_fresh, status_of, version_of
+from oddpair.web.messages import WARM, QueryReply, QueryRequest, is_fresh, status_of, version_of
 
 _NICENESS = 10
 
@@ -27,6 +28,8 @@ class Answerer:
         self._opened = self._cost = 0.0
 
     def answer(self, request: QueryRequest) -> QueryReply:
+        if request.name == WARM:
+            return self._warm()
         is_behind = self._version != request.version
         reply = self._answer(request, is_stale=is_behind and not is_fresh(self._opened, self._cost))
         # A new alert may name an item, or have a number, that an older snapshot does not know.
@@ -47,6 +50,14 @@ class Answerer:
         finally:
             self._cost = max(self._cost, time.monotonic() - started)
         return QueryReply(HTTPStatus.OK, found.model_dump_json().encode(), self._version)
+
+    def _warm(self) -> QueryReply:
+        """Keep no snapshot afterwards, since it holds files that the writer has deleted."""
+        with suppress(OddpairError), Snapshot(self._state, memory=self._memory) as snapshot:
+            for row in snapshot.records_of(limit=1):
+                snapshot.records_of(*(row.words or ())[:2], limit=1)
+        gc.collect()
+        return QueryReply(HTTPStatus.OK, b"{}")
 
     def _open(self) -> Snapshot:
         if self._snapshot:

@@ -16,6 +16,7 @@ from oddpair.alerting.log import KEPT
 from oddpair.model.errors import OddpairError, SettingsError, TooLittleDataError
 from oddpair.model.output import Row
 from oddpair.model.relations import RELATIONS, RelationName, Source
+from oddpair.model.spreadsheets import as_cell
 from oddpair.queries.atlas import MAPPED, MapOptions
 from oddpair.queries.base import Queries
 from oddpair.queries.items import commonest, described, typed
@@ -27,7 +28,7 @@ from oddpair.settings.queries import AlertOptions, MissingOptions, TopOptions
 from oddpair.settings.web import ReportOptions
 from oddpair.stream.view import View
 from oddpair.web.alerts import chart_of, page
-from oddpair.web.catalogue import QUERIES
+from oddpair.web.catalogue import QUERIES, csv_of
 from oddpair.web.messages import QueryReply, QueryRequest, status_of
 from oddpair.web.source import ALPHAS, StateReader
 
@@ -81,6 +82,7 @@ def _all_but_maps(source: StateReader, queries: Queries, options: ReportOptions)
     gaps = [row for answer in missing.values() for row in answer.get("rows", [])[:_FIRST_PAIRS]]
     held = [(item.source, item.item) for item in items]
     held += _named([*(row["alert"] for row in alerts), *gaps]) if options.partners else []
+    rankings = list(_rankings(queries, status.relations, status.recent, held))
     return {
         "state": status.model_dump(mode="json") | {"name": options.title or status.name},
         "alerts": alerts,
@@ -88,7 +90,8 @@ def _all_but_maps(source: StateReader, queries: Queries, options: ReportOptions)
         "stop_words": view.stream.identity.stop_words if "text" in view.counting.sources else [],
         "series": _series(view, {number: chart for number, chart in charts.items() if chart}),
         "items": [item.model_dump() for item in items],
-        "top": list(_rankings(queries, status.relations, status.recent, held)),
+        "top": rankings,
+        "cells": _cells(rankings),
         "missing": missing,
     }
 
@@ -118,9 +121,19 @@ def _named(rows: list[Json]) -> Iterator[tuple[Source, str]]:
 
 def _answer(queries: Queries, name: str, options: Options) -> Json:
     try:
-        return QUERIES[name].run(queries, options).model_dump(mode="json")
+        answer = QUERIES[name].run(queries, options)
     except (SettingsError, TooLittleDataError) as error:
         return _refusal(error)
+    table = {"csv": csv_of(name, answer).decode()} if name == "missing" else {}
+    return answer.model_dump(mode="json") | table
+
+
+def _cells(rankings: list[Json]) -> dict[str, str]:
+    """Return the names that need more than quotes in a CSV file, each as it stands there."""
+    rows = (row for ranking in rankings for row in ranking["rows"])
+    names = {name for items, fields, *_ in rows for name in (*items, *(fields or ()))}
+    cells = ((name, as_cell(name)) for name in sorted(names) if not name.isalnum())
+    return {name: cell for name, cell in cells if cell != f'"{name}"'}
 
 
 def _series(view: View, asked: dict[int, SeriesOptions]) -> dict[int, Json]:

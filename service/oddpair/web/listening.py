@@ -1,5 +1,6 @@
 """The HTTP server, on a thread of its own."""
 
+import asyncio
 import logging
 import socket
 from collections.abc import AsyncIterator, Iterator
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
     from oddpair.serving.metrics import Metrics
 
 _log = logging.getLogger(__name__)
+_READY_SECONDS = 10
 
 
 @contextmanager
@@ -39,7 +41,7 @@ def listening(
 
     Without a `source` there is no page and no API, only metrics and probes.
     """
-    host, stopping = host_and_port(settings.listen)[0], Event()
+    host, stopping, ready = host_and_port(settings.listen)[0], Event(), Event()
     with _bound(settings.listen) as listener:
         address, port = listener.getsockname()[:2]
         guard = Guard(settings, address)
@@ -49,10 +51,11 @@ def listening(
             _log.warning("Only the metrics and probes are served. %s", NEEDS_A_TOKEN)
         demand = metrics.demand if metrics else MemoryDemand()
         api = Api(source, guard, settings.memory, stopping, demand) if source else None
-        server = _server(_application(metrics, api))
+        server = _server(_application(metrics, api, ready))
         thread = Thread(target=server.run, args=[[listener]], name="oddpair-web", daemon=True)
         thread.start()
         try:
+            ready.wait(_READY_SECONDS)
             yield f"http://{f'[{host}]' if ':' in host else host}:{port}"
         finally:
             stopping.set()
@@ -74,12 +77,17 @@ def _bound(address: str) -> socket.socket:
     return listener
 
 
-def _application(metrics: "Metrics | None", api: Api | None) -> Starlette:
+def _application(metrics: "Metrics | None", api: Api | None, ready: Event) -> Starlette:
     @asynccontextmanager
     async def lifespan(_: Starlette) -> AsyncIterator[None]:
+        if api is None:
+            ready.set()
+            yield
+            return
+        warming = asyncio.create_task(api.keep_warm(ready))
         yield
-        if api:
-            api.pool.close()
+        warming.cancel()
+        api.pool.close()
 
     routes: list[BaseRoute] = [*health_routes(metrics)]
     if api:

@@ -9,6 +9,8 @@ import msgspec
 from oddpair.counts.journal import Journal
 from oddpair.model.errors import OddpairError, SettingsError, TooLittleDataError
 
+WARM = "warm"
+"""The name of a request that only has a process load what queries need."""
 _LEAST_SECONDS = 1
 _SHARE = 10
 

@@ -12,7 +12,7 @@ from oddpair.serving.commands import STILL_WAITING
 from oddpair.settings.base import Options
 from oddpair.settings.queries import AlertOptions
 from oddpair.web.alerts import AlertPage, ChartOptions, StreamOptions
-from oddpair.web.catalogue import MOST_ROWS, QUERIES
+from oddpair.web.catalogue import MOST_ROWS, QUERIES, TABLES
 from oddpair.web.source import Status
 from oddpair.web.writing import WRITES, ListedEntries, Written
 
@@ -59,6 +59,9 @@ def description() -> dict[str, Any]:
         f"/api/{name}": _operation(name, summary, options, json[answer], json[Refusal])
         for name, (summary, options, answer) in endpoints.items()
     }
+    for name in TABLES:
+        answer = paths[f"/api/{name}"]["get"]["responses"]["200"]
+        answer["content"] = answer["content"] | {"text/csv": {"schema": {"type": "string"}}}
     events = {"text/event-stream": {"schema": {"type": "string", "description": _EVENTS}}}
     paths["/api/alerts/stream"] = _operation(
         "alerts/stream", "Alerts as server-sent events", StreamOptions, events, json[Refusal]

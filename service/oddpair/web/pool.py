@@ -16,7 +16,7 @@ from oddpair.settings.base import Options
 from oddpair.settings.operating import LEAST_MEMORY
 from oddpair.web.catalogue import QUERIES
 from oddpair.web.governor import MemoryGovernor
-from oddpair.web.messages import QueryReply, is_fresh
+from oddpair.web.messages import WARM, QueryReply, is_fresh
 from oddpair.web.worker import EvictedError, QueryWorker
 
 QUICK_SECONDS = 30
@@ -25,6 +25,7 @@ MOST_WAITING = 32
 _CACHE_BYTES = 4 << 20
 _PAUSE_SECONDS = 5
 _ROOM_SECONDS = 10
+_REWARM_SECONDS = 60
 _USUAL_WORKER = 256 << 20
 _BUSY = QueryReply.refusal(HTTPStatus.TOO_MANY_REQUESTS, "Too many queries are waiting. Try again.")
 
@@ -54,6 +55,7 @@ class QueryPool:
         self._governor = MemoryGovernor(memory, list(self._workers.values()), stopping)
         self._stopping = stopping
         self._kept: LRUCache[_Key, _Kept] = LRUCache(_CACHE_BYTES, _size)
+        self._warm_at = 0.0
         self._paused_until: dict[str, float] = {}
         self._cramped = QueryReply.refusal(
             HTTPStatus.SERVICE_UNAVAILABLE,
@@ -80,6 +82,17 @@ class QueryPool:
             return await self._run_alone(worker, key, version)
         finally:
             worker.waiting -= 1
+
+    async def warm(self, version: int) -> None:
+        """Start the process for quick queries ahead of them, if there is memory to spare."""
+        worker = self._workers["quick"]
+        if worker.pid or worker.turn.locked() or self._demand.can_be_met:
+            return
+        if time.monotonic() > self._warm_at and self._governor.admits_another(_USUAL_WORKER):
+            self._warm_at = time.monotonic() + _REWARM_SECONDS
+            with suppress(EvictedError):
+                async with worker.turn:
+                    await worker.ask(WARM, "", version)
 
     def close(self) -> None:
         for worker in self._workers.values():

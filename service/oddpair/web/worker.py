@@ -2,13 +2,14 @@
 
 import asyncio
 import logging
+import math
 import signal
 import time
 from http import HTTPStatus
 from pathlib import Path
 
 from oddpair.runtime.children import ChildProcess, ChildStoppedError
-from oddpair.web.messages import QueryReply, QueryRequest
+from oddpair.web.messages import WARM, QueryReply, QueryRequest
 
 _log = logging.getLogger(__name__)
 
@@ -27,8 +28,8 @@ class QueryWorker:
         """Hold it to `ask`."""
         self.waiting = 0
         self.is_busy = False
-        self.used = 0.0
-        """When it last answered."""
+        self.used = math.inf
+        """When its process last answered a query, if it has."""
         self._arguments = state, memory
         self._child: ChildProcess | None = None
 
@@ -53,7 +54,7 @@ class QueryWorker:
             self.evict()
             return self._failure(error)
         finally:
-            self.used, self.is_busy = time.monotonic(), False
+            self.used, self.is_busy = math.inf if name == WARM else time.monotonic(), False
 
     def evict(self) -> None:
         child, self._child = self._child, None

@@ -1,31 +1,17 @@
-// Rankings as CSV files. As in the command line's, users' text never becomes a formula.
+// The controls under a ranking: its download, and its number of rows.
 
 import { el, failure, fill } from "./dom.js";
 
 export const MOST_ROWS = 1000;
-const FORMULA = /(^|[;,"])(?=\s*[=+\-@＝＋－＠])/g;
-const FIGURES = ["relation", "observed", "expected", "score", "baseline", "strength", "predicted", "p_value", "substitute", "links"];
 
-function csvOf(rows) {
-  const cell = (value) => (typeof value === "number" ? value : `"${[value ?? ""].flat().join(", ").replace(/\p{Cc}/gu, " ").replace(FORMULA, "$1'").replaceAll('"', '""')}"`);
-  const spread = (name, values) => (values ?? []).map((value, place) => [`${name}_${place + 1}`, value]);
-  const flat = rows.map((row) => new Map([
-    ...spread("item", row.items), ...spread("field", row.fields),
-    ...FIGURES.filter((name) => name in row).map((name) => [name, row[name]]),
-  ]));
-  const headings = [...new Set(flat.flatMap((row) => [...row.keys()]))];
-  const lines = [headings, ...flat.map((row) => headings.map((name) => row.get(name)))];
-  // Without the mark at its start, Excel guesses another encoding.
-  return `\ufeff${lines.map((line) => `${line.map(cell)}\r\n`).join("")}`;
-}
-
-export function downloadButton(name, getRows) {
+/** Offer the first rows of a query's answer as a file. */
+export function downloadButton(name, api, path, parameters) {
   const button = el("button", { onclick: save }, "Download CSV");
   const node = el("div", button);
   async function save() {
     fill(node, button);
     try {
-      const href = URL.createObjectURL(new Blob([csvOf(await getRows())], { type: "text/csv" }));
+      const href = URL.createObjectURL(await api.csv(path, { ...parameters, limit: MOST_ROWS }));
       el("a", { href, download: `${name}.csv` }).click();
       setTimeout(() => URL.revokeObjectURL(href), 60000);
     } catch (error) {

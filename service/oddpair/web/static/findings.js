@@ -30,7 +30,20 @@ export function reportOf(findings) {
     alerts: (asked) => heldAlerts(findings, asked),
     top: (asked) => heldTop(held(rankings.find(({ of, since }) => of === asked.of && since === (asked.since ?? null))), asked, findings),
   };
-  return { isLive: false, ask: async (path, parameters) => held(answers[path])(parameters) };
+  const ask = async (path, parameters) => held(answers[path])(parameters);
+  const csv = async (path, parameters) => {
+    const answer = await ask(path, parameters);
+    return new Blob([answer.csv ?? topCsv(answer.rows, new Map(Object.entries(findings.cells)))], { type: "text/csv" });
+  };
+  return { isLive: false, ask, csv };
+}
+
+/** These rows are chosen in the page. `cells` has each name that is not safe between plain quotes. */
+function topCsv(rows, cells) {
+  const names = (row) => [...row.items, ...(row.fields ?? [])].map((name) => cells.get(name) ?? `"${name}"`);
+  const numbered = (name, values = []) => values.map((_, place) => `${name}_${place + 1}`);
+  const headings = [...numbered("item", rows[0].items), ...numbered("field", rows[0].fields ?? []), "observed", "expected", "score"];
+  return `\ufeff${[headings, ...rows.map((row) => [...names(row), row.observed, row.expected, row.score])].join("\r\n")}\r\n`;
 }
 
 /** The commonest items, then every other that a ranking names. */

@@ -27,8 +27,7 @@ export function missingView({ api, state, asked, remember }) {
     const longer = () => (remember({ rows: more, at: count }), show().then(returnToPlace));
     const shown = ({ rows, records }) => {
       if (!rows.length) return notice("Nothing is missing", "No pair meets less often than the model predicts.");
-      const everyRow = async () => (await pairs(MOST_ROWS)).rows;
-      const footer = el("div.footer", rows.length > count && el("button", { onclick: longer }, "Show more"), downloadButton("under-occurring", everyRow));
+      const footer = el("div.footer", rows.length > count && el("button", { onclick: longer }, "Show more"), downloadButton("under-occurring", api, "missing", chosen));
       return [gapList(rows.slice(0, count)), footer, el("p.footnote", `The model was fitted when ${plural(records, "record")} had been counted.`)];
     };
     return load(body, "Fitting the model. This takes some seconds…", () => pairs(Math.min(MOST_ROWS, count + 1)), shown);

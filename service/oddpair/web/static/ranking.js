@@ -32,9 +32,8 @@ export function ranking(name, { api, state }, onAnswer) {
     const rows = (wanted.rising ? shown.rows : reranked(shown.rows, wanted.alpha)).slice(0, count);
     if (!rows.length) return fill(node, nothing(wanted, shown.note));
     const longer = () => (remember({ [name]: more }), (wanted = { ...wanted }), fetchLatest());
-    const everyRow = async () => (await api.ask("top", { ...wanted, limit: MOST_ROWS })).rows;
     const hasMore = shown.rows.length > count;
-    const footer = el("div.footer", hasMore && el("button", { onclick: longer }, "Show more"), downloadButton(`top-${name}`, everyRow), behind);
+    const footer = el("div.footer", hasMore && el("button", { onclick: longer }, "Show more"), downloadButton(`top-${name}`, api, "top", wanted), behind);
     fill(node, table(name, rows, wanted, api), shown.note && !hasMore && el("p.footnote", shown.note), footer);
   }
 
