@@ -3,7 +3,6 @@
 import csv
 import re
 from pathlib import Path
-from urllib.parse import urlencode
 
 import pytest
 from playwright.sync_api import expect
@@ -51,13 +50,13 @@ def test_a_word_that_is_not_counted_is_not_called_rare_and_terms_are_explained(p
 
 
 def test_every_ranking_downloads_whole(page, site):
-    for view, name, asked in (("explore", "top", {"of": "words"}), ("missing", "missing", {})):
-        page.goto(f"{site.url}/#{view}?{urlencode(asked)}")
+    for view, name in (("explore", "top"), ("missing", "missing")):
+        page.goto(f"{site.url}/#{view}?of=words")
         page.reload()
         with page.expect_download() as download:
             page.get_by_role("button", name="Download CSV").first.click()
         _, *saved = read_csv(Path(download.value.path()).read_bytes())
-        rows = site.ask(name, limit=1000, **asked)["rows"]
+        rows = site.ask(name, limit=1000, of="words")["rows"]
         assert [row[:2] for row in saved] == read_csv(as_csv(row["items"] for row in rows))
 
 

@@ -99,6 +99,21 @@ def test_a_query_waits_for_a_backlog_to_give_way(state, monkeypatch):
     with_pool(state, scenario, demand)
 
 
+def test_a_query_that_needs_more_has_the_intake_pause_until_it_is_answered(state, monkeypatch):
+    demand = MemoryDemand()
+    demand.can_pause = True
+    monkeypatch.setattr(governor.MemoryGovernor, "_free", lambda *_: MEMORY * demand.is_paused)
+
+    async def scenario(ask, children):
+        answer = asyncio.create_task(ask("top", TopOptions()))
+        await until(lambda: demand.wants_pause)
+        demand.can_be_met = True
+        await asyncio.to_thread(demand.pause, lambda: None, lambda: False)
+        assert (await answer)[0] == 200 and not children()
+
+    with_pool(state, scenario, demand)
+
+
 def test_view_has_a_process_ready_for_its_first_query(state):
     with Site("view", "--state", state) as site:
         server = psutil.Process(site.process.pid)

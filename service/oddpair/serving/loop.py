@@ -95,6 +95,7 @@ class Loop:
             _log.warning(message, f"{gone:,}", extra={"event": "partial"})
         with suppress(StoppedWaitingError):
             while not stop.is_set():
+                self._give_way(stop)
                 self._turn()
                 if is_pending(self._pipeline.transaction.tracked(ERASURES)):
                     self._collect()  # Erasing would run these checks in silence.
@@ -103,6 +104,7 @@ class Loop:
                     self._repeat_edits()
                     self._commit(flush=False)  # Even if the topic had nothing left to count.
                     break
+            self._metrics.demand.can_pause = self._metrics.demand.can_be_met = False
             if not self._reader.held:
                 self._publish(now=True)
                 self._publisher.check(now=True)
@@ -112,7 +114,6 @@ class Loop:
     def _turn(self) -> None:
         self._metrics.beat()
         self._report()
-        self._give_way()
         # A new edit must not come before an older one that is still to be repeated.
         if self._is_started() and self._repeat_edits() is None:
             self._edits.publish()
@@ -201,11 +202,15 @@ class Loop:
         self._published, self._published_at = offsets, time.monotonic()
         self._commit(flush=False)
 
-    def _give_way(self) -> None:
+    def _give_way(self, stop: Event) -> None:
         """A backlog takes nearly all of --memory. While queries need some, make do with less."""
         demand = self._metrics.demand
         demand.can_be_met = sum(self._intake.lags.values()) > _BACKLOG
         self._step_bytes = self._usual_step_bytes // (_STEP_DIVISOR if demand.is_raised else 1)
+        demand.can_pause = self._is_started() and not self._reader.held
+        if demand.can_pause and demand.wants_pause:
+            self._commit(flush=True)  # It frees memory here, and the query need not count again.
+            demand.pause(self._metrics.beat, stop.is_set)
 
     def _report(self) -> None:
         if time.monotonic() - self._reported_at < _REPORT_SECONDS:

@@ -1,6 +1,7 @@
 """Queries live on the part of --memory that the intake is not using at the moment."""
 
 import asyncio
+import math
 import time
 from collections import deque
 from threading import Event
@@ -13,6 +14,7 @@ _MARGIN = 48 << 20
 """What the processes may take between two looks."""
 _LEAST_WORKER = 128 << 20
 _LOOK_SECONDS = 0.02
+_QUIET_LOOK_SECONDS = 0.1
 _PEAK_SECONDS = 5
 
 
@@ -35,6 +37,10 @@ class MemoryGovernor:
             self._watch = asyncio.create_task(self._watched())
         return self._free(self._sizes()) >= size
 
+    def forget_peaks(self) -> None:
+        """For when the intake has paused, and so will not return to them."""
+        self._intake.clear()
+
     async def _watched(self) -> None:
         """Stop any worker that idles, or that could take the whole over its limit."""
         while self._is_wanted() and not self._stopping.is_set():
@@ -46,7 +52,8 @@ class MemoryGovernor:
                 if worker.pid and (is_idle or free < 0):
                     free += sizes.get(worker.pid, 0)
                     worker.evict()
-            await asyncio.sleep(_LOOK_SECONDS)
+            is_quiet = all(each.used == math.inf and not each.is_busy for each in self._workers)
+            await asyncio.sleep(_QUIET_LOOK_SECONDS if is_quiet else _LOOK_SECONDS)
         for worker in self._workers:
             worker.evict()
 

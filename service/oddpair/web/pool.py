@@ -2,8 +2,8 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable
-from contextlib import suppress
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager, suppress
 from http import HTTPStatus
 from pathlib import Path
 from threading import Event
@@ -23,7 +23,9 @@ QUICK_SECONDS = 30
 SLOW_SECONDS = 120
 MOST_WAITING = 32
 _CACHE_BYTES = 4 << 20
-_PAUSE_SECONDS = 5
+_REFUSAL_SECONDS = 5
+_ALONE_SECONDS = 30
+_PAUSING_SECONDS = 60
 _ROOM_SECONDS = 10
 _REWARM_SECONDS = 60
 _USUAL_WORKER = 256 << 20
@@ -56,11 +58,14 @@ class QueryPool:
         self._stopping = stopping
         self._kept: LRUCache[_Key, _Kept] = LRUCache(_CACHE_BYTES, _size)
         self._warm_at = 0.0
-        self._paused_until: dict[str, float] = {}
+        self._refused_until: dict[str, float] = {}
+        self._alone_until: dict[str, float] = {}
+        """For each query that has lately needed the intake to pause."""
+        self._pausing, self._next_pause = asyncio.Lock(), 0.0
         self._cramped = QueryReply.refusal(
             HTTPStatus.SERVICE_UNAVAILABLE,
-            f"This needs more memory than --memory {memory >> 20}MiB has free just now. Try again "
-            "when any backlog has been read, raise --memory, or run `oddpair view` on this state.",
+            f"This needs more memory than --memory {memory >> 20}MiB has free just now. Raise "
+            "--memory, or run `oddpair view` on this state.",
         )
 
     async def ask(
@@ -78,7 +83,8 @@ class QueryPool:
                 async with worker.turn:
                     if must_wait and await is_abandoned():
                         return _BUSY
-                    return await self._run(worker, key, version)
+                    if time.monotonic() > self._alone_until.get(name, 0):
+                        return await self._run(worker, key, version)
             return await self._run_alone(worker, key, version)
         finally:
             worker.waiting -= 1
@@ -109,9 +115,11 @@ class QueryPool:
         if self._stopping.is_set():
             return QueryReply.refusal(HTTPStatus.SERVICE_UNAVAILABLE, "The server is stopping.")
         started = time.monotonic()
-        is_paused = started < self._paused_until.get(key.name, 0)
-        if not worker.pid and (is_paused or not await self._has_room()):
+        is_refused = started < self._refused_until.get(key.name, 0)
+        if is_refused and not worker.pid:
             return self._cramped
+        if not worker.pid and not await self._has_room():
+            raise EvictedError
         answer = await worker.ask(*key, version)
         if answer.status == HTTPStatus.OK:
             with suppress(ValueError):  # It is larger than the cache.
@@ -119,7 +127,7 @@ class QueryPool:
         return answer
 
     async def _has_room(self) -> bool:
-        if not self._governor.admits_another():
+        if not self._governor.admits_another() and not self._demand.is_paused:
             await self._make_room()
         return self._governor.admits_another()
 
@@ -133,14 +141,43 @@ class QueryPool:
             await asyncio.sleep(0.1)
 
     async def _run_alone(self, worker: QueryWorker, key: _Key, version: int) -> QueryReply:
-        """Try once more in a new process, with no other query to share the memory."""
-        async with self._workers["slow"].turn, self._workers["quick"].turn:
-            await self._make_room()
+        """Try once more in a new process, with no other query or intake to share the memory."""
+        async with self._alone():
             try:
                 return await self._run(worker, key, version)
             except EvictedError:
-                self._paused_until[key.name] = time.monotonic() + _PAUSE_SECONDS
+                if self._governor.admits_another():  # So it ran, and would outgrow the room again.
+                    self._refused_until[key.name] = time.monotonic() + _REFUSAL_SECONDS
                 return self._cramped
+            finally:
+                if self._demand.is_paused and self._demand.can_be_met:
+                    worker.evict()  # The backlog is about to take its memory back.
+                    if QUERIES[key.name].lane == "slow":
+                        self._alone_until[key.name] = time.monotonic() + _ALONE_SECONDS
+
+    @asynccontextmanager
+    async def _alone(self) -> AsyncIterator[None]:
+        """Hold off the other queries and the intake. A backlog still gets half of the time."""
+        demand = self._demand
+        async with self._pausing:
+            while demand.can_be_met and time.monotonic() < self._next_pause:
+                await asyncio.sleep(0.1)
+            async with self._workers["slow"].turn, self._workers["quick"].turn:
+                started, demand.wants_pause = time.monotonic(), True
+                try:
+                    await self._until_paused(started + _PAUSING_SECONDS)
+                    yield
+                finally:
+                    demand.wants_pause = False
+                    self._next_pause = 2 * time.monotonic() - started
+
+    async def _until_paused(self, deadline: float) -> None:
+        demand = self._demand
+        while demand.can_pause and time.monotonic() < deadline and not self._stopping.is_set():
+            if demand.is_paused:
+                self._governor.forget_peaks()
+                return
+            await asyncio.sleep(0.05)
 
 
 def _size(kept: _Kept) -> int:

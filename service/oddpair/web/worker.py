@@ -54,10 +54,12 @@ class QueryWorker:
             self.evict()
             return self._failure(error)
         finally:
-            self.used, self.is_busy = math.inf if name == WARM else time.monotonic(), False
+            self.is_busy = False
+            if self._child and name != WARM:
+                self.used = time.monotonic()
 
     def evict(self) -> None:
-        child, self._child = self._child, None
+        child, self._child, self.used = self._child, None, math.inf
         if child:
             child.close()
 
