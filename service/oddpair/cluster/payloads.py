@@ -67,7 +67,7 @@ class _PackedDraft(msgspec.Struct, array_like=True):
 
     @classmethod
     def of(cls, draft: Draft) -> Self:
-        draft = draft.part(slice(0, len(draft.starts) - 1))  # Without other batches' spellings.
+        draft = draft.unshared()
         arrays = pack(np.diff(draft.starts)), pack(draft.tokens), pack(draft.marks)
         return cls(*arrays, draft.spellings, draft.keys, draft.overlong)
 

@@ -92,8 +92,8 @@ class Joint:
         for run in runs:
             self._counts.add(run.times(-1))
             for table in notes:
-                noted = run.keys[table.get(run.keys) != 0]
-                table.remove(noted[self._counts.get(noted) == 0])
+                if not table.is_empty and len(noted := run.keys[table.get(run.keys) != 0]):
+                    table.remove(noted[self._counts.get(noted) == 0])
             if self.share == WHOLE:  # A share cannot tell which stems the others use.
                 self.keys.release(run.keys, self._counts)
 

@@ -1,7 +1,7 @@
 """Names and their numbers, given out in order of first appearance."""
 
 from collections.abc import Sequence
-from itertools import repeat
+from itertools import compress, repeat
 
 import msgspec
 import numpy as np
@@ -80,29 +80,31 @@ class Lexicon:
 
     def remove(self, numbers: Ints) -> None:
         """Take distinct, ascending numbers. Those that are blank already are let be."""
+        names, listed = list[str](), numbers.tolist()
         for page_number, part in groups(numbers // PAGE):
-            page, first = list(self._page(page_number)), page_number * PAGE
-            present = [at for at in numbers[part].tolist() if page[at - first]]
-            stored = np.array([at for at in present if at < self._stored], np.int64)
-            self._index.add(_entries([page[at - first] for at in stored], stored).times(-1))
-            for number in present:
-                self._cache.pop(page[number - first], None)
+            page, first = self._page(page_number), page_number * PAGE
+            for number in listed[part]:
+                names.append(page[number - first])
                 page[number - first] = ""
                 if number >= self._stored:
                     self.fresh[number - self._stored] = ""
-            if len(stored):
-                value = msgspec.msgpack.encode(page[: self._stored - first])
+            if listed[part.start] < self._stored:
+                self._pages[page_number] = kept = page[: self._stored - first]
+                value = msgspec.msgpack.encode(kept)
                 self.cache_bytes += len(value) - len(self._blanked.get(page_number, b""))
                 self._blanked[page_number] = value
-        self._pages.clear()
+        for name in filter(None, names):
+            self._cache.pop(name, None)
+        is_indexed = np.array(list(map(bool, names)), np.bool_) & (numbers < self._stored)
+        self._index.add(_entries(list(compress(names, is_indexed)), numbers[is_indexed]).times(-1))
 
     def names(self, numbers: Ints) -> list[str]:
-        found = [""] * len(numbers)
-        order = np.argsort(numbers)
+        found, order = [""] * len(numbers), np.argsort(numbers)
+        indexes, offsets = order.tolist(), (numbers[order] % PAGE).tolist()
         for page_number, part in groups(numbers[order] // PAGE):
             page = self._page(page_number)
-            for index in order[part].tolist():
-                found[index] = page[numbers[index] % PAGE]
+            for index, offset in zip(indexes[part], offsets[part], strict=True):
+                found[index] = page[offset]
         return found
 
     def save(self, transaction: Transaction) -> None:

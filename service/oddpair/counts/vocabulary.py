@@ -71,13 +71,18 @@ class Vocabulary:
             for spelt in self._spelt.scan():
                 self._written.add(_by_spelling(spelt))
         self.add(bags, -1)
-        self._remember([])
-        for lexicon, uses, numbers in (
-            (self.keys, self.occurrences, np.union1d(bags.items, first_keys)),
-            (self.spellings, self._written, np.union1d(bags.spellings, first_spellings)),
+        known = self._numbers.values
+        for lexicon, uses, numbers, firsts, cached in zip(
+            (self.keys, self.spellings),
+            (self.occurrences, self._written),
+            (bags.items, bags.spellings),
+            (first_keys, first_spellings),
+            split(known),
+            strict=True,
         ):
-            numbers = numbers.astype(np.int64)
-            lexicon.remove(numbers[uses.get(numbers) == 0])
+            distinct = tally(np.append(numbers, np.arange(firsts.start, firsts.stop)))[0]
+            lexicon.remove(unused := distinct[uses.get(distinct) == 0])
+            known[np.isin(cached, unused)] = -1
 
     def counted(self, keys: Sequence[str]) -> Ints:
         """Return the items of those keys that are in a record. A dropped copy's are in none."""

@@ -46,13 +46,16 @@ class Draft(NamedTuple):
         return self._replace(starts=starts, tokens=self.tokens[places], marks=self.marks[places])
 
     def part(self, records: slice) -> "Draft":
-        """Return some of the records, with lists that hold only their own spellings."""
         starts = self.starts[records.start : records.stop + 1]
-        places = slice(starts[0], starts[-1])
-        used, tokens = label(self.tokens[places])
+        places, overlong = slice(starts[0], starts[-1]), 0 if records.start else self.overlong
+        own = starts - starts[0], self.tokens[places], self.marks[places]
+        return Draft(*own, self.spellings, self.keys, overlong)
+
+    def unshared(self) -> "Draft":
+        """Return the same tokens, with lists that hold only their own spellings."""
+        used, tokens = label(self.tokens)
         spellings, keys = ([names[at] for at in used.tolist()] for names in self[3:5])
-        overlong = 0 if records.start else self.overlong
-        return Draft(starts - starts[0], tokens, self.marks[places], spellings, keys, overlong)
+        return self._replace(tokens=tokens, spellings=spellings, keys=keys)
 
 
 class Bags(NamedTuple):

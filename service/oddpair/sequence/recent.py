@@ -191,6 +191,8 @@ class RecentWindow:
             (self.chains.counts, vocabulary.frequencies),
             (self.chains.repeats, vocabulary.repeats),
         ):
+            if table.is_empty and not running[:end].any():
+                continue
             counted[indexes] = running[:end]
             running[:end] += (table.get(items) - counted)[indexes]
 
