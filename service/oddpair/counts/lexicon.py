@@ -11,7 +11,7 @@ from xxhash import xxh3_64_intdigest
 from oddpair.counts.blocks import Run, join, sorted_run, split
 from oddpair.counts.table import Table
 from oddpair.model.errors import StateError
-from oddpair.runtime.arrays import Ints, groups, tally
+from oddpair.runtime.arrays import NO_INTS, Flags, Ints, groups, tally
 from oddpair.state.base import Store
 from oddpair.state.keys import NAMES
 from oddpair.state.values import Transaction
@@ -39,8 +39,9 @@ class Lexicon:
         self._index = index
         self._stored = stored
         self._cache: dict[str, int] = {}
-        self._blanked: dict[int, bytes] = {}
-        """Stored pages that have lost names since they were saved."""
+        self._is_all_cached = not stored
+        self._removed = NO_INTS
+        """The numbers, ascending, whose names are gone but stay on their pages until `save`."""
         self._pages: LRUCache[int, list[str]] = LRUCache(_CACHED_PAGES)
 
     def __len__(self) -> int:
@@ -50,9 +51,10 @@ class Lexicon:
         """Return each name's number, or -1."""
         numbers = self._cached(names)
         unknown = np.flatnonzero(numbers < 0)
-        if len(unknown) and len(self._cache) < len(self):
+        if len(unknown) and not self._is_all_cached:
             missed = [names[index] for index in unknown.tolist()]
             candidates = split(self._index.rows(tally(_hashes(missed))[0]).keys)[1]
+            candidates = candidates[~self._are_removed(candidates)]
             for name, number in zip(self.names(candidates), candidates.tolist(), strict=True):
                 self._cache[name] = number
                 self.cache_bytes += _ENTRY_BYTES + len(name)
@@ -79,27 +81,13 @@ class Lexicon:
         self.cache_bytes += _ENTRY_BYTES * len(names) + sum(map(len, names))
 
     def remove(self, numbers: Ints) -> None:
-        """Take distinct, ascending numbers. Those that are blank already are let be."""
-        names, listed = list[str](), numbers.tolist()
-        for page_number, part in groups(numbers // PAGE):
-            page, first = self._page(page_number), page_number * PAGE
-            for number in listed[part]:
-                names.append(page[number - first])
-                page[number - first] = ""
-                if number >= self._stored:
-                    self.fresh[number - self._stored] = ""
-            if listed[part.start] < self._stored:
-                self._pages[page_number] = kept = page[: self._stored - first]
-                value = msgspec.msgpack.encode(kept)
-                self.cache_bytes += len(value) - len(self._blanked.get(page_number, b""))
-                self._blanked[page_number] = value
-        for name in filter(None, names):
-            self._cache.pop(name, None)
-        is_indexed = np.array(list(map(bool, names)), np.bool_) & (numbers < self._stored)
-        self._index.add(_entries(list(compress(names, is_indexed)), numbers[is_indexed]).times(-1))
+        """Blank these numbers. Those that are blank already are let be."""
+        self._removed = tally(np.append(self._removed, numbers))[0]
 
     def names(self, numbers: Ints) -> list[str]:
-        found, order = [""] * len(numbers), np.argsort(numbers)
+        found = [""] * len(numbers)
+        order = np.flatnonzero(~self._are_removed(numbers))
+        order = order[np.argsort(numbers[order])]
         indexes, offsets = order.tolist(), (numbers[order] % PAGE).tolist()
         for page_number, part in groups(numbers[order] // PAGE):
             page = self._page(page_number)
@@ -108,24 +96,43 @@ class Lexicon:
         return found
 
     def save(self, transaction: Transaction) -> None:
-        numbers = np.flatnonzero(list(map(bool, self.fresh))) + self._stored
-        self._index.add(_entries(list(filter(None, self.fresh)), numbers))
+        """Have the transaction store the new names, and take the removed ones off their pages."""
+        is_kept = ~self._are_removed(numbers := np.arange(self._stored, len(self)))
+        is_kept &= np.array(list(map(bool, self.fresh)), np.bool_)
+        self._index.add(_entries(list(compress(self.fresh, is_kept)), numbers[is_kept]))
+        removed = {page: self._removed[part] for page, part in groups(self._removed // PAGE)}
         grown = range(self._stored // PAGE, (len(self) - 1) // PAGE + 1) if self.fresh else ()
-        for page_number in {*self._blanked, *grown}:
-            page = self._page(page_number)
+        unindexed: dict[int, str] = {}
+        for page_number in {*removed, *grown}:
+            page = list(self._page(page_number))
+            for number in removed.get(page_number, NO_INTS).tolist():
+                name, page[number % PAGE] = page[number % PAGE], ""
+                if name and number < self._stored:
+                    unindexed[number] = name
+                if self._cache.get(name) == number:
+                    del self._cache[name]
+                    self.cache_bytes -= _ENTRY_BYTES + len(name)
             if any(page) or len(page) < PAGE:
                 transaction.put(self._key(page_number), msgspec.msgpack.encode(page))
             else:
                 transaction.delete(self._key(page_number))
-        self._stored, self.fresh, self._blanked = len(self), [], {}
+        entries = _entries(list(unindexed.values()), np.array(list(unindexed), np.int64))
+        self._index.add(entries.times(-1))
+        self._stored, self.fresh, self._removed = len(self), [], NO_INTS
         self._pages.clear()
 
     def forget(self) -> None:
         """Empty the cache. Only for a lexicon that was just saved."""
-        self._cache, self.cache_bytes = {}, 0
+        self._cache, self.cache_bytes, self._is_all_cached = {}, 0, False
 
     def _cached(self, names: Sequence[str]) -> Ints:
-        return np.fromiter(map(self._cache.get, names, repeat(-1)), np.int64, len(names))
+        numbers = np.fromiter(map(self._cache.get, names, repeat(-1)), np.int64, len(names))
+        return np.where(self._are_removed(numbers), -1, numbers) if len(self._removed) else numbers
+
+    def _are_removed(self, numbers: Ints) -> Flags:
+        if not len(self._removed):
+            return np.zeros(len(numbers), np.bool_)
+        return np.asarray(self._removed[np.searchsorted(self._removed[:-1], numbers)] == numbers)
 
     def _page(self, number: int) -> list[str]:
         first = number * PAGE - self._stored
@@ -135,7 +142,7 @@ class Lexicon:
 
     def _stored_page(self, number: int) -> list[str]:
         if (page := self._pages.get(number)) is None:
-            value = self._blanked.get(number) or self._store.get_many([self._key(number)])[0]
+            value = self._store.get_many([self._key(number)])[0]
             page = msgspec.msgpack.decode(value, type=list[str]) if value else [""] * PAGE
             self._pages[number] = page
         return page
