@@ -13,11 +13,16 @@ from importlib import import_module
 from itertools import islice
 from pathlib import Path
 
+import numpy as np
+
 import oddpair
 from oddpair import Oddpair, Snapshot
 from oddpair.cli.main import main
+from oddpair.counts.blocks import Blocks, Run
+from oddpair.counts.table import Table
 from oddpair.model.relations import RELATIONS
 from oddpair.sources.generated import comments
+from oddpair.state.scratch import ScratchStore
 
 SETTINGS = {"text": "text", "columns": "a,b,c", "basket": "tags", "relations": ",".join(RELATIONS)}
 SETTINGS |= {"state": "state", "history": "1d", "threshold": "words=40"}
@@ -54,8 +59,17 @@ def query():
             snapshot.explain("mayor", "audit", model=model)
 
 
+def search_packed_blocks():
+    """Only a table that is too large for its cache is searched so."""
+    table, keys = Table(Blocks(ScratchStore(), 0, cache_bytes=0), [], most_pending=0), np.arange(3)
+    table.add(Run(keys, keys + 1))
+    table.get(keys)
+    table.rows(keys)
+
+
 def exercise():
     """Kernels are compiled for the types that they are given, which differ after a restart."""
+    search_packed_blocks()
     stream = list(records())
     with Oddpair(**SETTINGS) as pairs:
         pairs.feed(stream[:3000])

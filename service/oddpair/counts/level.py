@@ -73,12 +73,16 @@ class Level:
         written, replaced, carried = [], [], EMPTY
         parts = dict(self._parts(run.keys))
         for index, part in parts.items():
-            old = EMPTY
+            new, old = run.part(part), EMPTY
             if self:
                 old = self._blocks.take(int(self._numbers[index]))
                 replaced.append(index)
-            keys, counts, totals[part] = _merge(old, run.part(part))
-            new = chained([carried, Run(keys, counts)]) if carried.size else Run(keys, counts)
+            if old.size and old.keys[-1] >= new.keys[0]:
+                keys, counts, totals[part] = _merge(old, new)
+                new, old = Run(keys, counts), EMPTY
+            else:
+                totals[part] = new.counts
+            new = chained([carried, old, new]) if carried.size or old.size else new
             # A block that has dwindled joins the next, if that is being rewritten too.
             carried = new if index + 1 in parts and new.size < BLOCK_ENTRIES // 4 else EMPTY
             written += [] if carried.size else self._write(new)
