@@ -115,3 +115,20 @@ def test_from_the_command_line(tmp_path):
     within = oddpair("top", "--state", "S", "--where", "channel=zig")
     assert "1,240 of 4,840 records" in within.stderr
     assert "no field 'chanel'" in oddpair("run", path, "--by", "chanel", status=1).stderr
+
+
+def test_a_member_of_baskets_alerts_when_it_floods_another_channel():
+    rng, tags = random.Random(6), [f"t{number}" for number in range(30)]
+    records = in_channels(
+        weather=[background(per_hour=300)], zig=[background(per_hour=100, seed=1), burst(8, 20)]
+    )
+    for record in records:
+        is_stormy = (
+            rng.random() < 0.2 if record["channel"] == "weather" else " v" in record["author"]
+        )
+        record["tags"] = [rng.choice(tags), *["storm"] * is_stormy]
+        del record["text"]
+    assert emerging(records, basket="tags") == []
+    (alert,) = emerging(records, basket="tags", by="channel")
+    assert (alert.items, alert.where, alert.relation) == (["storm"], ["channel=zig"], "basket")
+    assert_valid("alert", [alert.model_dump(mode="json")])

@@ -126,6 +126,17 @@ def test_a_budget_is_kept_and_a_huge_event_still_gets_through():
     assert suppressed > 3 * days
 
 
+def test_a_budget_that_the_stream_cannot_fill_is_reported_once(caplog):
+    stories = [burst(hour, 3, f"s{hour}a {{}} s{hour}b") for hour in range(30, 24 * 14, 12)]
+    records = records_of(background(24 * 14, 10), *stories)
+    emerging(records, alerts_per_day=2)
+    assert not caplog.records
+    emerging(records, alerts_per_day=100)
+    (warning,) = caplog.records
+    assert warning.event == "budget_unspent"
+    assert warning.getMessage().startswith("--alerts-per-day is 100, but this stream has had only")
+
+
 def test_a_budget_thins_surprising_alerts_too():
     days, rng = 20, random.Random(0)
     phrases = [

@@ -1,6 +1,7 @@
 """Single words that emerge, floods, conversations, and the pace of a stream."""
 
 import random
+import re
 
 import pytest
 
@@ -79,6 +80,59 @@ def test_in_a_conversation_a_subjects_usual_burst_is_told_once():
     talk = conversation()
     bursts = (by_participants(talk, at, burst(at, 60, "zorblat {}", minutes=8)) for at in (6, 10))
     assert len(emerging(records_of(talk, *bursts))) == 1
+
+
+def by_regulars(talk, hour, count, text):
+    return by_participants(talk, hour, burst(hour, count, text, minutes=6))
+
+
+def test_a_surge_is_held_against_those_of_other_words():
+    talk = conversation()
+    others = [by_regulars(talk, 4 + n / 2, 60, f"player{n} {{}}") for n in range(9)]
+    usual, large = (by_regulars(talk, 9, count, "zorblat {}") for count in (45, 150))
+    outsiders = burst(9, 20, "zorblat {}")
+    assert named(emerging(records_of(talk, usual))) == [{"zorblat"}]
+    alerts = named(emerging(records_of(talk, *others, usual)))
+    assert {"zorblat"} not in alerts and 1 <= len(alerts) <= 4
+    for posts in large, outsiders:
+        assert {"zorblat"} in named(emerging(records_of(talk, *others, posts)))
+    with Oddpair(alerts="emerging") as pairs:
+        pairs.feed(records_of(talk, *others, usual))
+        (row,) = pairs.explain("zorblat")
+    strength, needed = re.search(
+        r"of ([\d.]+); an alert now needs (\d+)", str(row.reasons)
+    ).groups()
+    assert 0 < float(strength) < int(needed)
+
+
+@pytest.mark.parametrize(("emoji", "alerts"), [("💜", []), ("🤡", ["zorblat"])])
+def test_regulars_who_use_their_everyday_emoji_are_joking(emoji, alerts):
+    talk = [(hour, by, text + " 💜" * (len(text) % 3 == 0)) for hour, by, text in conversation()]
+    posts = by_regulars(talk, 8, 40, "zorblat {}")
+    posts = [(hour, by, text + f" {emoji}" * (n % 2)) for n, (hour, by, text) in enumerate(posts)]
+    assert [alert.items[0] for alert in emerging(records_of(talk, posts))] == alerts
+
+
+def test_two_words_of_one_moment_are_one_alert():
+    posts = [
+        (hour, author, ["film ", "sequel ", "film sequel "][n % 2 + (n == 9)] + text)
+        for n, (hour, author, text) in enumerate(burst(8, 40, "{}", minutes=4))
+    ]
+    assert len(emerging(records_of(background(), posts))) == 1
+
+
+def test_people_who_each_type_a_quotation_are_no_campaign():
+    words, rng = (
+        ["mama", "called", "him", "klay", "gonna", "call", "him", "dunked"],
+        random.Random(0),
+    )
+    typed = [
+        (hour, author, f"{noise(rng, 3)} {text}")
+        for hour, author, text in burst(8, 10, " ".join(words))
+    ]
+    for stream, alerts in (conversation(), 0), (background(), 1):
+        with Oddpair(alerts="campaign") as pairs:
+            assert len(pairs.feed(records_of(stream, typed))) == alerts
 
 
 def test_a_few_regulars_who_join_in_a_chant_are_no_campaign():

@@ -69,6 +69,40 @@ def test_a_pair_needs_more_records_where_they_have_no_authors():
     assert signed[0].observed < anonymous[0].observed
 
 
+def test_unsigned_filings_on_one_template_are_no_story():
+    rng, lines = random.Random(0), ["total voting rights", "interim statement", "net asset value"]
+    past = [
+        (hour, None, f"plc {rng.choice(lines)} {noise(rng, 4)}" if n % 9 == 0 else text)
+        for n, (hour, _, text) in enumerate(PAST)
+    ]
+    filings = [
+        (28 + n / 60, None, f"firm{n} annual fund{n} plc holding{n} {lines[n % 2]}")
+        for n in range(40)
+    ]
+    assert not emerging(records_of(past, filings))
+    varied = burst(28, 40, "annual {}", None, minutes=40)
+    assert [alert.items for alert in emerging(records_of(past, varied))] == [["annual"]]
+
+
+@pytest.mark.parametrize(
+    ("past_case", "case", "alerts"),
+    [(str.lower, str.lower, 1), (str.lower, str.title, 0), (str.title, str.title, 1)],
+)
+def test_unsigned_texts_in_title_case_count_less_among_plain_ones(past_case, case, alerts):
+    past = [(hour, None, past_case(text)) for hour, _, text in PAST]
+    posts = [(hour, None, case(text)) for hour, _, text in burst(28, 16, "expo {}", minutes=60)]
+    assert len(emerging(records_of(past, posts))) == alerts
+
+
+def test_three_like_texts_over_hours_are_a_story_only_under_a_budget():
+    texts = ["Okafor resigns over harbour", "harbour chief Okafor leaves", "Okafor harbour probe"]
+    prompt, slow = ([(26 + n * gap, f"r{n}", texts[n]) for n in range(3)] for gap in (0.1, 1.8))
+    assert emerging(records_of(PAST, prompt))
+    assert not emerging(records_of(PAST, slow))
+    alerts = emerging(records_of(PAST, slow), alerts_per_day=50)
+    assert any("Okafor" in alert.items for alert in alerts)
+
+
 def test_a_commonplace_word_does_not_name_a_story():
     past = [
         (hour, by, f"UPDATE {text}" if n % 9 else text) for n, (hour, by, text) in enumerate(PAST)

@@ -6,10 +6,13 @@ from operator import attrgetter
 from typing import Any, NamedTuple, Self, TypeVar
 
 import msgspec
+import numpy as np
 
 from oddpair.counts.counts import Updates
 from oddpair.model.output import Alert
 from oddpair.model.relations import RELATIONS, Relation
+from oddpair.runtime.arrays import Ints, spans
+from oddpair.sequence.recent import RecentWindow
 
 _RELATION_ORDER = {name: number for number, name in enumerate(RELATIONS)}
 
@@ -37,6 +40,11 @@ class Finding(msgspec.Struct, kw_only=True):
     """Whether it holds in one channel alone, so that no story elsewhere has told of it."""
     features: dict[str, float] = {}
     """Any further figures, by name."""
+
+    def members(self, recent: RecentWindow, most: int | None = None) -> Ints:
+        """Return the indexes of the members of its supporting records, or of the latest `most`."""
+        records, starts = np.array(self.support[:most]) - recent.first, recent.chains.starts
+        return spans(starts[records], starts[records + 1])[1]
 
     @property
     def order(self) -> tuple[Any, ...]:

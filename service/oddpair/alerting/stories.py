@@ -1,5 +1,6 @@
 """Joining findings into stories, so that one story is one alert."""
 
+import logging
 import math
 from collections.abc import Callable
 from typing import Literal, NamedTuple
@@ -34,11 +35,14 @@ _WORD_LIFE = 2
 """A name is in many stories, so one that has been quiet for so many windows no longer has it."""
 _MOMENT = 0.5
 """For so many windows after an alert, a further word of its story is only another name for it."""
+_JUST_TOLD = 32
 _ROUTINE = 72
 """A finding that recurs is news again once its story has been quiet for so many windows."""
 _MOST, _SOME = 0.5, 0.1
 _TURN = 1.5
 _MOST_STORIES = _MOST_RECORDS = 256
+
+_log = logging.getLogger(__name__)
 
 Outcome = Literal["told", "joined", "suppressed"]
 
@@ -68,6 +72,11 @@ class AdaptiveThreshold(msgspec.Struct):
     time: int | None = None
     gaps: int = 0
     """The time since the stream began that taught it nothing, such as that after a wrong date."""
+    budget: float = 0.0
+    due: float = 0.0
+    spent: int = 0
+    """How many alerts that --alerts-per-day has allowed so far, and how many there have been."""
+    has_warned: bool = False
 
     def height(self, per_day: float | None) -> float:
         if not per_day:
@@ -87,10 +96,29 @@ class AdaptiveThreshold(msgspec.Struct):
         least = LEAST_STRENGTH if per_day else STRENGTH * math.exp(-_CROWDING * _FREE_ALERTS)
         self.level = max(self.level, least)
         self.debt = max(0.0, self.debt - passed / DAY) if per_day else 0.0
+        if per_day:
+            self._follow_budget(per_day, alerts_due)
 
     def spend(self, scope: Scope, per_day: float | None) -> None:
         self.level = min(HUGE, self.level * math.exp(self._step(scope, per_day)))
         self.debt += 1 / per_day if per_day else 0.0
+        self.spent += 1
+
+    def _follow_budget(self, per_day: float, alerts_due: float) -> None:
+        """Warn, once, if even the weakest stories leave half of the budget unspent."""
+        if per_day != self.budget:
+            self.budget, self.due, self.spent, self.has_warned = per_day, 0.0, 0, False
+        self.due += alerts_due
+        is_settled = self.due >= _SETTLING_DAYS * max(per_day, 2) and self.level == LEAST_STRENGTH
+        if is_settled and 2 * self.spent < self.due and not self.has_warned:
+            self.has_warned = True
+            _log.warning(
+                "--alerts-per-day is %g, but this stream has had only %.1f stories a day, even "
+                "counting weak ones. No emerging alert is being held back.",
+                per_day,
+                per_day * self.spent / self.due,
+                extra={"event": "budget_unspent"},
+            )
 
     def _step(self, scope: Scope, per_day: float | None) -> float:
         if not per_day:
@@ -131,8 +159,13 @@ class Story(msgspec.Struct, array_like=True):
         return xxh3_64_hexdigest(self.name.encode())
 
     def has_support_of(self, finding: Finding, share: float) -> bool:
-        """Whether it has that share of a finding's records. One in common joins nothing."""
+        """Whether it has that share of a finding's records.
+
+        One in common joins nothing, unless the story has alerted only a few records before.
+        """
         shared = len(self.support.intersection(finding.support))
+        if shared and self.alerts and finding.record - self.told_at <= _JUST_TOLD:
+            return True
         return shared > 1 and shared >= share * len(finding.support)
 
     def reaches(self, finding: Finding) -> bool:
@@ -147,6 +180,10 @@ class Story(msgspec.Struct, array_like=True):
         """Whether a word is from the moment of its last alert, or is its subject's usual burst."""
         if finding.recurs and self.alerts and time - self.time <= _ROUTINE * window:
             return True
+        return self.is_now(finding, time, window)
+
+    def is_now(self, finding: Finding, time: int, window: int) -> bool:
+        """Whether a finding is a word from the moment of one of its alerts."""
         is_word = len(finding.items) == 1
         return is_word and any(time - each <= _MOMENT * window for each in self.alert_times)
 
@@ -202,7 +239,8 @@ class Stories(msgspec.Struct):
         topic = None
         if finding.strength >= needed and not is_told:
             topic = topic_of()
-            story = story if story and story.alerts else self._related(topic, finding) or story
+            if not (story and story.alerts):
+                story = self._related(topic, finding, time, pace.window) or story
         story = story or Story(f"{finding.record} {finding.relation.name} {finding.items}", time)
         since = time - (_WORD_LIFE if len(finding.items) == 1 else _LIFE) * scope.window
         is_stale = story.has_told_of(finding, time, pace.window)
@@ -264,13 +302,20 @@ class Stories(msgspec.Struct):
         is_told = bool(telling) or not all(each.has_moved_on(finding) for each in own)
         return max(own, key=lambda story: story.told_at, default=None), is_told
 
-    def _related(self, topic: Topic, finding: Finding) -> Story | None:
-        """Return the story that is most like a topic, and of equals the latest."""
+    def _related(self, topic: Topic, finding: Finding, time: int, window: int) -> Story | None:
+        """Return the story that is most like a topic, and of equals the latest.
+
+        For a word, it is enough that a story of this moment has named what goes with it.
+        """
         is_apart = topic.weights.keys().isdisjoint
         stories = [story for story in self.dormant + self.running if not is_apart(story.topic)]
         stories = [story for story in stories if story.reaches(finding)]
         best = max(reversed(stories), key=lambda story: story.likeness(topic), default=None)
-        return best if best and best.likeness(topic) else None
+        if best and best.likeness(topic):
+            return best
+        named = {(finding.relation.source, item) for item in topic.items}
+        same = (each for each in stories if each.told & named)
+        return next((each for each in same if each.is_now(finding, time, window)), None)
 
     def _raised(
         self, needed: float, story: Story, finding: Finding, topic: Topic, since: int

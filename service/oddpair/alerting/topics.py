@@ -8,7 +8,6 @@ import numpy as np
 
 from oddpair.alerting.finding import Finding
 from oddpair.alerting.lists import SourceLists
-from oddpair.runtime.arrays import spans
 from oddpair.sequence.chains import count_uses
 from oddpair.sequence.recent import RecentWindow
 
@@ -50,7 +49,7 @@ def cosine(one: Weights, other: Weights) -> float:
 def topic_of(finding: Finding, recent: RecentWindow, lists: SourceLists) -> Topic:
     """An item's weight is its idf, times the number of supporting records that repeat it."""
     chains, support = recent.chains, np.array(finding.support) - recent.first
-    members = spans(chains.starts[support], chains.starts[support + 1])[1]
+    members = finding.members(recent)
     items = chains.items[members].tolist()
     keys = recent.stems.stems[members].tolist()
     held: dict[int, set[int]] = {record: set() for record in support.tolist()}

@@ -26,3 +26,16 @@ def earliest_support(
     is_warm = times[records] >= scope.began + WARM_UP * windows
     is_warm |= scope.is_paced & (numbers >= WARM_UP_RECORDS)
     return np.where(is_warm & (times[records] != NO_TIME), earliest, -1)
+
+
+def peak_authors(times: Ints, authors: Ints, length: float) -> int:
+    """Return how many authors some posts, in order, had in their fullest stretch of that length.
+
+    Each post with no author counts as having one of its own.
+    """
+    if not len(times):
+        return 0
+    firsts = np.searchsorted(times, times - int(length))
+    last = int(np.argmax(np.arange(len(times)) - firsts))
+    authors = authors[firsts[last] : last + 1]
+    return len(np.unique(authors[authors != 0])) + int(np.count_nonzero(authors == 0))

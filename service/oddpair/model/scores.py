@@ -56,7 +56,7 @@ def rise(inside: Ints, records: int, outside: Ints, other_records: int) -> tuple
     return np.where(inside > baselines, evidence, 0), baselines.astype(np.float64)
 
 
-def surge_evidence(count: int, expected: float, shape: float = 10.0) -> float:
+def surge_evidence(count: float, expected: float, shape: float = 10.0) -> float:
     """Return the log likelihood ratio of a negative binomial count, which allows for burstiness."""
     spread = math.log((count + shape) / (expected + shape))
     return count * math.log(count / expected) - (count + shape) * spread

@@ -32,8 +32,6 @@ class StreamPace(NamedTuple):
     """Without a budget, stories may alert once in so many milliseconds."""
     participant_weight: float = 1.0
     """How much a participant's record counts. It is under 1 only in a conversation."""
-    authors: int = 0
-    """In a conversation, how many wrote the latest records."""
 
 
 class Paces(NamedTuple):
@@ -57,9 +55,9 @@ def measure(chains: Chains, sample: slice, window: int | None) -> StreamPace:
     authors = len(np.unique(chains.authors[sample])) if _is_conversation(chains, sample) else 0
     weight = min(1.0, max(LEAST_WEIGHT, SMALL_ROOM / authors)) if authors else 1.0
     if window or not (gap := _usual_gap(chains.times[sample])):
-        return StreamPace(window or HOUR, window or HOUR, weight, authors)
+        return StreamPace(window or HOUR, window or HOUR, weight)
     window = max(1, round(min(max(HOUR, FEWEST_RECORDS * gap), MOST_RECORDS * gap)))
-    return StreamPace(window, min(window, RECORDS_PER_ALERT * gap), weight, authors)
+    return StreamPace(window, min(window, RECORDS_PER_ALERT * gap), weight)
 
 
 def _usual_gap(times: Ints) -> float:

@@ -40,7 +40,7 @@ def run(records, options, seed, similar=None):
         while len(originals) < len(rows):
             part = rows[len(originals) :][: rng.choice([3, 4, 20, 150])]
             (segment,) = pipeline.segments(pipeline.encode(from_mappings(part, settings.fields)))
-            # Deciding on a finding adjusts its strength, and the kernels' own is compared here.
+            # Weak findings are many, and none of them has to be decided on here.
             with patch.object(Emerging, "alert", return_value=()):
                 pipeline.process(segment)
             originals += [None if number < 0 else number for number in segment.originals.tolist()]

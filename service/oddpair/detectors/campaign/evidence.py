@@ -8,13 +8,14 @@ import numpy as np
 from oddpair.alerting.stories import Scope
 from oddpair.counts.reposts import Reposts
 from oddpair.detectors.campaign.search import FEWEST_ACCOUNTS, Post
-from oddpair.detectors.spans import REACH, earliest_support
+from oddpair.detectors.spans import REACH, earliest_support, peak_authors
 from oddpair.runtime.arrays import Ints, tally
 from oddpair.sequence.authors import SESSION_MS, SESSION_RECORDS
 from oddpair.sequence.recent import RecentWindow
 
 _BRIEF = 16
 _OUTSIDERS, _REGULAR = 4.5, 0.25
+_MOSTLY_REGULARS, _MANY_POSTS = 0.4, 15
 _RATIO, _MANYFOLD = 10, 3
 _PADDING = 50
 _OUTLET_SHARE, _OUTLET_RECORDS = 0.02, 20
@@ -78,13 +79,13 @@ def surge_of(
         if (accounts := count_accounts(now)) < factor * fewest:
             continue
         start = int(now.positions[0]) // 2
-        if pace.participant_weight < 1 and _outside_count(recent, now, post) < factor * _OUTSIDERS:
+        if pace.participant_weight < 1 and _is_small_talk(recent, now, post, factor):
             continue
         past, length = start - searched, post.latest - start + 1
         rate = (before.size + 1) / max(1, past)
         expected = rate * (length + _PADDING)
         # A text that as many have posted before is a catchphrase. A site may well be a usual one.
-        usual = _peak(before, span) * _MANYFOLD
+        usual = peak_authors(before.times, before.authors, span) * _MANYFOLD
         usual = usual if post.site else max(usual, count_accounts(before) + 1)
         if past >= _MANYFOLD * length and accounts >= max(
             _RATIO * min(expected, before.size), usual
@@ -93,16 +94,21 @@ def surge_of(
     return surge
 
 
-def _outside_count(recent: RecentWindow, posts: Reposts, post: Post) -> float:
-    """Count the accounts, but only a quarter for those that took part before these posts began.
+def _is_small_talk(recent: RecentWindow, posts: Reposts, post: Post, factor: int) -> bool:
+    """A few regulars who quote the show, or give one answer to a question, are no campaign.
 
-    A few regulars who join in a chant, or give one answer to a question, are no campaign.
+    An account that took part before these posts began counts a quarter. If many did, or if most
+    typed the text in their own way and did not paste it, a text also takes more posts.
     """
     chains, start = recent.chains, int(posts.positions[0]) // 2 - recent.first
     first = max(int(chains.oldest[post.latest - recent.first]), start - SESSION_RECORDS)
     is_recent = chains.times[first:start] >= posts.times[0] - SESSION_MS
     is_regular = np.isin(np.unique(posts.authors), chains.authors[first:start][is_recent])
-    return float(np.where(is_regular, _REGULAR, 1).sum())
+    is_typed = 2 * np.count_nonzero(posts.positions % 2) > posts.size
+    is_doubtful = not post.site and (is_typed or is_regular.mean() > _MOSTLY_REGULARS)
+    if is_doubtful and posts.size < _MANY_POSTS:
+        return True
+    return bool(np.where(is_regular, _REGULAR, 1).sum() < factor * _OUTSIDERS)
 
 
 def surge_since(start: int, rate: float, post: Post, posts: Reposts) -> Surge | None:
@@ -110,12 +116,3 @@ def surge_since(start: int, rate: float, post: Post, posts: Reposts) -> Surge | 
     posts = posts.part(posts.positions >= start)
     expected = rate * (post.latest - start // 2 + 1 + _PADDING)
     return Surge(posts, rate, expected) if count_accounts(posts) >= _MANYFOLD * expected else None
-
-
-def _peak(posts: Reposts, length: float) -> int:
-    """The most accounts that these posts had in their fullest stretch of that length."""
-    if not posts.size:
-        return 0
-    firsts = np.searchsorted(posts.times, posts.times - int(length))
-    last = int(np.argmax(np.arange(posts.size) - firsts))
-    return count_accounts(posts.part(slice(firsts[last], last + 1)))

@@ -6,28 +6,24 @@ from functools import cached_property, partial
 from itertools import combinations
 
 import numpy as np
+from msgspec.structs import replace
 
 from oddpair.alerting.finding import AlertMessage, first_of_each_record
+from oddpair.alerting.lists import Interest
 from oddpair.alerting.stories import LEAST_STRENGTH, STRENGTH, WATCHED_STRENGTH
 from oddpair.alerting.topics import topic_of
 from oddpair.counts.batch import Batch
 from oddpair.counts.keys import PairKeys
 from oddpair.detectors.base import Detector, Subject
+from oddpair.detectors.emerging.discounts import discounted
 from oddpair.detectors.emerging.evidence import Parameters
 from oddpair.detectors.emerging.explanation import replayed_pair, replayed_word
 from oddpair.detectors.emerging.rendering import StoryFinding, story_alert
-from oddpair.detectors.emerging.routine import allow_for_routine
-from oddpair.detectors.emerging.search import (
-    ANONYMOUS_CHARGE,
-    PAIRS_OF_A_RECORD,
-    PairFinding,
-    PairSearch,
-    parameters_of,
-)
+from oddpair.detectors.emerging.routine import PastSurges
+from oddpair.detectors.emerging.search import PAIRS_OF_A_RECORD, PairSearch, parameters_of
 from oddpair.detectors.emerging.similar import SimilarFinding, similar_findings, texts_of
 from oddpair.detectors.emerging.totals import PairTotals
-from oddpair.detectors.emerging.traffic import allow_for_traffic
-from oddpair.detectors.emerging.words import WordFinding, word_findings
+from oddpair.detectors.emerging.words import WordFinding, member_floods, word_findings
 from oddpair.detectors.spans import earliest_support
 from oddpair.encode.times import NO_TIME
 from oddpair.model.relations import RELATIONS, Relation
@@ -46,7 +42,8 @@ class Emerging(Detector[StoryFinding]):
     kind = "emerging"
     explains_words = True
     finding_type = StoryFinding
-    sources = ("text",)
+    state_type = PastSurges
+    sources = "text", "basket"
 
     @cached_property
     def _totals(self) -> PairTotals:
@@ -54,24 +51,35 @@ class Emerging(Detector[StoryFinding]):
         return PairTotals(stream.counts.joints["words"], stream.windows["text"])
 
     def find(self, batch: Batch) -> Iterator[StoryFinding]:
-        context, stream = self.context, self.context.stream
-        floor = LEAST_STRENGTH if context.rules.per_day else STRENGTH
+        context = self.context
         for name in self.relations if batch.size else ():
-            joint, source = stream.counts.joints[name], RELATIONS[name].source
-            interest = context.interest(source, batch)
-            recent = stream.windows[source]
+            source = RELATIONS[name].source
+            if source == "basket" and not context.stream.counting.by:
+                continue  # Baskets as a whole have the test of change.
+            recent, interest = context.stream.windows[source], context.interest(source, batch)
             records = np.arange(recent.size - batch.size, recent.size)
             parameters = parameters_of(recent, records, context.scope, interest.muted_authors)
-            search = PairSearch(
-                joint, self._totals, recent, batch.size, context.scope, interest, parameters
-            )
-            # A weak pair of words is seldom a story, so similar texts fill a budget in its place.
-            yield from search.findings(STRENGTH)
-            # In a conversation, like texts are only people answering each other. So there it
-            # is words that fill a budget.
-            floors = np.where(parameters.participant_weights[records] < 1, floor, STRENGTH)
-            yield from word_findings(context, batch.size, interest, parameters, floors)
-            yield from self._similar(batch, parameters, floor)
+            if source == "basket":
+                yield from member_floods(context, batch.size, interest, parameters)
+            else:
+                yield from self._in_text(batch, interest, parameters)
+
+    def _in_text(
+        self, batch: Batch, interest: Interest, parameters: Parameters
+    ) -> Iterator[StoryFinding]:
+        context, recent = self.context, self.context.stream.windows["text"]
+        joint = context.stream.counts.joints["words"]
+        floor = LEAST_STRENGTH if context.rules.per_day else STRENGTH
+        search = PairSearch(
+            joint, self._totals, recent, batch.size, context.scope, interest, parameters
+        )
+        # A weak pair of words is seldom a story, so similar texts fill a budget in its place.
+        yield from search.findings(STRENGTH)
+        # In a conversation, like texts are only people answering each other. So there it is words
+        # that fill a budget.
+        floors = np.where(parameters.participant_weights[-batch.size :] < 1, floor, STRENGTH)
+        yield from word_findings(context, batch.size, interest, parameters, floors)
+        yield from self._similar(batch, parameters, floor)
 
     def _similar(
         self, batch: Batch, parameters: Parameters, floor: float
@@ -103,18 +111,15 @@ class Emerging(Detector[StoryFinding]):
     def alert(self, batch: Batch, findings: list[StoryFinding]) -> Iterator[AlertMessage]:
         context, outcomes = self.context, defaultdict[tuple[Relation, str], list[int]](list)
         offer = partial(context.stories.offer, scope=context.scope, per_day=context.rules.per_day)
-        for finding in self._not_listed(findings):
+        for found in self._not_listed(findings):
+            finding = discounted(found, context, self.state)
             time = int(batch.times[finding.record - batch.first])
             recent = context.stream.windows[source := finding.relation.source]
-            if context.stream.counting.by:
-                allow_for_traffic(finding, recent, context.channels())
-            is_anonymous = source == "text" and not batch.authors[finding.record - batch.first]
-            if isinstance(finding, PairFinding) and is_anonymous and not finding.is_watched:
-                finding.strength -= ANONYMOUS_CHARGE
+            if isinstance(found, WordFinding) and source == "text":
+                names = context.stream.counts.vocabularies[source].keys
+                self.state.add(replace(found, channels=finding.channels), recent, names)
             about = partial(topic_of, finding, recent, context.lists[source])
             pace = recent.pace_at(finding.record - recent.first, context.scope.fixed_window)
-            if isinstance(finding, WordFinding):
-                allow_for_routine(finding, recent, pace)
             if not (offered := offer(context.weighed(self.kind, finding), time, about, pace=pace)):
                 continue
             outcome, story, topic = offered
@@ -148,7 +153,7 @@ class Emerging(Detector[StoryFinding]):
 
     def explain(self, subject: Subject) -> Iterator[str]:
         relation, stream, is_word = subject.relation, self.context.stream, len(subject.items) == 1
-        if self.kind not in relation.alerts or relation.source not in self.sources:
+        if self.kind not in relation.alerts or relation.source != "text":
             return
         if outcome := stream.notes.first(relation, _OUTCOMES, subject.key):
             names = ("this word", "word") if is_word else ("these items together", "pair")
@@ -158,4 +163,6 @@ class Emerging(Detector[StoryFinding]):
         elif stream.watermark.now == NO_TIME:
             yield "the records have no times, so there are no windows."
         else:
-            yield from (replayed_word if is_word else replayed_pair)(self.context, subject)
+            yield from (replayed_word if is_word else replayed_pair)(
+                self.context, subject, self.state
+            )

@@ -35,7 +35,8 @@ _USUAL_STRENGTH, _PAIR_CROWD, _WORD_CROWD = 11.5, 4.5, 11.0
 """In a conversation, the usual strength takes an effective count of so many."""
 _COMMON = 0.01
 _UNSEEN = 0.1
-_SLOWNESS = 3.0
+SLOWNESS = 3.0
+"""Supporting records that span w windows are charged so many times ln(1 + w)."""
 _USUAL_RECORDS = 10_000
 
 
@@ -192,7 +193,7 @@ def _try_spans(
         )
         expected = rate * (record - start + 1 + PADDING)
         length = chains.times[record] - chains.times[start]
-        charge = trials(parameters.before + record + 1) + _SLOWNESS * math.log1p(length / window)
+        charge = trials(parameters.before + record + 1) + SLOWNESS * math.log1p(length / window)
         if _surprise(effective - 1, expected) - charge <= out.strength[pair]:
             continue
         together = _association(chains, scratch, max(chains.oldest[record], start - PADDING))

@@ -1,6 +1,7 @@
 """Why a word or a pair has not emerged: the detector's own test, run again on the recent window."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from operator import attrgetter
 
 import numpy as np
 
@@ -8,20 +9,23 @@ from oddpair.alerting.stories import STRENGTH
 from oddpair.detectors.base import Subject
 from oddpair.detectors.context import Context
 from oddpair.detectors.emerging import bursts
+from oddpair.detectors.emerging.discounts import discounted
 from oddpair.detectors.emerging.evidence import FEWEST, WALK, Pairs
 from oddpair.detectors.emerging.neighbours import Texts
+from oddpair.detectors.emerging.rendering import StoryFinding
+from oddpair.detectors.emerging.routine import PastSurges
 from oddpair.detectors.emerging.search import (
-    ANONYMOUS_CHARGE,
     by_rarity,
+    pair_finding,
     parameters_of,
     score_pairs,
 )
-from oddpair.detectors.emerging.similar import score_texts
+from oddpair.detectors.emerging.similar import similar_findings
 from oddpair.detectors.emerging.surges import window_counts
-from oddpair.detectors.emerging.words import earliest_for_words, new_bursts
+from oddpair.detectors.emerging.words import burst_findings, earliest_for_words
 from oddpair.detectors.spans import REACH, WARM_UP, earliest_support
 from oddpair.encode.times import as_datetime
-from oddpair.runtime.arrays import Flags, Ints
+from oddpair.runtime.arrays import NO_INTS, Flags, Ints
 from oddpair.sequence.chains import count_uses
 from oddpair.sequence.recent import RecentWindow
 
@@ -29,9 +33,9 @@ _MOST_REPLAYED, _MOST_COMPARED = 5000, 500
 _WARMING_UP = f"its records came in the stream's first {WARM_UP} windows, which are quiet."
 
 
-def replayed_word(context: Context, subject: Subject) -> Iterator[str]:
+def replayed_word(context: Context, subject: Subject, past: PastSurges) -> Iterator[str]:
     """Score the word at each of its recent uses, and tell of its strongest."""
-    recent = context.stream.read_window("text")
+    recent = _window(context)
     chains = recent.chains
     members = np.flatnonzero(chains.items[recent.members(0, recent.size)] == subject.items[0])
     yield from _left_out(
@@ -48,21 +52,47 @@ def replayed_word(context: Context, subject: Subject) -> Iterator[str]:
         yield _WARMING_UP
         return
     items = bursts.Items(members[warm], earliest[warm], np.zeros(len(warm)))
-    scores = bursts.weigh_items(chains, parameters, items)
-    if not len(found := new_bursts(context, recent, items.members, scores)):
+    watched = items.members if subject.is_watched else NO_INTS
+    found = list(burst_findings(context, recent, chains, parameters, items, watched))
+    if not found:
         yield (
             f"it never came from {bursts.FEWEST} authors at {bursts.RATIO:.0f} times its rate, "
             "or it had done so as strongly before."
         )
         return
-    best = found[np.argmax(scores.strength[found])]
-    time = as_datetime(int(chains.times[records[warm[best]]]))
-    needed = context.stories.needed(context.rules.per_day, is_watched=subject.is_watched)
+    best = _best(found, context, past)
     yield (
-        f"it was strongest at {time:%Y-%m-%d %H:%M} UTC, with a strength of "
-        f"{scores.strength[best]:.1f}; an alert now needs {needed:.1f}. Each author who uses it in "
-        "their own words adds about 1, or less if they were already taking part in a conversation."
+        f"it was strongest at {_time(recent, best)}, with {_verdict(best, context)} Each author "
+        "who uses it in their own words adds about 1. In a conversation, regulars add less, and "
+        "least if they are joking or if other words often surge as much."
     )
+
+
+def _window(context: Context) -> RecentWindow:
+    context.stream.keep_windows(["text", "columns"] if context.stream.counting.by else ["text"])
+    return context.stream.windows["text"]
+
+
+def _best(findings: Sequence[StoryFinding], context: Context, past: PastSurges) -> StoryFinding:
+    """Return the finding that is strongest after its discounts, as an alert would have them."""
+    first, *others = sorted(findings, key=lambda finding: -finding.strength)
+    best = discounted(first, context, past)
+    for finding in others:
+        if finding.strength <= best.strength:
+            break
+        best = max(best, discounted(finding, context, past), key=attrgetter("strength"))
+    return best
+
+
+def _time(recent: RecentWindow, finding: StoryFinding) -> str:
+    time = as_datetime(int(recent.chains.times[finding.record - recent.first]))
+    return f"{time:%Y-%m-%d %H:%M} UTC"
+
+
+def _verdict(finding: StoryFinding, context: Context, least: float = 0.0) -> str:
+    needed = context.stories.needed(context.rules.per_day, is_watched=finding.is_watched)
+    strength = max(0.0, finding.strength)
+    return f"a strength of {strength:.1f}; an alert now needs {max(needed, least):.1f}."
 
 
 def _left_out(recent: RecentWindow, records: Ints, is_use: Flags) -> Iterator[str]:
@@ -72,9 +102,9 @@ def _left_out(recent: RecentWindow, records: Ints, is_use: Flags) -> Iterator[st
         yield f"{repeats:,} of its recent records were passed over, as floods or commands."
 
 
-def replayed_pair(context: Context, subject: Subject) -> Iterator[str]:
+def replayed_pair(context: Context, subject: Subject, past: PastSurges) -> Iterator[str]:
     """Score the pair at each recent record that holds it, and tell of its strongest."""
-    recent = context.stream.read_window(subject.relation.source)
+    recent = _window(context)
     chains = recent.chains
     items = chains.items[recent.members(0, recent.size)]
     ones, others = (np.flatnonzero(items == item) for item in subject.items)
@@ -85,44 +115,41 @@ def replayed_pair(context: Context, subject: Subject) -> Iterator[str]:
     is_use = ~(chains.is_repeat[ones[at]] | chains.is_repeat[others[other_at]])
     yield from _left_out(recent, records, is_use)
     members = by_rarity(recent, ones[at][is_use][last], others[other_at][is_use][last])
-    yield _strongest(context, subject, recent, records[is_use][last], members)
-    if recent.source == "text":
-        yield from _as_similar_texts(context, subject, recent, records[-_MOST_COMPARED:])
+    yield _as_pair(context, subject, past, records[is_use][last], members)
+    yield from _as_similar_texts(context, subject, past, records[-_MOST_COMPARED:])
 
 
 def _as_similar_texts(
-    context: Context, subject: Subject, recent: RecentWindow, records: Ints
+    context: Context, subject: Subject, past: PastSurges, records: Ints
 ) -> Iterator[str]:
-    muted = context.lists["text"].muted_authors
+    recent, muted = _window(context), context.lists["text"].muted_authors
     parameters = parameters_of(recent, records, context.scope, muted)
     windows = parameters.windows[records]
     earliest = earliest_support(recent, records, context.scope, windows)
     tested = (earliest >= 0) & (parameters.participant_weights[records] == 1)
     records, earliest, windows = records[tested], earliest[tested], windows[tested]
-    unlisted = np.zeros(len(recent.chains.items), np.int64)
-    texts = Texts(recent.chains, recent.stems, recent.before, 0, unlisted, muted)
-    scored = score_texts(texts, records, earliest, np.zeros(len(records)), windows)
-    if len(scored.strength):
-        best = int(np.argmax(scored.strength))
-        time = as_datetime(int(recent.chains.times[scored.support[best, 0]]))
+    levels = np.full(len(recent.chains.items), int(subject.is_watched))
+    texts = Texts(recent.chains, recent.stems, recent.before, 0, levels, muted)
+    floors = np.zeros(len(records))
+    if found := list(similar_findings(recent, texts, records, earliest, floors, windows)):
+        best = _best(found, context, past)
         yield (
-            f"at {time:%Y-%m-%d %H:%M} UTC, one of its records was among "
-            f"{scored.features['records'][best]:.0f} similar ones, with a strength of "
-            f"{scored.strength[best]:.1f}; an alert on similar texts now needs "
-            f"{context.stories.needed(context.rules.per_day, is_watched=subject.is_watched):.1f}."
+            f"at {_time(recent, best)}, one of its records was among {len(best.support)} similar "
+            f"ones, with {_verdict(best, context)}"
         )
 
 
-def _strongest(
+def _as_pair(
     context: Context,
     subject: Subject,
-    recent: RecentWindow,
+    past: PastSurges,
     records: Ints,
     members: tuple[Ints, Ints],
 ) -> str:
     if len(records) < FEWEST:
         return f"it needs {FEWEST} records, and the recent past has {len(records)}."
-    chains, muted = recent.chains, context.lists[recent.source].muted_authors
+    recent = _window(context)
+    chains, muted = recent.chains, context.lists["text"].muted_authors
     parameters = parameters_of(recent, records, context.scope, muted)
     earliest = earliest_support(recent, records, context.scope, parameters.windows[records])
     if not len(warm := np.flatnonzero(earliest >= 0)):
@@ -140,15 +167,15 @@ def _strongest(
             f"of its {len(records):,} recent records{known}, no {FEWEST} by different, "
             f"unmuted authors came within {REACH} windows and {WALK} uses of each item."
         )
-    best = int(np.argmax(scores.strength))
-    needed = context.stories.needed(context.rules.per_day, is_watched=subject.is_watched)
-    time = as_datetime(int(chains.times[records[warm[best]]]))
-    if recent.source == "text" and not subject.is_watched:
-        is_anonymous = not chains.authors[records[warm[best]]]
-        needed = max(needed + ANONYMOUS_CHARGE * is_anonymous, STRENGTH)
+    found = [
+        pair_finding(recent, pairs, scores, pair, is_watched=subject.is_watched)
+        for pair in np.flatnonzero(scores.sizes).tolist()
+    ]
+    best = _best(found, context, past)
+    # A budget does not lower the threshold for pairs.
+    verdict = _verdict(best, context, 0.0 if subject.is_watched else STRENGTH)
     return (
-        f"it was strongest at {time:%Y-%m-%d %H:%M} UTC, with {scores.sizes[best]} supporting "
-        f"records and a strength of {max(0, scores.strength[best]):.1f}; an alert now needs "
-        f"{needed:.1f}. Like wording, earlier "
-        "bursts of the pair, and items that are each common just then all lower it."
+        f"it was strongest at {_time(recent, best)}, with {len(best.support)} supporting records "
+        f"and {verdict} Like wording, earlier bursts of the pair, and items that are each common "
+        "just then all lower it."
     )

@@ -1,4 +1,4 @@
-"""`--by`: finding a word that is usual elsewhere, and floods one channel.
+"""`--by`: finding a word, or a member of baskets, that is usual elsewhere, and floods one channel.
 
 The whole stream hardly changes then. So the test for single words is run again, on chains that
 link only the word's uses in that channel, and that count only those.

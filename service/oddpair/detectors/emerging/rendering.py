@@ -20,7 +20,7 @@ from oddpair.detectors.rendering import alert_id, duration
 from oddpair.encode.times import as_datetime
 from oddpair.model.output import EmergingAlert, Window, figure
 from oddpair.model.scores import figures
-from oddpair.runtime.arrays import Ints, spans
+from oddpair.runtime.arrays import Ints
 from oddpair.sequence.chains import count_authors
 from oddpair.sequence.recent import RecentWindow
 
@@ -110,7 +110,7 @@ def _spelt(
     context: Context, recent: RecentWindow, finding: StoryFinding, items: list[int]
 ) -> tuple[list[int], list[str]]:
     """Put the pair in its written order, and spell each item as most supporting records do."""
-    members, details = _support_members(recent, finding), recent.details
+    members, details = finding.members(recent), recent.details
     own = {item: members[recent.chains.items[members] == item] for item in items}
     if len(finding.items) == 2:
         holding = (recent.chains.records[own[item]] for item in items[:2])
@@ -120,11 +120,6 @@ def _spelt(
     usual = [Counter(details.spellings[own[item]].tolist()).most_common(1) for item in items]
     spellings = context.stream.counts.vocabularies[recent.source].spellings
     return items, spellings.names(np.array([best[0][0] for best in usual]))
-
-
-def _support_members(recent: RecentWindow, finding: StoryFinding) -> Ints:
-    records, starts = np.array(finding.support) - recent.first, recent.chains.starts
-    return spans(starts[records], starts[records + 1])[1]
 
 
 def _spread(support: Ints, title: int) -> list[int]:

@@ -1,42 +1,151 @@
-"""What is routine in a conversation: its regulars react to its standing subjects all the time."""
+"""What is routine in a conversation, whose regulars react to the same show all the time.
 
+A word's surge is held against the conversation's own recent surges, of any word. If the last
+20,000 records had k of them, it needs the evidence
+
+    0.75 · median evidence of those surges · ln(1 + k)
+
+since the largest of k draws from an exponential distribution is about ln k times their mean.
+"""
+
+import math
+from statistics import median
+
+import msgspec
 import numpy as np
 
-from oddpair.detectors.emerging.words import WordFinding
+from oddpair.alerting.finding import Finding
+from oddpair.alerting.stories import STRENGTH
+from oddpair.counts.lexicon import Lexicon
+from oddpair.detectors.emerging.search import PairFinding
+from oddpair.detectors.emerging.words import WordFinding, is_symbol
 from oddpair.runtime.arrays import Ints
-from oddpair.sequence.chains import Chains
-from oddpair.sequence.pace import StreamPace
+from oddpair.sequence.chains import Chains, count_uses
 from oddpair.sequence.recent import RecentWindow
 
-_STANDING = 0.0015
-"""A standing subject was in this share of the earlier records."""
-_USUAL_ROOM = 1000
-_INSIDERS, _OUTSIDERS = 0.5, 0.65
-"""Shares of newcomers."""
+_LATELY, _MOST_SURGES, _MARGIN = 20_000, 256, 0.75
+_STANDING = 0.003
+"""A standing subject was in this share of the earlier records. It needs twice the evidence."""
+_OUTSIDERS, _INSIDERS, _AROUND = 0.45, 0.7, 200
+"""A crowd's share of regulars, over that of the other records in its span and the 200 before."""
+_FAMILIAR, _FAMILIAR_FACTOR = 0.001, 1.2
+"""A word that was in this share of the earlier records draws newcomers of its own."""
+_LARGE_PAIR = 20
+"""A pair with so many supporting records is as good as a word, like a name of two words."""
+_EVERYDAY = 0.001
+"""An everyday emoji was in this share of the earlier records."""
+_EARNEST, _BANTER, _BANTER_WEIGHT = 0.2, 0.35, 0.25
+"""Shares of records with an everyday emoji, and what a crowd counts from the second on."""
 _STRETCH, _STRIDE, _LEAST_PAST, _RECORD_PACE = 2000, 250, 8000, 1.3
 
+Surging = PairFinding | WordFinding
 
-def allow_for_routine(finding: WordFinding, recent: RecentWindow, pace: StreamPace) -> None:
-    """Discount a standing subject by the size of the room, and mark a burst that recurs.
 
-    Neither applies to a crowd from outside, or while the stream is busier than it has ever been.
+class PastSurge(msgspec.Struct, array_like=True):
+    """One word's surge among the regulars, whether or not it alerted."""
+
+    item: int
+    channels: list[int]
+    first: int
+    last: int
+    """The records of its first and its latest finding."""
+    evidence: float
+    """The most that it had."""
+
+
+class PastSurges(msgspec.Struct):
+    """The stored state of the emerging detector."""
+
+    latest: list[PastSurge] = []
+
+    def add(self, finding: WordFinding, recent: RecentWindow, keys: Lexicon) -> None:
+        """Take note of a finding, unless it is weak, mere banter or mostly by outsiders."""
+        if (
+            finding.strength < STRENGTH
+            or _regulars(finding, recent) < 0.5
+            or finding.strength * _earnestness(finding, recent, keys) < STRENGTH
+        ):
+            return
+        for surge in reversed(self.latest):
+            if surge.item == finding.items[0] and surge.last >= finding.support[-1]:
+                surge.last, surge.evidence = finding.record, max(surge.evidence, finding.evidence)
+                return
+        item, record = finding.items[0], finding.record
+        surge = PastSurge(item, finding.channels[:1], record, record, finding.evidence)
+        self.latest = [*self.latest[1 - _MOST_SURGES :], surge]
+
+    def ordinary_evidence(self, finding: Surging) -> float:
+        """Return how much evidence a surge may well have, going by those before it began."""
+        sizes = [
+            surge.evidence
+            for surge in self.latest
+            if surge.first < finding.support[-1]
+            and surge.last > finding.record - _LATELY
+            and surge.item not in finding.items
+            and surge.channels == finding.channels[:1]
+        ]
+        return _MARGIN * median(sizes) * math.log1p(len(sizes)) if sizes else 0.0
+
+
+def allow_for_routine(
+    finding: Surging, recent: RecentWindow, keys: Lexicon, past: PastSurges
+) -> Surging:
+    """Discount banter, and a surge of an ordinary size. Mark a word's that recurs.
+
+    None of that applies to a crowd from outside, or while the stream is busier than ever.
     """
-    if pace.participant_weight == 1 or finding.is_watched:
-        return
-    support = np.array(finding.support) - recent.first
-    share = newcomer_share(recent.chains, support)
-    if share >= _OUTSIDERS or _is_busiest(recent, int(support[0])):
-        return
-    finding.recurs = finding.has_precedent
-    if finding.total - len(support) >= _STANDING * (recent.before + support[-1]):
-        from_outside = (share - _INSIDERS) / (_OUTSIDERS - _INSIDERS)
-        finding.strength *= min(1.0, max(_USUAL_ROOM / pace.authors, from_outside))
+    if isinstance(finding, PairFinding) and len(finding.support) < _LARGE_PAIR:
+        return finding
+    regulars = _regulars(finding, recent)
+    if not regulars or _is_busiest(recent, finding.record - recent.first):
+        return finding
+    strength = finding.strength * max(_earnestness(finding, recent, keys), 1 - regulars)
+    is_standing = _earlier_share(finding, recent) >= _STANDING
+    ordinary = past.ordinary_evidence(finding) * (2 if is_standing else 1) * regulars
+    if ordinary:
+        strength = min(strength, STRENGTH * finding.evidence / ordinary)
+    recurs = isinstance(finding, WordFinding) and finding.has_precedent
+    return msgspec.structs.replace(finding, strength=strength, recurs=recurs)
+
+
+def _regulars(finding: Surging, recent: RecentWindow) -> float:
+    """Return 1 for a crowd of regulars, and 0 for one from outside.
+
+    Any talk has its newcomers, so the crowd's share of them is compared with that around it.
+    """
+    chains, support = recent.chains, np.array(finding.support) - recent.first
+    start = max(chains.oldest[support[0]], support[-1] - _AROUND)
+    others = np.setdiff1d(np.arange(start, support[0]), support)[::-1]
+    usual = 1 - newcomer_share(chains, others) if len(others) else 1.0
+    ratio = (1 - newcomer_share(chains, support)) / max(usual, 0.01)
+    ratio *= _FAMILIAR_FACTOR if _earlier_share(finding, recent) >= _FAMILIAR else 1
+    return float(np.interp(ratio, [_OUTSIDERS, _INSIDERS], [0, 1]))
+
+
+def _earlier_share(finding: Surging, recent: RecentWindow) -> float:
+    return (finding.total - len(finding.support)) / (finding.support[-1] - recent.forgotten)
 
 
 def newcomer_share(chains: Chains, support: Ints) -> float:
     """Of some records, newest first, the share whose authors were not taking part already."""
     back = chains.since_last_post[support]
     return float(np.mean((back == 0) | (back > support - chains.oldest[support[0]])))
+
+
+def _earnestness(finding: Finding, recent: RecentWindow, keys: Lexicon) -> float:
+    """Return what a crowd counts, by how many of its records have an everyday emoji.
+
+    People cheer and joke with those, and mostly leave them out when they complain or argue.
+    """
+    chains, members = recent.chains, finding.members(recent)
+    items, firsts = np.unique(chains.items[members[::-1]], return_index=True)
+    earlier = count_uses(chains, members[::-1][firsts]) - 1
+    is_everyday = earlier >= _EVERYDAY * (finding.record - recent.forgotten)
+    usual = np.setdiff1d(items[is_everyday], finding.items).astype(np.int64)
+    emoji = usual[np.array(list(map(is_symbol, keys.names(usual))), np.bool_)]
+    records = np.unique(chains.records[members[np.isin(chains.items[members], emoji)]])
+    share = len(records) / len(finding.support)
+    return float(np.interp(share, [_EARNEST, _BANTER], [1, _BANTER_WEIGHT]))
 
 
 def _is_busiest(recent: RecentWindow, record: int) -> bool:

@@ -21,13 +21,12 @@ from oddpair.detectors.emerging.shortlist import Search, Shortlist, shortlist
 from oddpair.detectors.emerging.surges import best_case, strengthen, window_counts
 from oddpair.detectors.emerging.totals import PairTotals
 from oddpair.detectors.spans import earliest_support
+from oddpair.model.relations import RELATIONS
 from oddpair.runtime.arrays import Flags, Ints
 from oddpair.sequence.chains import Chains
 from oddpair.sequence.recent import RecentWindow
 
 PAIRS_OF_A_RECORD = 8
-ANONYMOUS_CHARGE = 5.0
-"""Texts with no author may all be one sender's, so their pairs need about one record more."""
 _AT_ONCE = 1 << 17
 
 
@@ -64,6 +63,30 @@ def score_pairs(chains: Chains, parameters: Parameters, pairs: Pairs, in_window:
     scores = weigh(chains, parameters, pairs)
     strengthen(chains, parameters, pairs, in_window, scores)
     return scores
+
+
+def pair_finding(
+    recent: RecentWindow,
+    pairs: Pairs,
+    scores: Scores,
+    pair: int,
+    listed: int = 0,
+    *,
+    is_watched: bool,
+) -> PairFinding:
+    items, size, total = recent.chains.items, int(scores.sizes[pair]), int(pairs.totals[pair])
+    return PairFinding(
+        relation=RELATIONS["words"],
+        record=recent.first + int(recent.chains.records[pairs.rarer[pair]]),
+        items=(int(items[pairs.rarer[pair]]), int(items[pairs.commoner[pair]])),
+        strength=float(scores.strength[pair]),
+        support=(recent.first + scores.support[pair, :size]).tolist(),
+        is_watched=is_watched,
+        features={"records": float(size), "precedents": float(total - size)},
+        total=total,
+        evidence=float(scores.evidence[pair]),
+        listed=int(listed),
+    )
 
 
 class PairSearch:
@@ -136,7 +159,7 @@ class PairSearch:
         return pairs, in_window[kept], listed.ranks[kept]
 
     def _strongest(self, pairs: Pairs, in_window: Ints, indexes: Ints) -> Iterator[PairFinding]:
-        chains, first = self._recent.chains, self._recent.first
+        chains = self._recent.chains
         scores = score_pairs(chains, self._parameters, pairs, in_window)
         records = chains.records[pairs.rarer]
         passed = np.flatnonzero(scores.sizes)
@@ -144,24 +167,8 @@ class PairSearch:
         passed = passed[np.lexsort((-scores.strength[passed], records[passed]))]
         places = np.arange(len(passed)) - np.searchsorted(records[passed], records[passed])
         for pair in passed[(places < PAIRS_OF_A_RECORD) | is_watched[passed]].tolist():
-            yield PairFinding(
-                relation=self._joint.relation,
-                record=first + int(records[pair]),
-                items=(
-                    int(chains.items[pairs.rarer[pair]]),
-                    int(chains.items[pairs.commoner[pair]]),
-                ),
-                strength=float(scores.strength[pair]),
-                support=(first + scores.support[pair, : scores.sizes[pair]]).tolist(),
-                is_watched=bool(is_watched[pair]),
-                features={
-                    "records": float(scores.sizes[pair]),
-                    "precedents": float(pairs.totals[pair] - scores.sizes[pair]),
-                },
-                total=int(pairs.totals[pair]),
-                evidence=float(scores.evidence[pair]),
-                listed=int(indexes[pair]),
-            )
+            own = bool(is_watched[pair])
+            yield pair_finding(self._recent, pairs, scores, pair, indexes[pair], is_watched=own)
 
     def _is_watched(self, ones: Ints, others: Ints) -> Flags:
         interest, start = self._interest, self._recent.chains.starts[self._first]

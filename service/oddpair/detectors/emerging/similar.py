@@ -4,6 +4,7 @@ Reports of one event seldom all share one pair of words, so this finds stories t
 pairs misses. docs/emerging.md gives the formula, and the reason for each of its parts.
 """
 
+import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -12,7 +13,7 @@ import numpy as np
 from oddpair.alerting.finding import Finding
 from oddpair.alerting.lists import Interest
 from oddpair.alerting.stories import STRENGTH
-from oddpair.detectors.emerging.evidence import FEWEST, PADDING
+from oddpair.detectors.emerging.evidence import FEWEST, PADDING, SLOWNESS
 from oddpair.detectors.emerging.neighbours import (
     Neighbours,
     Texts,
@@ -34,6 +35,7 @@ _UNSEEN = 0.3
 _CHANCE = 0.1
 _LEAST_EVIDENCE = 0.6
 _USUAL_FAMILIARITY, _FAMILIARITY_WEIGHT = 0.41, 2.5
+_MOST_FAMILIARITY = 0.58
 _SCALE, _CHARGE = 2.6, 8.0
 _TWO_RECORDS = 0.95
 """Two records are a story only under a budget: their strength stays this far below the usual."""
@@ -124,6 +126,17 @@ def score_texts(
         "similarity": (near.cosine[rows] * supports).sum(axis=1) / supports.sum(axis=1),
     }
     return ScoredTexts(support, _strength(each, familiar[rows]), each.sum(axis=1), features)
+
+
+def beyond_chance(finding: SimilarFinding, windows: float) -> float:
+    """Return its strength where no budget asks for weak stories. Its records span so many windows.
+
+    A subject that is always around brings three or four like texts together now and then. Those
+    are spread out, and owe their strength to very familiar words.
+    """
+    excess = max(0.0, finding.features["familiarity"] - _MOST_FAMILIARITY)
+    total = (finding.strength + _CHARGE) * math.exp(-_FAMILIARITY_WEIGHT * excess)
+    return total - _CHARGE - SLOWNESS * math.log1p(windows)
 
 
 def _strength(each: Floats, familiar: Floats) -> Floats:

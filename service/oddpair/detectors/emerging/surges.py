@@ -13,12 +13,12 @@ from oddpair.detectors.emerging.evidence import (
     above_independence,
     trials,
 )
+from oddpair.detectors.spans import peak_authors
+from oddpair.model.scores import surge_evidence
 from oddpair.runtime.arrays import Floats, Ints
 from oddpair.runtime.compiled import kernel
 from oddpair.sequence.chains import Chains, count_authors, count_uses
 
-_SHAPE = 10.0
-"""Of the negative binomial that a window's count is held against."""
 _STRIDE = 16
 _LEAST_TOGETHER = 3.0
 _INSEPARABLE = 0.8
@@ -73,7 +73,8 @@ def strengthen(
         both = both[~np.isin(chains.authors[both], parameters.muted_authors)]
         # The latest support show how far the records are separate effective, and not a footer.
         effective = count_authors(chains, both[both >= first]) * scores.variety[pair]
-        prior_peak = _peak(chains, both[both < first], parameters.windows[records[0]])
+        before, window = both[both < first], parameters.windows[records[0]]
+        prior_peak = peak_authors(chains.times[before], chains.authors[before], window)
         evidence = _excess(effective, max(expected, prior_peak))
         a, b = (int(np.count_nonzero(holders >= first)) for holders in (ones, others))
         together = _together(int(counts[pair]), a, b, size, scores.together[pair])
@@ -101,20 +102,7 @@ def _window_firsts(chains: Chains, parameters: Parameters, records: Ints, earlie
 
 def _excess(count: float, mean: float) -> float:
     """The log likelihood ratio of a count above the mean of a negative binomial."""
-    if count <= mean:
-        return 0.0
-    spread = math.log1p((count - mean) / (mean + _SHAPE))
-    return count * math.log(count / mean) - (count + _SHAPE) * spread
-
-
-def _peak(chains: Chains, records: Ints, window: int) -> int:
-    """The most authors that these ascending records had in their fullest window."""
-    if not len(records):
-        return 0
-    times = chains.times[records]
-    firsts = np.searchsorted(times, times - window)
-    last = int(np.argmax(np.arange(len(times)) - firsts))
-    return count_authors(chains, records[firsts[last] : last + 1])
+    return surge_evidence(count, mean) if count > mean else 0.0
 
 
 @kernel(refcounts=True)

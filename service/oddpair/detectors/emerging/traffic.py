@@ -5,6 +5,7 @@ mostly in one channel is weighed again, against that channel's own records.
 """
 
 import numpy as np
+from msgspec.structs import replace
 
 from oddpair.detectors.emerging.bursts import DENSE_RATIO
 from oddpair.detectors.emerging.rendering import StoryFinding
@@ -20,32 +21,31 @@ _LEAST_PAST, _PADDING = 500, 50
 
 def allow_for_traffic(
     finding: StoryFinding, recent: RecentWindow, channels: RecentChannels
-) -> None:
+) -> StoryFinding:
     """Note a finding's channels. In a busy one, lower its strength to what it has there.
 
     Its `usual` feature is then its count at the channel's earlier rate.
     """
     support = np.array(finding.support)
-    finding.channels = [
-        int(channels.items[at - channels.first]) for at, _ in channels.shares(support)
-    ]
+    own = [int(channels.items[at - channels.first]) for at, _ in channels.shares(support)]
+    finding = replace(finding, channels=own)
     if not (span := channels.main_span(support)):
-        return
+        return finding
     share = span.records / (span.last + 1 - span.first)
     if share * (span.first - recent.forgotten) < _BUSIER * span.earlier:
-        return
+        return finding
     if span.earlier < _LEAST_PAST:
-        finding.strength = 0.0
-        return
+        return replace(finding, strength=0.0)
     # At worst, all its earlier records were in this channel.
     earlier = max(0, _total(finding, recent) - len(finding.support))
     expected = (earlier + 1) / span.earlier * (span.records + _PADDING)
     evidence = surge_evidence(span.held, expected) if span.held >= DENSE_RATIO * expected else 0.0
-    finding.strength, finding.evidence = (
-        min(finding.strength, evidence),
-        min(finding.evidence, evidence),
+    return replace(
+        finding,
+        strength=min(finding.strength, evidence),
+        evidence=min(finding.evidence, evidence),
+        features={**finding.features, "usual": earlier / span.earlier * span.records},
     )
-    finding.features = {**finding.features, "usual": earlier / span.earlier * span.records}
 
 
 def _total(finding: StoryFinding, recent: RecentWindow) -> int:

@@ -9,7 +9,7 @@ from oddpair.alerting.lists import Interest
 from oddpair.alerting.stories import WATCHED_STRENGTH, Scope
 from oddpair.counts.share import WHOLE
 from oddpair.detectors.context import Context
-from oddpair.detectors.emerging.bursts import FEWEST, Bursts, Items, weigh_items
+from oddpair.detectors.emerging.bursts import FEWEST, NATS_PER_RECORD, Bursts, Items, weigh_items
 from oddpair.detectors.emerging.evidence import Parameters
 from oddpair.detectors.emerging.floods import channel_chains
 from oddpair.detectors.spans import earliest_support
@@ -20,6 +20,7 @@ from oddpair.sequence.recent import RecentWindow
 
 REACH, CONVERSATION_REACH = 2, 1
 """The longest span, in windows."""
+_RELATIONS = {"text": RELATIONS["words"], "basket": RELATIONS["basket"]}
 
 
 class WordFinding(Finding, kw_only=True, tag=True):
@@ -40,7 +41,37 @@ def word_findings(
     context: Context, size: int, interest: Interest, parameters: Parameters, floors: Floats
 ) -> Iterator[WordFinding]:
     """Yield the words of the last `size` records that are stronger than their records' `floors`."""
-    recent, joint = context.stream.windows["text"], context.stream.counts.joints["words"]
+    recent = context.stream.windows["text"]
+    items, watched = _items_to_test(context, recent, size, interest, parameters, floors)
+    yield from burst_findings(context, recent, recent.chains, parameters, items, watched)
+    for local, flooding in _floods(context, recent, size, items):
+        yield from burst_findings(context, recent, local, parameters, flooding, watched)
+
+
+def member_floods(
+    context: Context, size: int, interest: Interest, parameters: Parameters
+) -> Iterator[WordFinding]:
+    """Yield the members of the last `size` baskets that flood a channel."""
+    recent, floors = context.stream.windows["basket"], np.zeros(size)
+    items, watched = _items_to_test(context, recent, size, interest, parameters, floors)
+    for local, flooding in _floods(context, recent, size, items):
+        # A basket has no wording to vary: it passes for a short text, and then counts in full.
+        local = local._replace(short_limit=np.full_like(local.short_limit, len(local.items)))
+        for found in burst_findings(context, recent, local, parameters, flooding, watched):
+            found.strength = min(found.evidence, NATS_PER_RECORD * len(found.support))
+            yield found
+
+
+def _items_to_test(
+    context: Context,
+    recent: RecentWindow,
+    size: int,
+    interest: Interest,
+    parameters: Parameters,
+    floors: Floats,
+) -> tuple[Items, Ints]:
+    """Return this shard's items of the last `size` records, and the members that are watched."""
+    share = context.stream.counts.joints[_RELATIONS[recent.source].name].share
     chains, first = recent.chains, recent.size - size
     earliest = earliest_for_words(context.scope, recent, np.arange(first, recent.size), parameters)
     earliest[interest.is_muted_record] = -1
@@ -48,30 +79,39 @@ def word_findings(
     earliest = earliest[chains.records[own] - first]
     is_tested = (earliest >= 0) & (interest.members >= 0) & ~chains.is_repeat[own]
     is_tested &= chains.counts[own] >= FEWEST
-    if joint.share != WHOLE:
-        is_tested &= joint.share.has_rows(chains.items[own].astype(np.int64))
+    if share != WHOLE:
+        is_tested &= share.has_rows(chains.items[own].astype(np.int64))
     members, is_watched = own.start + np.flatnonzero(is_tested), interest.members[is_tested] > 0
     floors = floors[chains.records[members] - first]
     floors = np.where(is_watched, np.minimum(floors, WATCHED_STRENGTH), floors)
-    items, watched = Items(members, earliest[is_tested], floors), members[is_watched]
-    yield from _findings(context, chains, parameters, items, watched)
-    if (earlier := context.stream.counts.by_channel.get("text")) is not None:
-        own_channels = context.channels()
-        channels = own_channels.items[recent.first - own_channels.first :]
-        for local, flooding in channel_chains(recent, size, channels, earlier, items):
-            yield from _findings(context, local, parameters, flooding, watched)
+    return Items(members, earliest[is_tested], floors), members[is_watched]
 
 
-def _findings(
-    context: Context, chains: Chains, parameters: Parameters, items: Items, watched: Ints
+def _floods(
+    context: Context, recent: RecentWindow, size: int, items: Items
+) -> Iterator[tuple[Chains, Items]]:
+    if (earlier := context.stream.counts.by_channel.get(recent.source)) is not None:
+        channels = context.channels()
+        own = channels.items[recent.first - channels.first :]
+        yield from channel_chains(recent, size, own, earlier, items)
+
+
+def burst_findings(
+    context: Context,
+    recent: RecentWindow,
+    chains: Chains,
+    parameters: Parameters,
+    items: Items,
+    watched: Ints,
 ) -> Iterator[WordFinding]:
-    recent, members = context.stream.windows["text"], items.members
+    """Weigh some items on the window's own `chains`, or on those of single channels."""
+    members = items.members
     bursts = weigh_items(chains, parameters, items)
-    for index in new_bursts(context, recent, members, bursts).tolist():
+    for index in _new_bursts(context, recent, members, bursts).tolist():
         member = int(members[index])
         support = _support(chains, member, int(bursts.firsts[index]), parameters.muted_authors)
         yield WordFinding(
-            relation=RELATIONS["words"],
+            relation=_RELATIONS[recent.source],
             record=recent.first + support[0],
             items=(int(chains.items[member]),),
             strength=float(bursts.strength[index]),
@@ -91,13 +131,17 @@ def earliest_for_words(
     return earliest_support(recent, records, scope, parameters.windows[records], reach)
 
 
-def new_bursts(context: Context, recent: RecentWindow, members: Ints, bursts: Bursts) -> Ints:
+def _new_bursts(context: Context, recent: RecentWindow, members: Ints, bursts: Bursts) -> Ints:
     """Return which items have a burst. An emoji's is news only if it has no precedent."""
     found = np.flatnonzero(bursts.firsts >= 0)
     again = found[bursts.has_precedent[found]]
     items = recent.chains.items[members[again]].astype(np.int64)
-    names = context.stream.counts.vocabularies["text"].keys.names(items)
-    return np.setdiff1d(found, again[[not any(map(str.isalpha, name)) for name in names]])
+    names = context.stream.counts.vocabularies[recent.source].keys.names(items)
+    return np.setdiff1d(found, again[list(map(is_symbol, names))])
+
+
+def is_symbol(name: str) -> bool:
+    return not any(map(str.isalpha, name))
 
 
 def _support(chains: Chains, member: int, first: int, muted_authors: Ints) -> list[int]:
