@@ -14,7 +14,7 @@ from benchmarks.common import answers, data, finished, oddpair, stream, table
 from benchmarks.emerging import scored
 from oddpair.model.titles import title_of
 
-SEEDS = range(3)
+SEEDS = range(5)
 CHATS = "chat", "comments"
 PACES = {"2,000 a second": 0.25, "5 an hour": 360_000}
 """The seconds in which 500 records come."""
@@ -44,6 +44,13 @@ def planted(folder):
             scores += incidents("score", found, truth)
         lines.append([name, *(", ".join(f"{score[key]:g}" for score in scores) for key in keys)])
     table(["Planted in", "Found of 35", "Decoys", "Median wait, records", "Most for one"], lines)
+
+
+def slow_budget():
+    alerts = oddpair("run", stream("titles"), "--alerts", "emerging", "--alerts-per-day", 10).rows
+    _, *when = MOMENTS["The youtube-dl takedown"]
+    line = ["titles", len(alerts), first_alert(alerts, *when)]
+    table(["At 10 a day", "Alerts", "First on youtube-dl"], [line])
 
 
 def untouched(sheets):
@@ -97,4 +104,5 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         planted(Path(scratch))
         untouched(Path(sys.argv[1]) if sys.argv[1:] else None)
+        slow_budget()
         paces(Path(scratch))

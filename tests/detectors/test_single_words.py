@@ -61,6 +61,13 @@ def test_a_flood_hides_nothing(tmp_path, hour, muted):
     assert named(alerts) == [STORY]
 
 
+def test_a_flood_of_two_old_words_is_no_part_of_their_pairs_past():
+    old = burst(0, 40, "zebra {}", "a{}", 420), burst(0, 40, "volcano {}", "b{}", 420, 3)
+    flood = burst(6, 500, author="flooder", minutes=30, seed=2)
+    (alert,) = emerging(records_of(background(), *old, flood, burst(8, 8)))
+    assert set(alert.items) == STORY and alert.baseline < 0.5
+
+
 def test_deleted_accounts_are_not_one_author():
     assert named(emerging(records_of(background(), burst(8, 12, author="[deleted]")))) == [STORY]
 

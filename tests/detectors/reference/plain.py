@@ -195,7 +195,11 @@ class Pair:
         self.of_rarer, self.of_commoner = stream.uses[rarer], stream.uses[commoner]
         self.joint = sorted(set(self.of_rarer) & set(self.of_commoner))
         with_repeats = set(stream.holders[rarer]) & set(stream.holders[commoner])
-        self.total = min(len(with_repeats), len(self.of_rarer), len(self.of_commoner))
+        total, sizes = len(with_repeats), [len(stream.holders[each]) for each in (rarer, commoner)]
+        repeats = sizes[0] - len(self.of_rarer), sizes[1] - len(self.of_commoner)
+        if 2 * repeats[0] > sizes[0] and 2 * repeats[1] > sizes[1]:
+            total = max(total - min(repeats), len(since(self.joint, stream.oldest)))
+        self.total = min(total, len(self.of_rarer), len(self.of_commoner))
         self.weight = stream.participant_weight
         # A span covers at most the last 64 records of each item.
         self.reach = max(held[-64] if len(held) >= 64 else 0 for held in self.both_holders)

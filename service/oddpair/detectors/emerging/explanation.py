@@ -22,11 +22,11 @@ from oddpair.detectors.emerging.search import (
 )
 from oddpair.detectors.emerging.similar import similar_findings
 from oddpair.detectors.emerging.surges import window_counts
+from oddpair.detectors.emerging.totals import without_repeats
 from oddpair.detectors.emerging.words import burst_findings, earliest_for_words
 from oddpair.detectors.spans import REACH, WARM_UP, earliest_support
 from oddpair.encode.times import as_datetime
 from oddpair.runtime.arrays import NO_INTS, Flags, Ints
-from oddpair.sequence.chains import count_uses
 from oddpair.sequence.recent import RecentWindow
 
 _MOST_REPLAYED, _MOST_COMPARED = 5000, 500
@@ -155,7 +155,7 @@ def _as_pair(
     if not len(warm := np.flatnonzero(earliest >= 0)):
         return _WARMING_UP
     totals = subject.row.observed - np.arange(len(records))[::-1]
-    totals = np.minimum(totals, np.minimum(*(count_uses(chains, each) for each in members)))
+    totals = without_repeats(chains, *members, totals)
     floors = np.full(len(warm), -np.inf)
     pairs = Pairs(members[0][warm], members[1][warm], totals[warm], earliest[warm], floors)
     in_window = window_counts(chains, parameters, pairs.rarer, pairs.commoner, pairs.earliest)

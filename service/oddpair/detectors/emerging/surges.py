@@ -39,7 +39,7 @@ def window_counts(
     usual = held / (parameters.before + records + 1) * (records - firsts)
     strides = 1 << np.log2(np.maximum(usual / _STRIDE, np.sqrt(held) / 2)).astype(np.int64)
     due, firsts = due[held % strides == 0], firsts[held % strides == 0]
-    counts[due] = _count(chains, rarer[due], commoner[due], firsts)
+    counts[due] = count_joint_uses(chains, rarer[due], commoner[due], firsts)
     return np.where(counts >= MOST, counts, 0)
 
 
@@ -106,7 +106,8 @@ def _excess(count: float, mean: float) -> float:
 
 
 @kernel(refcounts=True)
-def _count(chains: Chains, rarer: Ints, commoner: Ints, firsts: Ints) -> Ints:
+def count_joint_uses(chains: Chains, rarer: Ints, commoner: Ints, firsts: Ints) -> Ints:
+    """Count each pair's records from its first up to its own, without repeats."""
     counts = np.zeros(len(rarer), np.int64)
     for pair in range(len(rarer)):
         member, other = rarer[pair], chains.items[commoner[pair]]

@@ -7,6 +7,7 @@ import numpy as np
 
 from oddpair.counts.blocks import join, split
 from oddpair.counts.joint import Joint
+from oddpair.detectors.emerging.surges import count_joint_uses
 from oddpair.runtime.arrays import Flags, Ints, Small, rank
 from oddpair.runtime.compiled import kernel
 from oddpair.sequence.chains import Chains, count_uses
@@ -62,16 +63,18 @@ class PairTotals:
         chains = self._recent.chains
         keys = self._joint.keys.of([chains.items[at].astype(np.int64) for at in (rarer, commoner)])
         slots = keys.view(np.uint64) * _GOLDEN >> np.uint64(64 - _CACHE_BITS)
-        totals = np.where(self._keys[slots] == keys, self._totals[slots], 0)
+        # The total of a flooded pair can fall, so the cache is no bound for it.
+        floods = _floods(chains, rarer, commoner)
+        totals = np.where((self._keys[slots] == keys) & (floods == 0), self._totals[slots], 0)
         kept = unknown = np.flatnonzero(is_few(np.arange(len(keys)), totals))
-        # The joint count has every repeat in it, but a pair has no more uses than either item.
-        uses = np.minimum(count_uses(chains, rarer), count_uses(chains, commoner))
         distinct, labels = rank(keys[kept])
-        totals[kept] = np.minimum(self._joint.settled(distinct)[labels], uses[kept] - 1)
-        kept = kept[is_few(kept, totals[kept] + 1)]
-        totals[kept] = np.minimum(
-            totals[kept] + self._unsettled(rarer[kept], commoner[kept]), uses[kept]
-        )
+        settled = self._joint.settled(distinct)[labels]
+        uses = np.minimum(count_uses(chains, rarer[kept]), count_uses(chains, commoner[kept]))
+        totals[kept] = np.clip(settled - floods[kept], 0, uses - 1)
+        passes = is_few(kept, totals[kept] + 1)
+        kept, ones, others = kept[passes], rarer[kept[passes]], commoner[kept[passes]]
+        joint = settled[passes] + self._unsettled(ones, others)
+        totals[kept] = without_repeats(chains, ones, others, joint)
         self._keys[slots[unknown]], self._totals[slots[unknown]] = keys[unknown], totals[unknown]
         kept = kept[is_few(kept, totals[kept])]
         return kept, totals[kept]
@@ -88,6 +91,27 @@ class PairTotals:
         ones, partners = split(pairs)
         wanted = _Wanted(numbers, np.searchsorted(ones, np.arange(len(slots) + 2)), partners)
         return _count(chains, wanted, self._first_waiting, labels, chains.records[rarer])
+
+
+def without_repeats(chains: Chains, rarer: Ints, commoner: Ints, joint: Ints) -> Ints:
+    """Estimate the pairs' totals from their joint counts, which have every repeat in them.
+
+    A pair has no more uses than either item. If both were flooded, it is taken to be in one flood,
+    but keeps at least the uses that are in sight.
+    """
+    floods = _floods(chains, rarer, commoner)
+    totals, flooded = joint - floods, np.flatnonzero(floods)
+    oldest = chains.oldest[chains.records[rarer[flooded]]]
+    in_sight = count_joint_uses(chains, rarer[flooded], commoner[flooded], oldest)
+    totals[flooded] = np.maximum(totals[flooded], in_sight)
+    return np.minimum(totals, np.minimum(count_uses(chains, rarer), count_uses(chains, commoner)))
+
+
+def _floods(chains: Chains, rarer: Ints, commoner: Ints) -> Ints:
+    """Where most records of both items are repeats, return the lesser number, or else 0."""
+    ones, others = chains.repeats[rarer], chains.repeats[commoner]
+    is_flooded = (2 * ones > chains.counts[rarer]) & (2 * others > chains.counts[commoner])
+    return np.where(is_flooded, np.minimum(ones, others), 0).astype(np.int64)
 
 
 @kernel(refcounts=True)
