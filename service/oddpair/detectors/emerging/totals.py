@@ -104,7 +104,8 @@ def without_repeats(chains: Chains, rarer: Ints, commoner: Ints, joint: Ints) ->
     oldest = chains.oldest[chains.records[rarer[flooded]]]
     in_sight = count_joint_uses(chains, rarer[flooded], commoner[flooded], oldest)
     totals[flooded] = np.maximum(totals[flooded], in_sight)
-    return np.minimum(totals, np.minimum(count_uses(chains, rarer), count_uses(chains, commoner)))
+    uses = np.minimum(count_uses(chains, rarer), count_uses(chains, commoner))
+    return np.asarray(np.minimum(totals, uses))
 
 
 def _floods(chains: Chains, rarer: Ints, commoner: Ints) -> Ints:
