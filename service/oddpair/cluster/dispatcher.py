@@ -132,7 +132,7 @@ class Dispatcher:
 
     def _take(self) -> list[Any]:
         messages = self._open().take(wait_ms=0)
-        return self._reader.checked(messages)
+        return list(self._reader.checked(messages))
 
     def _pause(self, pause: Pause) -> list[Outgoing]:
         self._paused_until = time.monotonic() + pause.seconds

@@ -11,11 +11,9 @@ what was published from it, as after a restore, first catches up in silence: see
 
 import logging
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import closing, suppress
 from threading import Event
-from typing import Any
-
-import numpy as np
 
 from oddpair.alerting.finding import AlertMessage
 from oddpair.erasing.eraser import is_pending
@@ -23,11 +21,13 @@ from oddpair.pipeline import OUTCOMES, Pipeline
 from oddpair.runtime.arrays import slices_by_weight
 from oddpair.sequence.erasures import ERASURES
 from oddpair.serving.edits import EditReplica
+from oddpair.serving.lookahead import Lookahead
 from oddpair.serving.metrics import InputLag, Metrics
 from oddpair.serving.outlets import Outlets
 from oddpair.settings.commands import ServeSettings
 from oddpair.sinks.kafka.publisher import Publisher
 from oddpair.sinks.outbox import OutboundMessage, Outboxes
+from oddpair.sources.kafka.batches import Messages
 from oddpair.sources.kafka.intake import Intake
 from oddpair.sources.kafka.messages import MessageReader, dead_letters_of, layout_of
 from oddpair.sources.kafka.replay import Replay
@@ -71,6 +71,7 @@ class Loop:
         self._inbox = CommandInbox(settings.folder)
         layout, is_new = layout_of(settings), not pipeline.counted
         self._reader = MessageReader(settings, layout, is_new=is_new)
+        self._lookahead = Lookahead(self._reader.read, pipeline.encode)
         self._step_bytes = self._usual_step_bytes = settings.step_bytes
         self._replay = Replay(publisher.inherited, intake.offsets, intake.ends, intake.topic_id)
         self._replay.advance(intake.offsets, pipeline.counted)  # It may have ended unmarked.
@@ -93,7 +94,7 @@ class Loop:
         if only_replay and (gone := sum(self._intake.offsets.values())):
             message = "The topic's first %s offsets have expired, so the counts will lack them."
             _log.warning(message, f"{gone:,}", extra={"event": "partial"})
-        with suppress(StoppedWaitingError):
+        with suppress(StoppedWaitingError), closing(self._lookahead):
             while not stop.is_set():
                 self._give_way(stop)
                 self._turn()
@@ -149,29 +150,38 @@ class Loop:
             self._add(raised, [])
             self._commit(flush=False)
 
-    def _count(self, messages: list[Any]) -> None:
-        sizes = np.array([len(message.value or b"") for message in messages], np.int64)
-        old, done, started = len(self._replay.covered(messages)), 0, time.monotonic()
+    def _count(self, messages: Messages) -> None:
+        started, done = time.monotonic(), 0
         with self._metrics.step_seconds.time():
-            while done < len(messages):
-                waiting = sizes[done : old if done < old else None]
-                waiting = waiting[: self._repeat_edits()]
-                size = next(slices_by_weight(waiting, self._step_bytes)).stop
-                done += self._step(messages[done : done + size], is_new=done >= old)
+            for size in self._steps(messages):
+                done += size
                 if time.monotonic() - started > _TURN_SECONDS:
                     break
         self._intake.put_back(messages[done:])
         self._commit(flush=False)
         self._busy_at = time.monotonic()
 
-    def _step(self, messages: list[Any], *, is_new: bool) -> int:
-        """Count as many of the messages as make one step, and return how many those are."""
-        pipeline, records = self._pipeline, self._reader.read(messages)
-        step, raised = next(pipeline.steps(records))
-        self._reader.judge(messages, records, has_counted=bool(pipeline.counted))
-        if is_new:
-            self._add(raised, dead_letters_of(messages, step.records))
-        return step.records.size
+    def _steps(self, waiting: Messages) -> Iterator[int]:
+        """Count some messages, and yield how many there were in each step."""
+        while waiting:
+            batch = self._first_batch(waiting[: self._repeat_edits()])
+            records, encoded = self._lookahead.encoded(batch)
+            waiting = waiting[len(batch) :]
+            if following := waiting or (self._has_backlog() and self._intake.peek()):
+                self._lookahead.expect(self._first_batch(following))
+            for step, raised in self._pipeline.steps(records, encoded):
+                self._reader.judge(batch, records, has_counted=bool(self._pipeline.counted))
+                if not self._replay.covered(batch):
+                    self._add(raised, dead_letters_of(batch[step.indexes], step.records))
+                yield step.records.size
+
+    def _first_batch(self, messages: Messages) -> Messages:
+        """All of a batch is replayed, or none of it."""
+        sizes = messages.sizes[: self._replay.covered(messages) or None]
+        return messages[next(slices_by_weight(sizes, self._step_bytes))]
+
+    def _has_backlog(self) -> bool:
+        return sum(self._intake.lags.values()) > _BACKLOG
 
     def _add(self, raised: list[AlertMessage], dead_letters: list[OutboundMessage]) -> None:
         self._outboxes.add(raised, dead_letters)
@@ -205,7 +215,7 @@ class Loop:
     def _give_way(self, stop: Event) -> None:
         """A backlog takes nearly all of --memory. While queries need some, make do with less."""
         demand = self._metrics.demand
-        demand.can_be_met = sum(self._intake.lags.values()) > _BACKLOG
+        demand.can_be_met = self._has_backlog()
         self._step_bytes = self._usual_step_bytes // (_STEP_DIVISOR if demand.is_raised else 1)
         demand.can_pause = self._is_started() and not self._reader.held
         if demand.can_pause and demand.wants_pause:

@@ -18,7 +18,7 @@ _WORTH_SCANNING = 1 << 14
 """Fewer bytes are quicker to read value by value."""
 _UNDECODED = (msgspec.MsgspecError, UnicodeError, RecursionError, TypeError)
 
-_SCHEMA_HEADER = "__value_schema_id"
+SCHEMA_HEADER = "__value_schema_id"
 _FRAME_BYTES = 5
 
 
@@ -38,7 +38,7 @@ def values_of(messages: Sequence[Any]) -> list[Value]:
         Framed(frame, message.value)
         if message.headers
         and message.value is not None
-        and (frame := dict(message.headers).get(_SCHEMA_HEADER))
+        and (frame := dict(message.headers).get(SCHEMA_HEADER))
         else message.value
         for message in messages
     ]

@@ -2,12 +2,12 @@
 
 import logging
 import time
-from collections import Counter, defaultdict
+from collections import deque
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import msgspec
 import numpy as np
@@ -23,12 +23,15 @@ from oddpair.encode.times import NO_TIME, are_impossible, or_arrivals, own_times
 from oddpair.model.errors import BrokerError
 from oddpair.runtime.arrays import NO_INTS, Ints
 from oddpair.settings.commands import ServeSettings
+from oddpair.sources.kafka.batches import NO_MESSAGES, Messages, joined, messages_in
 from oddpair.sources.kafka.merge import LOOKAHEAD, merge_order
+from oddpair.sources.kafka.messages import records_of
 from oddpair.sources.kafka.replay import Replay
-from oddpair.sources.values import ValueReader, values_of
+from oddpair.sources.values import ValueReader
 from oddpair.state import keys
 from oddpair.state.values import Transaction
 from oddpair.transport.kafka.cluster import KafkaCluster, TopicFacts
+from oddpair.transport.kafka.private import RecordBatch, batch_of, poll_whole_batches
 from oddpair.transport.kafka.retry import bounded
 
 _log = logging.getLogger(__name__)
@@ -52,8 +55,20 @@ class _Partition:
     offset: int
     """That of the next message to take."""
     end: int = 0
-    messages: list[Any] = field(default_factory=list)
+    batches: deque[RecordBatch] = field(default_factory=deque)
+    """Those that follow `messages`. They are still compressed."""
+    messages: Messages = NO_MESSAGES
     times: Ints = field(default_factory=NO_INTS.copy)
+    is_full: bool = False
+
+    def unpack(self, most: int, most_bytes: int) -> None:
+        """Move about so many messages from `batches` to `messages`."""
+        batches = []
+        while self.batches and most > 0 and most_bytes > 0:
+            batches.append(batch := self.batches.popleft())
+            most, most_bytes = most - batch.head.size, most_bytes - len(batch.records())
+        new = messages_in(batches, self.name.topic, self.name.partition)
+        self.messages += new[int(np.searchsorted(new.offsets, self.offset)) :]
 
 
 class Intake:
@@ -74,6 +89,7 @@ class Intake:
         self._topic = topic
         self._key = keys.TOPICS + topic.encode()
         self._partitions: dict[int, _Partition] = {}
+        self._put_back, self._put_back_offsets = NO_MESSAGES, dict[int, int]()
         self._times = ValueReader([settings.time or "time"], "json", settings.schema_registry)
         self._surveyed, self._stuck = time.monotonic(), 0.0
         with ExitStack() as cleanup:
@@ -83,6 +99,7 @@ class Intake:
                 max_partition_fetch_bytes=settings.step_bytes,
             )
             cleanup.callback(self._consumer.close, timeout_ms=1000)
+            poll_whole_batches(self._consumer)
             # On a connection of its own, where no long fetch is ahead of it.
             self._surveyor = cluster.consumer()
             cleanup.callback(self._surveyor.close, timeout_ms=1000)
@@ -91,7 +108,7 @@ class Intake:
 
     @property
     def offsets(self) -> dict[int, int]:
-        return {number: partition.offset for number, partition in self._partitions.items()}
+        return {number: p.offset for number, p in self._partitions.items()} | self._put_back_offsets
 
     @property
     def ends(self) -> dict[int, int]:
@@ -99,16 +116,17 @@ class Intake:
 
     @property
     def lags(self) -> dict[int, int]:
-        return {number: max(0, p.end - p.offset) for number, p in self._partitions.items()}
+        return {n: max(0, self._partitions[n].end - offset) for n, offset in self.offsets.items()}
 
-    def take(self, wait_ms: int = _POLL_MS) -> list[Any]:
+    def take(self, wait_ms: int = _POLL_MS) -> Messages:
         """Return the next messages, waiting briefly for some. Those of a replay all come first."""
+        if taken := self._put_back:
+            self._put_back, self._put_back_offsets = NO_MESSAGES, {}
+            return taken
         started, before = time.monotonic(), self.offsets
         try:
-            polled = self._poll(wait_ms)
-            for name, messages in polled.items():
-                self._partitions[name.partition].messages += messages
-            self.survey(now=bool(polled) and len(self._partitions) > 1)
+            has_fetched = self._poll(wait_ms)
+            self.survey(now=has_fetched and len(self._partitions) > 1)
             taken = self._next_in_order(self.replay)
         except LogTruncationError as error:
             self._check_topic()
@@ -122,15 +140,20 @@ class Intake:
             )
         return taken
 
-    def put_back(self, messages: list[Any]) -> None:
+    def put_back(self, messages: Messages) -> None:
         """Undo the taking of the latest messages, so that they are the next to be taken."""
-        returned = defaultdict(list)
-        for message in messages:
-            returned[message.partition].append(message)
-        for number, own in returned.items():
-            partition = self._partitions[number]
-            partition.messages, partition.times = own + partition.messages, NO_INTS
-            self._release(partition, 0, None)
+        self._put_back = waiting = messages + self._put_back
+        numbers, firsts = np.unique(waiting.partitions, return_index=True)
+        offsets = waiting.offsets[firsts].tolist()
+        self._put_back_offsets = dict(zip(numbers.tolist(), offsets, strict=True))
+
+    def peek(self) -> Messages:
+        """Return what `take` will, if that needs no waiting. An error is left for `take`."""
+        try:
+            self.put_back(self.take(0))
+        except (BrokerError, KafkaError):
+            self._seek()
+        return self._put_back
 
     def survey(self, *, now: bool = False) -> None:
         """Find the partitions' ends and, now and then, new partitions."""
@@ -163,10 +186,18 @@ class Intake:
         self._add(facts, saved.offsets if saved else self._starts(facts.partitions))
         self._find_ends()
 
-    def _poll(self, wait_ms: int) -> dict[Any, list[Any]]:
+    def _poll(self, wait_ms: int) -> bool:
+        """Add to the partitions' messages, and return whether the broker has sent any."""
+        step, partitions = self._settings.step_bytes, self._partitions.values()
         try:
-            most = self._settings.step_bytes // _MESSAGE_BYTES
-            return dict(self._consumer.poll(wait_ms, most))
+            is_busy = any(p.batches and not p.is_full for p in partitions)
+            polled = self._consumer.poll(0 if is_busy else wait_ms, step // _MESSAGE_BYTES)
+            for name, messages in polled.items():
+                self._partitions[name.partition].batches += map(batch_of, messages)
+            ready = [p for p in partitions if p.batches and not p.is_full]
+            for partition in ready:
+                partition.unpack(step // _MESSAGE_BYTES // len(ready) + 1, step // len(ready))
+            return bool(polled)
         except OffsetOutOfRangeError:
             with suppress(KafkaError):  # Then it is met again.
                 self._check_topic()
@@ -176,45 +207,54 @@ class Intake:
                 raise
         # A poll that raises may have moved past messages that it did not return.
         self._seek()
-        return {}
+        return False
 
-    def _next_in_order(self, replay: Replay) -> list[Any]:
+    def _next_in_order(self, replay: Replay) -> Messages:
         everyone = self._partitions
-        fetched = {number: self._consumer.position(p.name, 0) for number, p in everyone.items()}
+        unpacked = {number: self._unpacked_to(partition) for number, partition in everyone.items()}
         replaying = {n: p for n, p in everyone.items() if p.offset < replay.until.get(n, 0)}
         partitions = replaying or everyone
         if len(partitions) == 1:
-            order = [number for number, p in partitions.items() for _ in p.messages]
+            taken = joined([partition.messages for partition in partitions.values()])
         else:
-            behind = [number for number, p in partitions.items() if (fetched[number] or 0) < p.end]
-            order = merge_order({n: self._timed(p) for n, p in partitions.items()}, behind)
-        queues = {number: iter(partition.messages) for number, partition in partitions.items()}
-        taken = list(map(next, map(queues.__getitem__, order)))
-        taken = replay.covered(taken) if replaying else taken
-        counts = Counter(order[: len(taken)])
+            behind = [number for number, p in partitions.items() if (unpacked[number] or 0) < p.end]
+            merged = merge_order({n: self._timed(p) for n, p in partitions.items()}, behind)
+            order = np.array(merged, np.int64)
+            counts = np.bincount(order, minlength=max(partitions) + 1)
+            taken = joined([partitions[n].messages[: counts[n]] for n in sorted(partitions)])
+            taken = taken[np.argsort(np.argsort(order, kind="stable"))]
+        taken = taken[: replay.covered(taken)] if replaying else taken
+        counts = np.bincount(taken.partitions, minlength=max(everyone) + 1)
         for number, partition in everyone.items():
-            self._release(partition, counts[number], fetched[number])
+            self._release(partition, counts[number], unpacked[number])
         return taken
 
-    def _release(self, partition: _Partition, count: int, fetched: int | None) -> None:
+    def _unpacked_to(self, partition: _Partition) -> int | None:
+        """Return the offset after the partition's `messages`, if that is known."""
+        if partition.batches:
+            return max(partition.batches[0].head.base_offset, partition.offset)
+        return cast(int | None, self._consumer.position(partition.name, 0))
+
+    def _release(self, partition: _Partition, count: int, unpacked: int | None) -> None:
         if count:
-            partition.offset = partition.messages[count - 1].offset + 1
-        partition.messages, partition.times = partition.messages[count:], partition.times[count:]
+            partition.offset = int(partition.messages.offsets[count - 1]) + 1
+        waiting = partition.messages = partition.messages[count:] or NO_MESSAGES
+        partition.times = partition.times[count:]
         # Past the markers of transactions too, and past what was aborted or compacted away.
-        if partition.messages:
-            partition.offset = partition.messages[0].offset
-        elif fetched is not None:
-            partition.offset = fetched
-        size = sum(len(message.value or b"") + 400 for message in partition.messages)
-        if size > _BUFFERED_BYTES // len(self._partitions) and len(partition.messages) > LOOKAHEAD:
+        if waiting:
+            partition.offset = int(waiting.offsets[0])
+        elif unpacked is not None:
+            partition.offset = unpacked
+        size, most = (waiting.sizes + 400).sum(), _BUFFERED_BYTES // len(self._partitions)
+        partition.is_full = size > most and len(waiting) > LOOKAHEAD
+        if partition.is_full or partition.batches:
             self._consumer.pause(partition.name)
         else:
             self._consumer.resume(partition.name)
 
     def _timed(self, partition: _Partition) -> Ints:
         if new := partition.messages[len(partition.times) :]:
-            records = self._times.read(values_of(new))
-            records.arrivals = [message.timestamp for message in new]
+            records = records_of(new, self._times)
             times = own_times(records, self._settings.time, self._settings.dates)
             times[are_impossible(times, records)] = NO_TIME
             partition.times = np.append(partition.times, or_arrivals(times, records))
@@ -264,7 +304,8 @@ class Intake:
 
     def _seek(self) -> None:
         for partition in self._partitions.values():
-            partition.messages, partition.times = [], NO_INTS
+            partition.messages, partition.times = NO_MESSAGES, NO_INTS
+            partition.batches.clear()
             self._consumer.seek(partition.name, partition.offset)
 
     def _pass_loss(self) -> None:

@@ -6,9 +6,10 @@ another order the second time, and the settings or the start of the topic may ha
 
 import sys
 from collections.abc import Mapping
-from itertools import takewhile
-from typing import Any
 
+import numpy as np
+
+from oddpair.sources.kafka.batches import Messages
 from oddpair.transport.kafka.commit_metadata import CommitMetadata
 
 
@@ -25,7 +26,7 @@ class Replay:
         marked = metadata.offsets_in(topic_id) if metadata else {}
         reachable = {number: min(marked.get(number, 0), end) for number, end in ends.items()}
         self.until = {number: end for number, end in reachable.items() if end > offsets[number]}
-        """The messages of messages before these offsets were sent. It is empty once past them."""
+        """The alerts of messages before these offsets were sent. It is empty once past them."""
         # Under other settings, the same messages may make more records than were committed.
         checked = (
             metadata.checked if metadata and not (metadata.is_checked and self.until) else None
@@ -33,9 +34,12 @@ class Replay:
         self.checked = sys.maxsize * bool(self.until) if checked is None else checked
         """The alerts of checkpoints up to so many records were sent."""
 
-    def covered(self, messages: list[Any]) -> list[Any]:
-        """Return the first of these messages, as far as their messages were sent."""
-        return list(takewhile(lambda one: one.offset < self.until.get(one.partition, 0), messages))
+    def covered(self, messages: Messages) -> int:
+        """Return how many of the first of these messages have had their alerts sent."""
+        is_old = np.zeros(len(messages) + 1, np.bool_)
+        for number, end in self.until.items():
+            is_old[:-1] |= (messages.partitions == number) & (messages.offsets < end)
+        return int(is_old.argmin())
 
     def remaining(self, offsets: Mapping[int, int]) -> int:
         return sum(max(0, end - offsets[number]) for number, end in self.until.items())
