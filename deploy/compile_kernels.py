@@ -14,6 +14,7 @@ from itertools import islice
 from pathlib import Path
 
 import numpy as np
+from kafka.record.default_records import DefaultRecordBatch, DefaultRecordBatchBuilder
 
 import oddpair
 from oddpair import Oddpair, Snapshot
@@ -22,7 +23,9 @@ from oddpair.counts.blocks import Blocks, Run
 from oddpair.counts.table import Table
 from oddpair.model.relations import RELATIONS
 from oddpair.sources.generated import comments
+from oddpair.sources.kafka.batches import messages_in
 from oddpair.state.scratch import ScratchStore
+from oddpair.transport.kafka.private import RecordBatch
 
 SETTINGS = {"text": "text", "columns": "a,b,c", "basket": "tags", "relations": ",".join(RELATIONS)}
 SETTINGS |= {"state": "state", "history": "1d", "threshold": "words=40"}
@@ -67,10 +70,18 @@ def search_packed_blocks():
     table.rows(keys)
 
 
+def read_messages():
+    builder = DefaultRecordBatchBuilder(2, 0, False, -1, -1, -1, 1 << 20)
+    builder.append(0, 0, None, b"{}", [("name", b"value")])
+    messages = messages_in([RecordBatch(DefaultRecordBatch(builder.build()), 0)], "topic", 0)
+    messages.header("name")
+
+
 def exercise():
     """Kernels are compiled for the types that they are given, which differ after a restart."""
     search_packed_blocks()
-    stream = list(records())
+    read_messages()
+    stream = [record | {"id": number} for number, record in enumerate(records())]
     with Oddpair(**SETTINGS) as pairs:
         pairs.feed(stream[:3000])
         query()

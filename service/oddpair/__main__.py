@@ -1,3 +1,3 @@
-from oddpair.cli.main import main
+from oddpair.cli.main import program
 
-raise SystemExit(main())
+program()

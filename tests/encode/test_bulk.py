@@ -1,9 +1,11 @@
 """What works on many values at once gives what working on each in turn gives."""
 
 import re
+from array import array
 from datetime import datetime
 from unittest.mock import patch
 
+import msgspec
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -11,6 +13,7 @@ from hypothesis import strategies as st
 
 from oddpair.encode.chunks import LINE_END, PARAGRAPH, RECORD_END, chunks_of
 from oddpair.encode.numbering import Numbering
+from oddpair.encode.packing import as_msgpack
 from oddpair.encode.records import Records, UnreadableError
 from oddpair.encode.strings import Integers, Strings, as_strings
 from oddpair.encode.times import NO_TIME, milliseconds, own_times
@@ -130,3 +133,16 @@ def test_an_impossible_date_among_many_is_one_fault(impossible):
     records = Records(len(texts), {"time": texts})
     assert own_times(records, "time").tolist() == list(map(plain_time, texts))
     assert list(records.faults) == [2000]
+
+
+@given(
+    st.lists(st.builds(str.__mul__, st.text("aé\0", max_size=2), st.integers(0, 300))),
+    st.lists(st.integers(0, 1 << 32) | st.integers(-(10**17), 10**17)),
+)
+def test_columns_are_packed_as_their_lists_are(texts, numbers):
+    strings, digits = as_strings(texts).packed(), as_strings(list(map(str, numbers)))
+    stored = msgspec.msgpack.encode(
+        [strings, Integers(digits), array("q", numbers)], enc_hook=as_msgpack
+    )
+    assert msgspec.msgpack.decode(stored) == [list(strings), numbers, numbers]
+    assert list(strings) == texts

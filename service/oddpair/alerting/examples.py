@@ -1,6 +1,7 @@
 """The records that an alert shows."""
 
 import re
+from array import array
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any
@@ -15,8 +16,8 @@ from oddpair.counts.journal import Journal
 from oddpair.encode.bags import FIELD_SHIFT, MEMBER, Bags
 from oddpair.encode.encoder import Encoded
 from oddpair.encode.markup import without_markup
-from oddpair.encode.records import ABSENT, is_nothing
-from oddpair.encode.strings import Integers, picked
+from oddpair.encode.records import are_absent, is_nothing
+from oddpair.encode.strings import Integers, Strings, picked
 from oddpair.encode.times import as_datetime
 from oddpair.model.output import Example, labelled
 from oddpair.model.relations import Relation, Source
@@ -36,13 +37,13 @@ def excerpts_of(encoded: Encoded, batch: Batch, detail: ExampleDetail, *, texts:
     if detail == "none" or not len(encoded.ids):
         return NO_EXCERPTS
     indexes = batch.indexes
-    ids = usable_ids(picked(encoded.ids, indexes), batch.start + indexes + 1)
+    ids = _ids(picked(encoded.ids, indexes), batch.start + indexes + 1)
     has_texts = texts and detail == "text" and encoded.texts
-    kept = list(picked(encoded.texts, indexes)) if has_texts else []
-    if max(map(len, kept), default=0) > KEPT_TEXT:
+    kept = picked(encoded.texts, indexes) if has_texts else []
+    if not isinstance(kept, Strings) or kept.sizes.max(initial=0) > KEPT_TEXT:
         kept = [text[:KEPT_TEXT] for text in kept]
     shown = {name: list(picked(own, indexes)) for name, own in encoded.shown.items()}
-    return Excerpts(ids, encoded.times[batch.indexes].tolist(), kept, shown)
+    return Excerpts(ids, array("q", encoded.times[indexes].tobytes()), kept, shown)
 
 
 def with_ids(
@@ -58,15 +59,19 @@ def with_ids(
 
 
 def usable_ids(values: Sequence[Any], numbers: Ints) -> list[str | int]:
-    """Give each record that has no id its number. Most batches need no look at single records."""
+    """Give each record that has no id its number."""
+    return list(_ids(values, numbers))
+
+
+def _ids(values: Sequence[Any], numbers: Ints) -> Sequence[str | int]:
+    """Most batches need no look at single records."""
     if isinstance(values, Integers):
-        return list(values)
-    types = set(map(type, values))
-    if types == {type(ABSENT)}:
-        return list(numbers.tolist())
-    is_plain = types == {str} and all(values) and max(map(len, values)) <= EXCERPT
-    if is_plain and "".join(values).isascii():
-        return list(values)
+        return values
+    if are_absent(values):
+        return array("q", numbers.tobytes())
+    texts = Strings.of(values)
+    if texts and texts.sizes.min() > 0 and texts.sizes.max() <= EXCERPT:
+        return texts
     return list(map(usable_id, values, numbers.tolist()))
 
 
@@ -136,7 +141,7 @@ class Examples:
                 continue
             excerpt = None
             if self.detail == "text":
-                text = (kept.texts and kept.texts[index]) or self._values(recent, record)
+                text = (kept.texts[index] if kept.texts else "") or self._values(recent, record)
                 excerpt = _around(text, words)
             time, shown = as_datetime(kept.times[index]), kept.shown_of(index)
             examples.append(Example(id=kept.ids[index], time=time, excerpt=excerpt, shown=shown))

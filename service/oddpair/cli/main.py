@@ -1,10 +1,12 @@
 """The entry point. A command's module is imported only to run it, so that `--help` is quick."""
 
 import argparse
+import atexit
 import gc
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 
@@ -59,6 +61,22 @@ COMMANDS = {
     "gather": "copy a cluster's counts into one state folder",
     "scatter": "start a cluster from a state folder",
 }
+
+
+def program() -> None:
+    """Run as a process of its own, which ends without taking its modules apart one by one."""
+    statuses: list[int] = []
+
+    def leave() -> None:
+        with suppress(OSError):
+            for status in statuses:
+                sys.stdout.flush()
+                sys.stderr.flush()
+                os._exit(status)
+
+    atexit.register(leave)  # It runs after later handlers, and once other threads have ended.
+    statuses.append(main())
+    raise SystemExit(statuses[0])
 
 
 def main(words: Sequence[str] | None = None) -> int:

@@ -1,5 +1,7 @@
 """What is kept of records beside their item numbers, in order to show them."""
 
+from collections.abc import Sequence
+
 import msgspec
 import zstandard
 
@@ -9,12 +11,12 @@ from oddpair.counts.duplicates import Duplicate
 class Excerpts(msgspec.Struct, array_like=True):
     """The ids, own times, texts, --show fields and duplicates of one journal entry's records.
 
-    A list is empty if that is not kept.
+    A list is empty if that is not kept. Until they are stored, some are columns: see `as_msgpack`.
     """
 
-    ids: list[str | int]
-    times: list[int]
-    texts: list[str]
+    ids: Sequence[str | int]
+    times: Sequence[int]
+    texts: Sequence[str]
     shown: dict[str, list[str]] = {}
     duplicates: list[Duplicate] = []
 

@@ -30,6 +30,7 @@ from oddpair.counts.excerpts import (
     without_texts,
 )
 from oddpair.counts.time_index import TimeIndex
+from oddpair.encode.packing import as_msgpack
 from oddpair.encode.times import NO_TIME
 from oddpair.state import keys
 from oddpair.state.base import require
@@ -334,7 +335,9 @@ class Journal:
     def _put(self, batch: Batch, excerpts: Excerpts) -> None:
         self._transaction.put(_batch_key(batch.start), encode_batch(batch))
         if excerpts.ids or excerpts.duplicates:
-            self._transaction.put(_excerpts_key(batch.start), msgspec.msgpack.encode(excerpts))
+            self._transaction.put(
+                _excerpts_key(batch.start), msgspec.msgpack.encode(excerpts, enc_hook=as_msgpack)
+            )
 
     def _read_excerpts(self, start: int) -> Excerpts:
         value = self._transaction.get(_excerpts_key(start))

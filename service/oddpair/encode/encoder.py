@@ -19,6 +19,7 @@ from oddpair.encode.records import (
     LACKING,
     Records,
     UnreadableError,
+    are_absent,
     as_text_value,
     is_nothing,
 )
@@ -221,7 +222,7 @@ def _as_shown(value: Any) -> str:
 
 
 def _authors(records: Records, name: str | None) -> Ints:
-    if name is None or records.lacks(name):
+    if name is None or are_absent(records.columns[name]):
         return np.full(records.size, NO_AUTHOR)
     hashes, indexes = records.converted_once(name, author_hash, NO_AUTHOR)
     return np.array(hashes, np.int64)[indexes]

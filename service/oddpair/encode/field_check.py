@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import Any
 
 from oddpair.encode.dates import refuse_small_numbers
-from oddpair.encode.records import LACKING, Records
+from oddpair.encode.records import LACKING, Records, are_absent
 from oddpair.model.errors import InputError, closest, suggestion
 from oddpair.settings import RecordSettings
 
@@ -38,7 +38,7 @@ class FieldCheck:
         if self._time and records.size:
             refuse_small_numbers(records.columns[self._time], self._source)
             self._time = None
-        self._unseen = list(filter(records.lacks, self._unseen))
+        self._unseen = [name for name in self._unseen if are_absent(records.columns[name])]
         if not self._unseen:
             return
         self._looked_at += records.size - len(records.faults)

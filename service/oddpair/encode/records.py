@@ -53,11 +53,6 @@ class Records:
         self.columns[name] = values
         self._strings.pop(name, None)
 
-    def lacks(self, name: str) -> bool:
-        """Whether no record has the field."""
-        values = self.columns[name]
-        return not values or (values[0] is ABSENT and all(map(is_, values, repeat(ABSENT))))
-
     def converted(self, name: str, convert: Callable[[Any], Value], instead: Value) -> list[Value]:
         """Convert a field's values, noting the records where that fails."""
         values, indexes = self.converted_once(name, convert, instead)
@@ -127,6 +122,11 @@ def at_path(value: Any, path: str) -> Any:
         return value[path]
     head, dot, rest = path.partition(".")
     return at_path(value.get(head, ABSENT), rest) if dot else ABSENT
+
+
+def are_absent(values: Sequence[Any]) -> bool:
+    """Whether no record has the field that these are the values of."""
+    return not values or (values[0] is ABSENT and all(map(is_, values, repeat(ABSENT))))
 
 
 def is_nothing(value: Any) -> bool:

@@ -22,9 +22,10 @@ def stop_words(languages: Iterable[str], own: Iterable[str]) -> list[str]:
 
 
 def _listed(language: str) -> set[str]:
-    from stopwordsiso import stopwords  # It reads all its lists, which most queries do not need.
+    if not (listed := set(_short_lists().get(language, ()))):
+        from stopwordsiso import stopwords  # It reads all its lists.
 
-    listed = set(_short_lists().get(language) or stopwords(language))
+        listed = set(stopwords(language))
     return _with_contractions(listed) if language == "en" else listed
 
 

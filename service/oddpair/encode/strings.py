@@ -9,6 +9,8 @@ import numpy as np
 from oddpair.runtime.arrays import Bytes, Ints, starts_of
 from oddpair.runtime.compiled import kernel
 
+_MINUS, _ZERO = b"-0"
+
 
 class Strings(Sequence[str]):
     """String `s` is `data[firsts[s] : ends[s]]`. Other bytes may lie between them."""
@@ -99,9 +101,10 @@ class Integers(Sequence[int]):
         self.digits = digits
 
     @cached_property
-    def listed(self) -> Sequence[int]:
-        text = self.digits.packed(" ").data.tobytes()
-        return list(np.fromstring(text, np.int64, len(self), sep=" ").tolist())
+    def values(self) -> Ints:
+        values = np.empty(len(self), np.int64)
+        _parse(self.digits.data, self.digits.firsts, self.digits.ends, values)
+        return values
 
     def take(self, which: Ints | slice) -> "Integers":
         return Integers(self.digits.take(which))
@@ -110,10 +113,10 @@ class Integers(Sequence[int]):
         return len(self.digits)
 
     def __getitem__(self, index: Any) -> Any:
-        return self.take(index) if isinstance(index, slice) else int(self.digits[index])
+        return self.take(index) if isinstance(index, slice) else int(self.values[index])
 
     def __iter__(self) -> Iterator[int]:
-        return iter(self.listed)
+        yield from self.values.tolist()
 
 
 def as_strings(values: Sequence[str]) -> Strings:
@@ -130,6 +133,15 @@ def picked(values: Sequence[Any], indexes: Ints) -> Sequence[Any]:
     if isinstance(values, Strings | Integers):
         return values.take(indexes)
     return list(map(values.__getitem__, indexes.tolist()))
+
+
+@kernel
+def _parse(data: Bytes, firsts: Ints, ends: Ints, values: Ints) -> None:
+    for index in range(len(values)):
+        is_negative, value = data[firsts[index]] == _MINUS, 0
+        for at in range(firsts[index] + is_negative, ends[index]):
+            value = 10 * value + data[at] - _ZERO
+        values[index] = -value if is_negative else value
 
 
 @kernel

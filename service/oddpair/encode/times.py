@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from oddpair.encode.dates import from_iso, spelt_date
-from oddpair.encode.records import Records, UnreadableError, describe, is_nothing
+from oddpair.encode.records import Records, UnreadableError, are_absent, describe, is_nothing
 from oddpair.encode.strings import Integers, picked
 from oddpair.encode.timestamps import UNUSUAL, usual_times
 from oddpair.runtime.arrays import Flags, Ints
@@ -30,7 +30,7 @@ _DIGITS_OF_A_DATE = re.compile(r"((?:19|20)\d{6})(\d{4}|\d{6})?")
 
 def own_times(records: Records, name: str | None, dates: Dates = "auto") -> Ints:
     """Return each record's own time, or `NO_TIME`."""
-    if name is None or records.lacks(name):
+    if name is None or are_absent(records.columns[name]):
         return np.full(records.size, NO_TIME)
     values, dates = records.columns[name], records.dates if dates == "auto" else dates
     written = values.digits if isinstance(values, Integers) else records.strings(name)

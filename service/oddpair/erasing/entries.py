@@ -94,7 +94,7 @@ class ReadBack:
         sites = [names.get(key) or unnamed_site(key) for key in reposts.sites[rows].tolist()]
         return Links(owners[rows], reposts.keys[rows], sites)
 
-    def _spread(self, values: list[str]) -> list[str]:
+    def _spread(self, values: Sequence[str]) -> list[str]:
         spread = np.full(len(self.positions), "", object)
         spread[self.batch.indexes] = np.array(values, object)
         return list(spread)

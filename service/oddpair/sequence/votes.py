@@ -19,6 +19,15 @@ def _is_due(votes: int) -> bool:
 
 
 @kernel
+def _may_undo(undoable: Ints, times: Ints, votes: int, window: int) -> bool:
+    latest = max(times[0], times[1], times[2])
+    for jump in range(len(undoable)):
+        if undoable[jump, 0] - window <= latest and votes >= undoable[jump, 1]:
+            return True
+    return False
+
+
+@kernel
 def follow(
     times: Ints,
     may_vote: Flags,
@@ -26,6 +35,7 @@ def follow(
     index: int,
     counters: Ints,
     latest: Ints,
+    undoable: Ints,
     window: int,
     no_time: int,
 ) -> tuple[int, bool]:
@@ -33,7 +43,8 @@ def follow(
 
     Return the end, and whether it stopped. A record adds a vote to its own side, and takes one
     from the other. Late records must be in order among themselves, so that shuffled or descending
-    dates make no case for going back.
+    dates make no case for going back. `undoable` has each jump's origin, and the fewest votes that
+    could undo it.
     """
     now, kept_up, early, late, ahead, behind, since, voting, open_for = counters
     hour, stops = now // HOUR, False
@@ -58,7 +69,7 @@ def follow(
                     behind = behind + 1 if is_in_order else max(1, behind - 2)
                     since = time if behind == 1 else since
                     latest[1, 0], latest[1, 1], latest[1, 2] = latest[1, 1], latest[1, 2], time
-                    stops = _is_due(behind)
+                    stops = _is_due(behind) and _may_undo(undoable, latest[1], behind, window)
         open_for = _OPEN_FOR if ahead else max(0, open_for - 1)
         voting = voting + 1 if open_for else 0
         stream[index], index = now, index + 1

@@ -149,7 +149,9 @@ class Watermark(msgspec.Struct):
         votes = self.votes_ahead, self.votes_behind, self.behind_since, *self.voting
         counters = np.array([self.now, self.kept_up, 0, 0, *votes])
         latest = np.array([([NO_TIME] * 3 + own)[-3:] for own in (self.ahead, self.behind)])
-        outcome = follow(times, may_vote, stream, at, counters, latest, window, NO_TIME)
+        needed = [(own.origin, own.votes_to_undo(self.kept_up - own.kept_up)) for own in self.jumps]
+        undoable = np.array(needed, np.int64).reshape(-1, 2)
+        outcome = follow(times, may_vote, stream, at, counters, latest, undoable, window, NO_TIME)
         self.now, self.kept_up, early, late = counters[:4].tolist()
         self.votes_ahead, self.votes_behind, self.behind_since = counters[4:7].tolist()
         self.voting = int(counters[7]), int(counters[8])

@@ -6,7 +6,7 @@ from contextlib import closing
 from functools import partial
 from pathlib import Path
 from threading import Event
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from oddpair.encode.encoder import Encoded
 from oddpair.encode.field_check import FaultCheck, FieldCheck
@@ -57,12 +57,15 @@ class FileRun:
             is_judged = not skip and not settings.accepts_anything
             prepared = self._prepared(file, chunks(file, settings, skip, grouper), fields, dates)
             encode = self._pipeline.encode
-            batches = (
-                _Batch(chunk, encode(chunk.parsed.records), grouper.last if grouper else NO_GROUP)
-                for chunk in prepared
-            )
+            parsed = ((chunk, grouper.last if grouper else NO_GROUP) for chunk in prepared)
             # A pipe may pause for good, and an error here must not wait for it.
-            with closing(ahead(batches) if can_reread(path) else batches) as taken:
+            in_thread: Any = ahead if can_reread(path) else lambda same: same
+            with (
+                closing(in_thread(parsed)) as parsed,
+                closing(
+                    in_thread(_Batch(it, encode(it.parsed.records), last) for it, last in parsed)
+                ) as taken,
+            ):
                 for chunk, encoded, group in taken:
                     if is_judged:
                         faults.look(chunk.parsed.records, chunk.parsed.names, final=chunk.is_last)

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 from threading import Event
+from typing import TYPE_CHECKING
 
 from oddpair.model.errors import InputError
 from oddpair.settings.commands import WebhookSettings
@@ -12,8 +13,10 @@ from oddpair.sinks.redaction import redact_file
 from oddpair.sinks.webhooks.backlog import backlogs
 from oddpair.sinks.webhooks.daily import DailyDigests
 from oddpair.sinks.webhooks.formats import formatter
-from oddpair.sinks.webhooks.sender import Sender
 from oddpair.stream.state import StreamState
+
+if TYPE_CHECKING:
+    from oddpair.sinks.webhooks.sender import Sender
 
 TIMEOUT_SECONDS = 15
 _LONGEST_EXCUSE = 120
@@ -43,10 +46,12 @@ class Notifier:
             redact_file(path, settings.examples)
         self.senders: list[Sender] = []
         for number, (url, backlog) in enumerate(zip(urls, queues, strict=True), 1):
+            from oddpair.sinks.webhooks import sender  # urllib3 is slow to import.
+
             body = formatter(settings.webhook_format, url, settings.page_url)
             name = f"webhook-{number}-unsent.jsonl"
             spill = folder / name if folder else Path(f"oddpair-{name}")
-            self.senders.append(Sender(number, url, body, backlog, spill, warn))
+            self.senders.append(sender.Sender(number, url, body, backlog, spill, warn))
         outboxes.followers += [backlog.add for backlog in queues[: len(settings.webhook)]]
         if stranded:
             warn(
@@ -91,7 +96,7 @@ class Notifier:
             sender.backlog.save(is_closing=True)
 
 
-def spill_backlog(sender: Sender) -> None:
+def spill_backlog(sender: "Sender") -> None:
     """Write what a closed sender has left to its file, for a state that will not be kept."""
     backlog = sender.backlog
     try:

@@ -9,7 +9,8 @@ from typing import Literal
 import numpy as np
 
 from oddpair.encode.strings import Strings
-from oddpair.sources.files.parsed import Parsed, whole_lines
+from oddpair.runtime.arrays import Bytes
+from oddpair.sources.files.parsed import Parsed, valid_utf_8, whole_lines
 from oddpair.sources.values import ValueReader
 
 _LINE = re.compile(r"[^\r\n]+")
@@ -42,17 +43,14 @@ class LineParser:
                 return values()
             return (json.dumps({"text": line}, ensure_ascii=False) for line in values())
 
-        lines = _lines(text) if self._is_json else None
-        records = (lines and self._reader.scan(lines)) or self._reader.read(values())
-        return Parsed(records, len(text), spans, names, messages)
+        data = valid_utf_8(text) if self._is_json else None
+        records = self._reader.scan(_lines(np.frombuffer(data, np.uint8))) if data else None
+        records = records or self._reader.read(values())
+        return Parsed(records, len(text), spans, names, messages, data)
 
 
-def _lines(text: str) -> Strings | None:
-    """Return the lines that are not empty, or None if the file has bytes of another encoding."""
-    try:
-        data = np.frombuffer(text.encode(), np.uint8)
-    except UnicodeError:
-        return None
+def _lines(data: Bytes) -> Strings:
+    """Return the lines that are not empty."""
     controls = np.flatnonzero(data <= ord("\r"))
     breaks = controls[(data[controls] == ord("\n")) | (data[controls] == ord("\r"))]
     lines = Strings(data, np.append(0, breaks + 1), np.append(breaks, len(data)))

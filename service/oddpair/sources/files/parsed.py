@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterable
 from typing import NamedTuple, Protocol
 
+import numpy as np
+
 from oddpair.encode.records import Records
 
 
@@ -18,6 +20,8 @@ class Parsed(NamedTuple):
     """The fields that the records have."""
     messages: Callable[[], Iterable[str]]
     """The records as Kafka values."""
+    data: bytes | None = None
+    """The text that was used, as `utf_8` gives it, if the parser has had to make that."""
 
 
 class Parser(Protocol):
@@ -38,6 +42,20 @@ def whole_lines(text: str, *, final: bool) -> str:
     return text if final else text[: text.rfind("\r", cut, -1) + 1 or cut]
 
 
-def line_endings(text: str) -> int:
-    returns = text.count("\r") - text.count("\r\n") if "\r" in text else 0
-    return text.count("\n") + returns
+def valid_utf_8(text: str) -> bytes | None:
+    """Return None if the file has bytes of another encoding here."""
+    try:
+        return text.encode()
+    except UnicodeError:
+        return None
+
+
+def utf_8(text: str) -> bytes:
+    return text.encode(errors="surrogatepass")
+
+
+def line_endings(text: str | bytes) -> int:
+    data = np.frombuffer(utf_8(text) if isinstance(text, str) else text, np.uint8)
+    is_newline, is_return = data == ord("\n"), data == ord("\r")
+    is_return[:-1] &= ~is_newline[1:]
+    return int(np.count_nonzero(is_newline) + np.count_nonzero(is_return))

@@ -13,6 +13,7 @@ from oddpair.encode.groups import NO_GROUP
 from oddpair.model.errors import InputError
 from oddpair.settings.commands import FileSettings
 from oddpair.sources.files.blocks import TextFile
+from oddpair.sources.files.parsed import utf_8
 from oddpair.sources.files.reader import Chunk, chunks
 from oddpair.state import keys
 from oddpair.state.values import Transaction
@@ -70,9 +71,10 @@ class Progress:
         self._hash = xxh3_128()
 
     def advance(self, chunk: Chunk, group: int) -> None:
-        for text in (chunk.skipped, chunk.text[: _settled(chunk)]):
-            self._hash.update(_bytes(text))
-            self._position.length += len(text)
+        settled = chunk.text[: _settled(chunk)]
+        self._hash.update(utf_8(chunk.skipped))
+        self._hash.update(chunk.data if len(settled) == len(chunk.text) else utf_8(settled))
+        self._position.length += len(chunk.skipped) + len(settled)
         self._position.digest, self._position.group = self._hash.hexdigest(), group
         if self._position.length > self.counted and self._position.opening:
             self._transaction.put(
@@ -125,19 +127,15 @@ def _longest_match(known: list[_Position], reopen: Reopen) -> _Position | None:
             while waiting and waiting[-1].length <= length + len(text):
                 position = waiting.pop()
                 part, text = text[: position.length - length], text[position.length - length :]
-                running.update(_bytes(part))
+                running.update(utf_8(part))
                 length = position.length
                 match = position if running.hexdigest() == position.digest else match
             if not waiting:
                 break
-            running.update(_bytes(text))
+            running.update(utf_8(text))
             length += len(text)
     return match
 
 
-def _bytes(text: str) -> bytes:
-    return text.encode(errors="surrogatepass")
-
-
 def _digest(text: str) -> str:
-    return xxh3_64_hexdigest(_bytes(text))
+    return xxh3_64_hexdigest(utf_8(text))

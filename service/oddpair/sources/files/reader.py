@@ -13,7 +13,7 @@ from oddpair.sources.files.blocks import Block, TextFile
 from oddpair.sources.files.grouped import GroupParser
 from oddpair.sources.files.headers import SEARCHED_ROWS
 from oddpair.sources.files.layouts import parser_for
-from oddpair.sources.files.parsed import Parsed, Parser, line_endings, whole_lines
+from oddpair.sources.files.parsed import Parsed, Parser, line_endings, utf_8, whole_lines
 
 LONGEST_RECORD = 16 << 20
 _OPENING = 1 << 18
@@ -35,6 +35,11 @@ class Chunk(NamedTuple):
     """The number of the line where `text` starts, from 1."""
     is_last: bool
 
+    @property
+    def data(self) -> bytes:
+        """`text` as UTF-8."""
+        return self.parsed.data or utf_8(self.text)
+
     def originals(self, places: Iterable[int]) -> Iterator[tuple[int, str]]:
         """Yield the first line's number and the text of some records, given in rising order."""
         spans, line, reached = None, self.line, 0
@@ -53,7 +58,9 @@ class Chunk(NamedTuple):
         first = 0 if is_first else spans[places.start].start
         text = self.text[first : None if is_last else spans[places.stop].start]
         own = [slice(span.start - first, span.stop - first) for span in spans[places]]
-        parsed = self.parsed._replace(records=records, length=len(text), spans=lambda: own)
+        parsed = self.parsed._replace(
+            records=records, length=len(text), spans=lambda: own, data=None
+        )
         line = self.line + line_endings(self.text[:first])
         return Chunk(parsed, self.skipped * is_first, text, line, self.is_last and is_last)
 
@@ -74,7 +81,7 @@ def chunks(
         skipped, text = text[:skip], text[skip:]
         skip, line = skip - len(skipped), line + line_endings(skipped)
         is_mid_line = parser.is_by_line and skipped[-1] not in "\r\n" if skipped else is_mid_line
-        # Cut here, so that the parser and the chunk share one string, and its cached UTF-8.
+        # Cut here, so that the parser and the chunk share one string.
         whole = whole_lines(text, final=is_last) if parser.is_by_line else text
         parsed = parser.parse(whole, final=is_last)
         used, rest = whole[: parsed.length], text[parsed.length :]
@@ -82,7 +89,7 @@ def chunks(
         if is_mid_line and chunk.text:
             is_mid_line = False
             _refuse_rest_of_line(chunk)
-        line += line_endings(chunk.text)
+        line += line_endings(chunk.data)
         if len(text) > LONGEST_RECORD:
             _check_sizes(file.name, chunk, (line, rest))
         if skipped or chunk.text or is_last:

@@ -15,7 +15,7 @@ from oddpair.encode.records import ABSENT, Records
 from oddpair.model.errors import InputError
 from oddpair.settings.commands import FileSettings
 from oddpair.sources.files.headers import LONGEST_CELL, find_header
-from oddpair.sources.files.parsed import Parsed, whole_lines
+from oddpair.sources.files.parsed import Parsed, valid_utf_8, whole_lines
 from oddpair.sources.files.totals import LABELS, Totals
 
 _WORTH_ARROW = 1 << 19
@@ -58,19 +58,18 @@ class TableParser:
     def parse(self, text: str, *, final: bool) -> Parsed:
         text = whole_lines(text, final=final)
         row_by_row = cache(partial(self._row_by_row, text, final=final))
-        if (records := self._at_once(text)) is None:
+        data = valid_utf_8(text) if len(text) >= _WORTH_ARROW else None
+        if not data or self._header.is_padded or (records := self._at_once(data)) is None:
             return row_by_row()
         spans, messages = (lambda: row_by_row().spans()), (lambda: row_by_row().messages())
-        return Parsed(records, len(text), spans, lambda: self._names, messages)
+        return Parsed(records, len(text), spans, lambda: self._names, messages, data)
 
-    def _at_once(self, text: str) -> Records | None:
-        if len(text) < _WORTH_ARROW or self._header.is_padded:
-            return None
+    def _at_once(self, data: bytes) -> Records | None:
         from oddpair.sources.files.tidy import tidy_columns
 
         places = [place for place in self._places.values() if place is not None]
         shape = self._header.delimiter, len(self._names)
-        if (found := tidy_columns(text, *shape, places, self._telling_cells)) is None:
+        if (found := tidy_columns(data, *shape, places, self._telling_cells)) is None:
             return None
         size = len(found[0])
         columns: dict[str, Sequence[Any]] = {

@@ -1,5 +1,6 @@
 """Reading a stretch of CSV with Arrow, where no row of it needs a second look."""
 
+from codecs import BOM_UTF8
 from collections.abc import Collection, Sequence
 from typing import Any
 
@@ -8,22 +9,21 @@ import pyarrow as pa
 from pyarrow import csv
 
 from oddpair.encode.strings import Strings
-from oddpair.runtime.arrays import Bytes
 from oddpair.sources.files.headers import LONGEST_CELL
 
+_SAMPLED_BYTES = LONGEST_CELL // 256
 _STARTS_SPACE = np.isin(np.arange(256), [*range(33), 0xC2, 0xE1, 0xE2, 0xE3])
 """Whether a byte is the first of some white space in UTF-8."""
 
 
 def tidy_columns(
-    text: str, delimiter: str, width: int, indexes: Sequence[int], telling: Collection[str]
+    data: bytes, delimiter: str, width: int, indexes: Sequence[int], telling: Collection[str]
 ) -> dict[int, Strings] | None:
     """Return None if any row is misquoted, misshapen or blank, or has a `telling` cell."""
     names, indexes = list(map(str, range(width))), sorted({0, *indexes})
+    if data.startswith(BOM_UTF8) or not _is_well_quoted(data, delimiter):
+        return None
     try:
-        data = text.encode()
-        if text.startswith("\ufeff") or not _is_well_quoted(np.frombuffer(data, "u1"), delimiter):
-            return None
         table = csv.read_csv(
             pa.BufferReader(data),
             csv.ReadOptions(use_threads=False, block_size=len(data) + 1, column_names=names),
@@ -37,7 +37,7 @@ def tidy_columns(
             ),
             pa.system_memory_pool(),
         )
-    except ValueError:  # Arrow's errors and Unicode's.
+    except ValueError:  # Arrow's errors.
         return None
     if not len(table) or any(column.null_count for column in table.columns):
         return None
@@ -45,14 +45,18 @@ def tidy_columns(
     return None if _has_blank_row(columns) else dict(zip(indexes, columns, strict=True))
 
 
-def _is_well_quoted(data: Bytes, delimiter: str) -> bool:
+def _is_well_quoted(text: bytes, delimiter: str) -> bool:
     """Arrow would take `"a"b` as `ab`, and let a stray quote swallow the rows after it."""
+    data = np.frombuffer(text, np.uint8)
     quotes = np.flatnonzero(data == ord('"'))
     beside = np.append(quotes[::2] - 1, quotes[1::2] + 1)
     neighbours = data[beside[(beside >= 0) & (beside < len(data))]]
-    newlines = np.flatnonzero(data == ord("\n"))
-    ends = newlines[np.searchsorted(quotes, newlines) % 2 == 0]
-    if len(quotes) % 2 or np.diff(ends, prepend=0, append=len(data)).max() > LONGEST_CELL:
+    if len(quotes) % 2:
+        return False
+    # A few ends of rows are enough to show that no row is long.
+    newlines = np.array([text.find(b"\n", at) for at in range(0, len(text), _SAMPLED_BYTES)])
+    ends = newlines[(newlines >= 0) & (np.searchsorted(quotes, newlines) % 2 == 0)]
+    if np.diff(ends, prepend=0, append=len(data)).max() > LONGEST_CELL:
         return False
     return bool(np.isin(neighbours, [*f'"\r\n{delimiter}'.encode()]).all())
 
@@ -60,11 +64,10 @@ def _is_well_quoted(data: Bytes, delimiter: str) -> bool:
 def _has_blank_row(columns: list[Strings]) -> bool:
     rows = np.arange(len(columns[0]))
     for column in columns:
-        is_empty = column.firsts[rows] == column.ends[rows]
-        filled = rows[~is_empty]
-        spaced = filled[_STARTS_SPACE[column.data[column.firsts[filled]]]].tolist()
-        blank = [row for row in spaced if column[row].isspace()]
-        rows = np.append(rows[is_empty], np.array(blank, np.int64))
+        if len(rows):
+            firsts, data = column.firsts[rows], np.append(column.data, np.uint8(0))
+            doubtful = rows[(firsts == column.ends[rows]) | _STARTS_SPACE[data[firsts]]]
+            rows = doubtful[[not cell.strip() for cell in column.take(doubtful)]]
     return bool(len(rows))
 
 
