@@ -4,18 +4,18 @@ import csv
 import gzip
 import json
 import re
+import sys
 from concurrent.futures import ProcessPoolExecutor
 
-from benchmarks.common import data, stream
+from benchmarks.common import data, finished, stream
 
-SIZES = (0.01, 1, 10)
 _LONG_WORD_END = re.compile(r"(?<=[a-z]{7})\b")
 
 
 def sized(name, size, folder):
     """Return the path of a compressed file, like the original's."""
-    original = data("dogs") / "dogs.csv.gz" if name == "dogs" else stream(name)
-    path = folder / f"{size}-{original.name}"
+    original = _original(name, folder)
+    path = folder / f"{size}-{name}-{original.name}"
     if size == 1:
         return original
     if not path.exists():
@@ -24,6 +24,17 @@ def sized(name, size, folder):
             write = _write_dogs if name == "dogs" else _write_texts
             apart.submit(_resize, original, path, write, size).result()
     return path
+
+
+def _original(name, folder):
+    if name == "requests":
+        log, tool = folder / "requests.jsonl", data("..") / "tools" / "incidents.py"
+        if not log.exists():
+            finished(sys.executable, tool, "table", log, folder / "truth.json", is_json=False)
+        return log
+    if name in ("dogs", "retail"):
+        return data(name) / f"{name}.csv.gz"
+    return data(name) / "headlines.jsonl.gz" if name.startswith("headlines") else stream(name)
 
 
 def _resize(original, path, write, size):

@@ -24,6 +24,7 @@ from oddpair.counts.table import Table
 from oddpair.model.relations import RELATIONS
 from oddpair.sources.generated import comments
 from oddpair.sources.kafka.batches import messages_in
+from oddpair.sources.kafka.merge import merge_order
 from oddpair.state.scratch import ScratchStore
 from oddpair.transport.kafka.private import RecordBatch
 
@@ -75,6 +76,7 @@ def read_messages():
     builder.append(0, 0, None, b"{}", [("name", b"value")])
     messages = messages_in([RecordBatch(DefaultRecordBatch(builder.build()), 0)], "topic", 0)
     messages.header("name")
+    merge_order({0: messages.timestamps.copy()}, [])
 
 
 def exercise():

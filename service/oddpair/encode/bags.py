@@ -28,7 +28,7 @@ VOTE_SHIFT = REPEAT.bit_length()
 
 
 class Draft(NamedTuple):
-    """Tokens as the encoder finds them: places in lists that later batches may share and extend."""
+    """Tokens as the encoder finds them: indexes of lists that later batches may extend."""
 
     starts: Ints
     tokens: Ints
@@ -41,14 +41,14 @@ class Draft(NamedTuple):
 
     def of_records(self, is_kept: Flags) -> "Draft":
         sizes = np.diff(self.starts)
-        places = np.repeat(is_kept, sizes)
+        indexes = np.repeat(is_kept, sizes)
         starts = starts_of(sizes[is_kept])
-        return self._replace(starts=starts, tokens=self.tokens[places], marks=self.marks[places])
+        return self._replace(starts=starts, tokens=self.tokens[indexes], marks=self.marks[indexes])
 
     def part(self, records: slice) -> "Draft":
         starts = self.starts[records.start : records.stop + 1]
-        places, overlong = slice(starts[0], starts[-1]), 0 if records.start else self.overlong
-        own = starts - starts[0], self.tokens[places], self.marks[places]
+        indexes, overlong = slice(starts[0], starts[-1]), 0 if records.start else self.overlong
+        own = starts - starts[0], self.tokens[indexes], self.marks[indexes]
         return Draft(*own, self.spellings, self.keys, overlong)
 
     def unshared(self) -> "Draft":
@@ -73,19 +73,19 @@ class Bags(NamedTuple):
         return (self.marks & bit).astype(np.bool_)
 
     def members(self) -> tuple[Ints, Ints]:
-        """Return where each record's members start, and the members' places among the tokens."""
-        places = np.flatnonzero(self.marked(MEMBER))
-        return np.searchsorted(places, self.starts), places
+        """Return where each record's members start, and the members' indexes among the tokens."""
+        indexes = np.flatnonzero(self.marked(MEMBER))
+        return np.searchsorted(indexes, self.starts), indexes
 
     def of_records(self, is_kept: Flags) -> "Bags":
         sizes = np.diff(self.starts)
-        places = np.flatnonzero(np.repeat(is_kept, sizes))
-        return Bags(starts_of(sizes[is_kept]), *(values[places] for values in self[1:]))
+        indexes = np.flatnonzero(np.repeat(is_kept, sizes))
+        return Bags(starts_of(sizes[is_kept]), *(values[indexes] for values in self[1:]))
 
     def taken(self, records: Ints) -> "Bags":
         firsts, ends = self.starts[records], self.starts[records + 1]
-        places = spans(firsts, ends)[1]
-        return Bags(starts_of(ends - firsts), *(values[places] for values in self[1:]))
+        indexes = spans(firsts, ends)[1]
+        return Bags(starts_of(ends - firsts), *(values[indexes] for values in self[1:]))
 
 
 def joined_starts(parts: Sequence[Ints]) -> Ints:

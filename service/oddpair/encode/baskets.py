@@ -40,11 +40,11 @@ class BasketReader:
             return columns[0]
         rows = zip(*(records.columns[name] for name in self._names), strict=True)
         baskets: list[Cell] = []
-        for place, (row, *cells) in enumerate(zip(rows, *columns, strict=True)):
+        for index, (row, *cells) in enumerate(zip(rows, *columns, strict=True)):
             try:
                 baskets.append(self._basket(row, cells))
             except UnreadableError as error:
-                records.faults.setdefault(place, str(error))
+                records.faults.setdefault(index, str(error))
                 baskets.append("")
         return baskets
 

@@ -87,8 +87,8 @@ def _shape(word: str) -> int:
 def _settle(starts: Ints, tokens: Ints, marks: Ints, traits: _Traits, scores: Ints) -> None:
     for record in range(len(starts) - 1):
         first, end, seen = starts[record], starts[record + 1], 0
-        for place in range(first, end):
-            seen |= marks[place]
+        for at in range(first, end):
+            seen |= marks[at]
         vote = NO_VOTE
         if seen & DOUBTFUL:
             own_tokens, own_marks = tokens[first:end], marks[first:end]
@@ -96,12 +96,12 @@ def _settle(starts: Ints, tokens: Ints, marks: Ints, traits: _Traits, scores: In
             vote, languages = _verdict(scores)
             _settle_text(own_tokens, own_marks, traits, languages, vote != USUAL)
         elif seen & STOP:
-            for place in range(first, end):
-                if marks[place] & STOP and not traits.languages[tokens[place]]:
+            for at in range(first, end):
+                if marks[at] & STOP and not traits.languages[tokens[at]]:
                     vote = USUAL
                     break
-        for place in range(first, end):
-            marks[place] &= ~LINE_START
+        for at in range(first, end):
+            marks[at] &= ~LINE_START
         if vote:
             marks[first] |= vote << VOTE_SHIFT  # `StreamLanguage` takes it out again.
 
@@ -116,28 +116,28 @@ def _settle_text(
         while end < len(tokens) and (end == first or not marks[end] & LINE_START):
             shouts &= traits.shapes[tokens[end]] <= _CAPITALS
             end += 1
-        for place in range(first, end):
-            token = tokens[place]
-            if not marks[place] & DOUBTFUL:
+        for at in range(first, end):
+            token = tokens[at]
+            if not marks[at] & DOUBTFUL:
                 continue
-            is_name = not shouts and _stands_out(tokens, marks, traits, place)
+            is_name = not shouts and _stands_out(tokens, marks, traits, at)
             if is_name and traits.acronyms[token]:
-                tokens[place], marks[place] = traits.acronyms[token], marks[place] & ~STOP
+                tokens[at], marks[at] = traits.acronyms[token], marks[at] & ~STOP
             elif not is_name and traits.languages[token] & languages:
-                marks[place] |= STOP
-            if is_name or marks[place] & STOP or not may_be_foreign:
-                marks[place] &= ~DOUBTFUL
+                marks[at] |= STOP
+            if is_name or marks[at] & STOP or not may_be_foreign:
+                marks[at] &= ~DOUBTFUL
         first = end
 
 
 @kernel
-def _stands_out(tokens: Ints, marks: Ints, traits: _Traits, place: int) -> bool:
+def _stands_out(tokens: Ints, marks: Ints, traits: _Traits, at: int) -> bool:
     """Whether a word is in capitals, and not part of a shout such as "WHO IS THAT"."""
-    if traits.shapes[tokens[place]] != _CAPITALS:
+    if traits.shapes[tokens[at]] != _CAPITALS:
         return False
     run = 1
     for step in (-1, 1):
-        other = place + step
+        other = at + step
         while (
             run < _SHOUTED_RUN
             and 0 <= other < len(tokens)
@@ -157,13 +157,13 @@ def _score(tokens: Ints, marks: Ints, traits: _Traits, scores: Ints) -> None:
     accent a little for all. The low bits break ties, by how many words a language explains.
     """
     scores[:] = 0
-    for place in range(len(tokens)):
-        token = tokens[place]
+    for at in range(len(tokens)):
+        token = tokens[at]
         shape, languages, weight = traits.shapes[token], traits.languages[token], 0
-        if marks[place] & STOP:
+        if marks[at] & STOP:
             languages, weight = ~languages, -TELLING
         elif languages:
-            may_be_name = shape == _CAPITALISED and marks[place] & JOINED
+            may_be_name = shape == _CAPITALISED and marks[at] & JOINED
             weight = max(traits.weights[token] - (1 if may_be_name else 0), 0)
         elif shape == _ACCENTED:
             languages, weight = -1, 1

@@ -44,9 +44,9 @@ class Grouper:
         if not final and latest is not None:
             groups, open_from = groups[:latest], groups[latest][0]
         faults = {}
-        for place, (first, *_) in enumerate(groups):
+        for index, (first, *_) in enumerate(groups):
             if reason := rows.faults.get(first) or self._end(keys[first]):
-                faults[place] = reason
+                faults[index] = reason
         columns: dict[str, Sequence[Any]] = {
             name: [self.merged(name, map(values.__getitem__, group)) for group in groups]
             for name, values in rows.columns.items()

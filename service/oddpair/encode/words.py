@@ -125,10 +125,10 @@ def word_keys(words: list[str]) -> list[str]:
 
 def _beyond_ascii(change: Callable[[str], str], lines: list[str]) -> list[str]:
     """Apply a slow change, at once, to the few lines that need it."""
-    places = np.flatnonzero(~np.fromiter(map(str.isascii, lines), np.bool_, len(lines))).tolist()
-    changed, lines = change(END.join(map(lines.__getitem__, places))), lines.copy()
-    for place, line in zip(places, changed.split(END), strict=False):
-        lines[place] = line
+    indexes = np.flatnonzero(~np.fromiter(map(str.isascii, lines), np.bool_, len(lines))).tolist()
+    changed, lines = change(END.join(map(lines.__getitem__, indexes))), lines.copy()
+    for index, line in zip(indexes, changed.split(END), strict=False):
+        lines[index] = line
     return lines
 
 

@@ -39,16 +39,16 @@ def named_in(row: Row, fields: Iterable[str]) -> int:
 
 
 def header_row(rows: Sequence[Row], fields: Sequence[str]) -> int:
-    """Return the place of the row that names the most fields, or else of the first full one."""
+    """Return the index of the row that names the most fields, or else of the first full one."""
     filled = [0 if row and row[0].startswith("# ") else _filled(row) for row in rows]
     widest = max(filled)
     is_full = [count * 2 > widest for count in filled]
     # Once the table has begun, a cell that spells a field's name is data.
     last = next((at for at in range(len(rows)) if all(is_full[at : at + 3])), len(rows) - 1)
-    places: list[int] = [*range(last + 1)]
-    places += [at for at in (last + 1, last + 2) if at < len(rows) and filled[at] > filled[at - 1]]
-    fits = [(named_in(rows[at], fields), is_full[at]) for at in places]
-    return places[fits.index(max(fits))]
+    indexes: list[int] = [*range(last + 1)]
+    indexes += [at for at in (last + 1, last + 2) if at < len(rows) and filled[at] > filled[at - 1]]
+    fits = [(named_in(rows[at], fields), is_full[at]) for at in indexes]
+    return indexes[fits.index(max(fits))]
 
 
 def _header(lines: list[str], delimiter: str, fields: Sequence[str]) -> Header:
@@ -60,12 +60,12 @@ def _header(lines: list[str], delimiter: str, fields: Sequence[str]) -> Header:
             ends.append(reader.line_num)
     if not rows:
         return Header([], delimiter, False, 0)
-    place = header_row(rows, fields)
-    is_padded = f"{delimiter} " in lines[ends[place] - 1]
-    below = rows[place + 1] if place + 1 < len(rows) else []
+    index = header_row(rows, fields)
+    is_padded = f"{delimiter} " in lines[ends[index] - 1]
+    below = rows[index + 1] if index + 1 < len(rows) else []
     is_underlined = len(below) > 1 and not "".join(below).strip("-")
-    end = ends[place + is_underlined]
-    return Header(rows[place], delimiter, is_padded, sum(map(len, lines[:end])))
+    end = ends[index + is_underlined]
+    return Header(rows[index], delimiter, is_padded, sum(map(len, lines[:end])))
 
 
 def _filled(row: Row) -> int:

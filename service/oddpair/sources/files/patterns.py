@@ -63,7 +63,7 @@ class PatternParser:
             length = spans.pop().start
             rows.pop()
         records = from_mappings([row or {} for row in rows], self._fields)
-        records.faults |= {place: _UNMATCHED for place, row in enumerate(rows) if row is None}
+        records.faults |= {index: _UNMATCHED for index, row in enumerate(rows) if row is None}
 
         def messages() -> Iterator[str]:
             for row, span in zip(rows, spans, strict=True):

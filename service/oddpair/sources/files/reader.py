@@ -40,24 +40,24 @@ class Chunk(NamedTuple):
         """`text` as UTF-8."""
         return self.parsed.data or utf_8(self.text)
 
-    def originals(self, places: Iterable[int]) -> Iterator[tuple[int, str]]:
+    def originals(self, indexes: Iterable[int]) -> Iterator[tuple[int, str]]:
         """Yield the first line's number and the text of some records, given in rising order."""
         spans, line, reached = None, self.line, 0
-        for place in places:
+        for index in indexes:
             spans = spans or self.parsed.spans()
-            line += line_endings(self.text[reached : spans[place].start])
-            reached = spans[place].start
-            yield line, self.text[spans[place]]
+            line += line_endings(self.text[reached : spans[index].start])
+            reached = spans[index].start
+            yield line, self.text[spans[index]]
 
-    def part(self, places: slice, records: Records) -> "Chunk":
+    def part(self, indexes: slice, records: Records) -> "Chunk":
         """Return the chunk of some consecutive `records`, with all the text up to the next."""
-        is_first, is_last = not places.start, places.stop == self.parsed.records.size
+        is_first, is_last = not indexes.start, indexes.stop == self.parsed.records.size
         if is_first and is_last:
             return self
         spans = self.parsed.spans()
-        first = 0 if is_first else spans[places.start].start
-        text = self.text[first : None if is_last else spans[places.stop].start]
-        own = [slice(span.start - first, span.stop - first) for span in spans[places]]
+        first = 0 if is_first else spans[indexes.start].start
+        text = self.text[first : None if is_last else spans[indexes.stop].start]
+        own = [slice(span.start - first, span.stop - first) for span in spans[indexes]]
         parsed = self.parsed._replace(
             records=records, length=len(text), spans=lambda: own, data=None
         )

@@ -40,20 +40,20 @@ class TableParser:
             self._names = spelt_as(self._header.headings, settings.fields)
         except InputError as error:
             raise InputError(f"In {name}, {error}") from None
-        places = {heading: place for place, heading in enumerate(self._names)}
-        self._places = {field: places.get(field) for field in settings.fields}
+        indexes = {heading: index for index, heading in enumerate(self._names)}
+        self._indexes = {field: indexes.get(field) for field in settings.fields}
         for field in settings.required_fields:
-            if field not in places:
+            if field not in indexes:
                 otherwise = "" if settings.columns else _NO_HEADINGS
                 raise missing_field(name, field, self._names, self._names, otherwise)
         # Typed rows may leave out their last empty cells, but a note below the table is no row.
-        first_item = min(places.get(field, 0) for field in settings.item_fields)
+        first_item = min(indexes.get(field, 0) for field in settings.item_fields)
         is_one_cell_a_row = len(self._names) <= 2 or len(settings.basket) > 1
         self._fewest_cells = max(first_item + 1, 1 if is_one_cell_a_row else 2)
         self._opening = opening
         first, *others = self._header.headings or [""]
         self._repeats = [[mark + first, *others] for mark in ("", "\ufeff") if others]
-        self._telling_cells = LABELS | {repeat[0] for repeat in self._repeats}
+        self._special_cells = LABELS | {repeat[0] for repeat in self._repeats}
 
     def parse(self, text: str, *, final: bool) -> Parsed:
         text = whole_lines(text, final=final)
@@ -65,16 +65,16 @@ class TableParser:
         return Parsed(records, len(text), spans, lambda: self._names, messages, data)
 
     def _at_once(self, data: bytes) -> Records | None:
-        from oddpair.sources.files.tidy import tidy_columns
+        from oddpair.sources.files.arrow_csv import arrow_columns
 
-        places = [place for place in self._places.values() if place is not None]
+        indexes = [index for index in self._indexes.values() if index is not None]
         shape = self._header.delimiter, len(self._names)
-        if (found := tidy_columns(data, *shape, places, self._telling_cells)) is None:
+        if (found := arrow_columns(data, *shape, indexes, self._special_cells)) is None:
             return None
         size = len(found[0])
         columns: dict[str, Sequence[Any]] = {
-            field: [ABSENT] * size if place is None else found[place]
-            for field, place in self._places.items()
+            field: [ABSENT] * size if index is None else found[index]
+            for field, index in self._indexes.items()
         }
         return Records(size, columns)
 
@@ -83,15 +83,15 @@ class TableParser:
         rows, ends, errors = self._rows(lines, final=final)
         # Spreadsheets leave empty rows, and files that were joined repeat their headings.
         filled = list(compress(range(len(rows)), map(str.strip, map("".join, rows))))
-        is_plain = self._telling_cells.isdisjoint(map(itemgetter(0), filter(None, rows)))
+        is_plain = self._special_cells.isdisjoint(map(itemgetter(0), filter(None, rows)))
         filled = filled if is_plain else [at for at in filled if rows[at] not in self._repeats]
         rows = rows if len(filled) == len(rows) else list(map(rows.__getitem__, filled))
         faults = self._misshapen(rows) | ({} if is_plain else self._rows_of_totals(rows))
         if errors:
             faults |= {at: errors[row] for at, row in enumerate(filled) if row in errors}
         columns: dict[str, Sequence[Any]] = {
-            field: [ABSENT] * len(rows) if place is None else list(map(itemgetter(place), rows))
-            for field, place in self._places.items()
+            field: [ABSENT] * len(rows) if index is None else list(map(itemgetter(index), rows))
+            for field, index in self._indexes.items()
         }
 
         def spans() -> list[slice]:
@@ -102,8 +102,8 @@ class TableParser:
 
         def messages() -> Iterator[str]:
             whole = spans() if faults else []
-            for place, row in enumerate(rows):
-                yield _unreadable(text[whole[place]]) if place in faults else self._as_json(row)
+            for index, row in enumerate(rows):
+                yield _unreadable(text[whole[index]]) if index in faults else self._as_json(row)
 
         length = len(text) - sum(map(len, lines[ends[-1] :]))
         records = Records(len(rows), columns, faults)
@@ -150,18 +150,18 @@ class TableParser:
         width, faults = len(self._names), {}
         if set(map(len, rows)) <= {width}:
             return {}
-        for place, row in enumerate(rows):
+        for index, row in enumerate(rows):
             is_short = len(row) < self._fewest_cells or row == ["```"]
             if is_short or "".join(row[width:]).strip():
                 cells = f"{len(row)} cell{'s' * (len(row) > 1)}"
-                faults[place] = f"the row has {cells}, and the header has {width}"
+                faults[index] = f"the row has {cells}, and the header has {width}"
             row += [""] * (width - len(row))
         return faults
 
     def _rows_of_totals(self, rows: Rows) -> dict[int, str]:
-        labelled = (place for place, row in enumerate(rows) if row[0] in LABELS)
+        labelled = (index for index, row in enumerate(rows) if row[0] in LABELS)
         reason = "the row holds totals, not a record"
-        return {place: reason for place in labelled if self._totals.holds(rows[place])}
+        return {index: reason for index in labelled if self._totals.holds(rows[index])}
 
     @cached_property
     def _totals(self) -> Totals:

@@ -16,10 +16,10 @@ _STARTS_SPACE = np.isin(np.arange(256), [*range(33), 0xC2, 0xE1, 0xE2, 0xE3])
 """Whether a byte is the first of some white space in UTF-8."""
 
 
-def tidy_columns(
-    data: bytes, delimiter: str, width: int, indexes: Sequence[int], telling: Collection[str]
+def arrow_columns(
+    data: bytes, delimiter: str, width: int, indexes: Sequence[int], special_cells: Collection[str]
 ) -> dict[int, Strings] | None:
-    """Return None if any row is misquoted, misshapen or blank, or has a `telling` cell."""
+    """Return None if any row is misquoted, misshapen or blank, or has any of `special_cells`."""
     names, indexes = list(map(str, range(width))), sorted({0, *indexes})
     if data.startswith(BOM_UTF8) or not _is_well_quoted(data, delimiter):
         return None
@@ -30,7 +30,7 @@ def tidy_columns(
             csv.ParseOptions(delimiter=delimiter, newlines_in_values=True),
             csv.ConvertOptions(
                 check_utf8=False,
-                null_values=list(telling),
+                null_values=list(special_cells),
                 strings_can_be_null=True,
                 column_types=dict.fromkeys(names, pa.string()),
                 include_columns=[names[index] for index in indexes],
