@@ -112,12 +112,16 @@ def test_a_surge_is_held_against_those_of_other_words():
     assert 0 < float(strength) < int(needed)
 
 
-@pytest.mark.parametrize(("emoji", "alerts"), [("💜", []), ("🤡", ["zorblat"])])
-def test_regulars_who_use_their_everyday_emoji_are_joking(emoji, alerts):
+@pytest.mark.parametrize(
+    ("word", "emoji", "alerts"),
+    [("host", "💜", 0), ("host", "🤡", 1), ("@member", "💜", 1), ("zorblat", "💜", 1)],
+)
+def test_regulars_who_use_their_everyday_emoji_on_a_known_word_are_joking(word, emoji, alerts):
     talk = [(hour, by, text + " 💜" * (len(text) % 3 == 0)) for hour, by, text in conversation()]
-    posts = by_regulars(talk, 8, 40, "zorblat {}")
+    posts = by_regulars(talk, 8, 40, f"{word} {{}}")
     posts = [(hour, by, text + f" {emoji}" * (n % 2)) for n, (hour, by, text) in enumerate(posts)]
-    assert [alert.items[0] for alert in emerging(records_of(talk, posts))] == alerts
+    known = burst(2, 2, "host @member {}", minutes=120)
+    assert [each.items[0] for each in emerging(records_of(talk, known, posts))] == [word] * alerts
 
 
 def test_two_words_of_one_moment_are_one_alert():

@@ -14,7 +14,6 @@ from statistics import median
 import msgspec
 import numpy as np
 
-from oddpair.alerting.finding import Finding
 from oddpair.alerting.stories import STRENGTH
 from oddpair.counts.lexicon import Lexicon
 from oddpair.detectors.emerging.search import PairFinding
@@ -30,6 +29,7 @@ _OUTSIDERS, _INSIDERS, _AROUND = 0.45, 0.7, 200
 """A crowd's share of regulars, over that of the other records in its span and the 200 before."""
 _FAMILIAR, _FAMILIAR_FACTOR = 0.001, 1.2
 """A word that was in this share of the earlier records draws newcomers of its own."""
+_UNKNOWN = 0.00002
 _LARGE_PAIR = 20
 """A pair with so many supporting records is as good as a word, like a name of two words."""
 _EVERYDAY = 0.001
@@ -132,11 +132,15 @@ def newcomer_share(chains: Chains, support: Ints) -> float:
     return float(np.mean((back == 0) | (back > support - chains.oldest[support[0]])))
 
 
-def _earnestness(finding: Finding, recent: RecentWindow, keys: Lexicon) -> float:
+def _earnestness(finding: Surging, recent: RecentWindow, keys: Lexicon) -> float:
     """Return what a crowd counts, by how many of its records have an everyday emoji.
 
     People cheer and joke with those, and mostly leave them out when they complain or argue.
+    A word that is new to them, or the @name of someone seldom addressed, is never mere banter.
     """
+    is_name = any(name.startswith("@") for name in keys.names(np.array(finding.items)))
+    if _earlier_share(finding, recent) < (_FAMILIAR if is_name else _UNKNOWN):
+        return 1.0
     chains, members = recent.chains, finding.members(recent)
     items, firsts = np.unique(chains.items[members[::-1]], return_index=True)
     earlier = count_uses(chains, members[::-1][firsts]) - 1
