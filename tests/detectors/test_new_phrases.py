@@ -48,7 +48,8 @@ def test_a_stray_early_use_or_a_repeated_word_hides_nothing():
 @pytest.mark.parametrize(
     ("parts", "reason"),
     [
-        ([uses("{} red panda", 10, 20, 980)], "not recent enough"),
+        ([uses("{} red panda", 10, 12, 980)], "not recent enough"),
+        ([uses("{} red panda", 10, 20, 980)], "in its first 14 uses"),
         ([uses("{} red panda", hours=3)], "in use for a day"),
         ([uses("{} red panda", author="one")], "worded differently"),
         ([uses("{} welcome, please vote, red panda, today")], "worded differently"),
@@ -57,13 +58,65 @@ def test_a_stray_early_use_or_a_repeated_word_hides_nothing():
             "too often used apart",
         ),
         ([uses("{} red panda", count=7)], "needs 8 uses"),
+        ([uses("{} red panda", count=7, hours=30), uses("{} red panda", 990, 1, seed=2)], "start"),
+        ([uses("{} red panda"), uses("red, {}", count=200, seed=2)], "too often used apart"),
+        ([uses("{} Red Panda", count=10, hours=148, hour=850)], "it is a name"),
+        ([[(t, who, text.title()) for t, who, text in uses("{} red panda")]], "capitalise"),
     ],
-    ids=["always there", "one burst", "one author", "a template", "loose", "too few"],
+    ids=[
+        "always there",
+        "long there",
+        "one burst",
+        "one author",
+        "a template",
+        "loose",
+        "too few",
+        "fading",
+        "a common word",
+        "a late name",
+        "notices",
+    ],
 )
 def test_what_is_no_new_phrase(parts, reason):
     alerts, (why,) = run(*parts, ask=["red panda"])
     assert not alerts
     assert reason in why
+
+
+def test_a_name_alerts_while_it_is_fresh_and_a_phrase_may_take_longer():
+    parts = uses("{} Sea Otter"), uses("{} red panda", count=10, hours=148, hour=850, seed=2)
+    assert sorted(alert.items for alert in run(*parts)[0]) == [["Sea", "Otter"], ["red", "panda"]]
+
+
+def test_capitals_say_nothing_in_a_stream_that_is_all_in_title_case():
+    records = records_of(past(), uses("{} red panda", count=10, hours=148, hour=850))
+    with Oddpair(alerts="surprising") as pairs:
+        alerts = pairs.feed(record | {"text": record["text"].title()} for record in records)
+    assert [alert.items for alert in alerts] == [["Red", "Panda"]]
+
+
+@pytest.mark.parametrize("size", [97, 10**6])
+def test_a_story_that_was_told_days_ago_is_no_new_phrase(size):
+    story = uses("pandas, {}, red", hour=895, count=6, hours=0.5, seed=2)
+    records = records_of(past(), story, uses("{} red panda"))
+    with Oddpair(alerts="surprising,emerging") as pairs:
+        batches = (records[first : first + size] for first in range(0, len(records), size))
+        kinds = [alert.kind for batch in batches for alert in pairs.feed(batch)]
+        assert "emerging" in kinds and "surprising" not in kinds
+        assert "story had named its words" in " ".join(
+            reason for row in pairs.explain("red panda") for reason in row.reasons
+        )
+    assert len(run(story, uses("{} red panda"))[0]) == 1
+
+
+@pytest.mark.parametrize("text", ["sea otter: {}", "Notice Of {} Sea Otter"])
+def test_a_young_stream_is_not_told_of_its_labels_and_forms(text):
+    part = [
+        (t, who, own.title() if "Notice" in text else own) for t, who, own in uses(text, 1, 60, 400)
+    ]
+    alerts, (why,) = run(part, ask=["sea otter"])
+    assert not alerts and "held back as a label" in why
+    assert len(run(part, threshold="phrases=40")[0]) == 1
 
 
 def test_one_piece_of_news_is_one_alert():

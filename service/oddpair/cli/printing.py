@@ -118,7 +118,8 @@ def _missing_cells(row: MissingRow) -> dict[str, str]:
         "predicted": f"{row.predicted:,.1f}",
     }
     if row.model == "default":
-        cells |= {"p": f"{row.p_value:.0e}", "substitute": row.substitute or ""}
+        cells |= {"p": f"{row.p_value:.0e}"}
+        cells |= {"substitute": row.substitute} if row.substitute else {}
     else:
         cells |= {"lift": f"{row.lift:,.2f}", "predicted lift": f"{row.predicted_lift:,.2f}"}
     return cells | {"links": ", ".join(row.links)}

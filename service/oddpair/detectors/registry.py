@@ -16,8 +16,8 @@ from oddpair.model.errors import SettingsError
 Detectors = Sequence[Detector[Any]]
 BUILT_IN: Detectors = (
     Campaign(),
-    NewlySurprising(),
     Emerging(),
+    NewlySurprising(),
     Watched(),
     Changes(),
     UnderOccurring(),

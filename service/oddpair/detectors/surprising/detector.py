@@ -27,7 +27,9 @@ _MOST_COMPARED = 50
 
 # The notes of how often a tuple crossed and was suppressed, each with what `explain` says of it.
 OVER_BUDGET, REPETITION, CROWDED = "over-budget", "one-voice", "crowded"
+BOILERPLATE = "boilerplate"
 _SUPPRESSED = {
+    BOILERPLATE: "was held back as a label, or as a phrase of notices that capitalise every word",
     OVER_BUDGET: "the budget held it back",
     REPETITION: "was held back as one author's, or as part of a repeated passage",
     CROWDED: "was held back because its record had raised too many alerts",

@@ -15,22 +15,26 @@ from oddpair.runtime.compiled import kernel
 from oddpair.sequence.chains import Chains
 from oddpair.sequence.recent import Details, RecentWindow
 
-FEWEST_USES, MOST_USES, STRAY_USES = 8, 24, 2
+FEWEST_USES, MOST_USES, STRAY_USES = 8, 14, 2
+"""A phrase that has not passed by the second has been around too long to be news."""
 STRENGTH, WATCHED_STRENGTH = 15.0, 10.0
-LEAST_SHARE = 0.3
-"""Of its rarer word's records since it appeared. "April sales" has few of April's."""
-MOST_EXPECTED = 0.25
-"""How often its words would be adjacent by chance in that time."""
-OCCASIONS, PAUSE_DAYS = 4, 1 / 8
+LEAST_SHARE, LEAST_SHARE_OF_COMMONER = 0.3, 0.09
+"""Of each word's records since it appeared. "Libya mission" has few of Libya's."""
+OCCASIONS, PAUSE_DAYS = 6, 1 / 8
 """It must come up so many times, with such pauses between. One burst is a story, not a phrase."""
+LEAST_LATENESS = 0.35
+"""Its uses lie, on average, this far from the first to the last. A steady pace gives a half."""
+NAME_DAYS = 4
+"""A name comes with an event, and is known to all after so long."""
 DAY_MS, DAY_WEIGHT = 86_400_000, 1 << 19
 """On a fast stream, a quarter of the recent window counts as a day."""
 
-NEW, OLD, LOOSE, BRIEF = range(4)
+NEW, OLD, LOOSE, BRIEF, FADING = range(5)
 VERDICTS = {
     OLD: "its uses are not recent enough, or too rare among its words' records, for a new phrase",
     LOOSE: "its words are too often used apart for it to be a new phrase",
     BRIEF: f"a new phrase must be in use for a day, and come up on {OCCASIONS} separate occasions",
+    FADING: "most of its uses came at the start, as those of a passing event do",
 }
 
 
@@ -63,14 +67,14 @@ def new_among(recent: RecentWindow, candidates: Candidates) -> Ints:
 
 
 def novelty_of(recent: RecentWindow, candidates: Candidates, index: int) -> Novelty:
-    uses = np.empty((2, MOST_USES), np.int64)
+    uses = np.empty((3, MOST_USES), np.int64)
     tested = _test(recent.chains, recent.details, recent.before, candidates, index, uses)
     return Novelty(tested[0], tested[1], uses[0, : tested[2]].tolist())
 
 
 @kernel(refcounts=True)
 def _verdicts(chains: Chains, details: Details, before: int, candidates: Candidates) -> Ints:
-    verdicts, uses = np.empty_like(candidates.records), np.empty((2, MOST_USES), np.int64)
+    verdicts, uses = np.empty_like(candidates.records), np.empty((3, MOST_USES), np.int64)
     for index in range(len(verdicts)):
         verdicts[index] = _test(chains, details, before, candidates, index, uses)[0]
     return verdicts
@@ -82,7 +86,7 @@ def _test(
 ) -> tuple[int, float, int]:
     """Return the verdict, the strength, and how many of the `uses` that it fills in are recent."""
     record, observed = candidates.records[index], candidates.observed[index]
-    found = _find_uses(chains, details, candidates, index, uses)
+    found = _find_uses(chains, details, before, candidates, index, uses)
     strength, recent = 0.0, 0
     for count in range(max(FEWEST_USES, observed - STRAY_USES), found + 1):
         share = (record - uses[0, count - 1]) / (before + record)
@@ -91,44 +95,55 @@ def _test(
             strength, recent = own, count
     if strength < candidates.needed[index]:
         return OLD, strength, recent
-    first, occasions = uses[0, recent - 1], 1
+    first, occasions, lateness = uses[0, recent - 1], 1, 0
     for later in range(recent - 1):
-        occasions += _days(chains, uses[0, later + 1], uses[0, later]) > PAUSE_DAYS
-    if occasions < OCCASIONS or _days(chains, first, record) < 1:
+        occasions += days_between(chains, uses[0, later + 1], uses[0, later]) > PAUSE_DAYS
+        lateness += uses[0, later + 1] - first
+    if occasions < OCCASIONS or days_between(chains, first, record) < 1:
         return BRIEF, strength, recent
-    expected = _expected(chains, candidates.items[index], first, record)
-    is_loose = recent < LEAST_SHARE * uses[1, recent - 1] or expected > MOST_EXPECTED
-    return LOOSE if is_loose else NEW, strength, recent
+    if lateness < LEAST_LATENESS * (recent - 2) * (record - first):
+        return FADING, strength, recent
+    commoner = _most_records(chains, candidates.items[index], first, record)
+    is_loose = recent < max(LEAST_SHARE * uses[1, recent - 1], LEAST_SHARE_OF_COMMONER * commoner)
+    return LOOSE if is_loose or uses[2, recent - 1] >= recent else NEW, strength, recent
 
 
 @kernel
 def _find_uses(
-    chains: Chains, details: Details, candidates: Candidates, index: int, uses: Ints
+    chains: Chains, details: Details, before: int, candidates: Candidates, index: int, uses: Ints
 ) -> int:
-    """Walk back through the rarest word's records. Note each use, and how many steps led to it."""
+    """Walk back through the rarest word's records.
+
+    Note each use, how many steps led to it, and how many of those had the first two words apart.
+    """
     record, items = candidates.records[index], candidates.items[index]
-    member, found = _member(chains, record, candidates.rarest[index]), 1
-    uses[0, 0], uses[1, 0] = record, 1
-    for step in range(2, int(candidates.observed[index] / LEAST_SHARE) + 1):
+    observed, member = candidates.observed[index], _member(chains, record, candidates.rarest[index])
+    steps, fewest = int(observed / LEAST_SHARE), max(FEWEST_USES, observed - STRAY_USES)
+    # Uses that go further back than this cannot be strong enough.
+    reach = (before + record) * math.exp(-candidates.needed[index] / (observed - 1))
+    oldest, found, apart = max(0, chains.oldest[record], record - int(reach)), 1, 0
+    uses[0, 0], uses[1, 0], uses[2, 0] = record, 1, 0
+    for step in range(2, steps + 1):
         member = chains.earlier[member] if member >= 0 else -1
-        if member < 0 or chains.records[member] < chains.oldest[record]:
+        other = chains.records[member] if member >= 0 else -1
+        if other < oldest or found == observed or found + steps - step + 1 < fewest:
             break
-        is_use = _holds(chains, details, chains.records[member], items)
-        if is_use and found < candidates.observed[index]:
-            uses[0, found], uses[1, found] = chains.records[member], step
+        one, two = _member(chains, other, items[0]), _member(chains, other, items[1])
+        if min(one, two) >= 0 and _are_adjacent(details, one, two, items):
+            uses[0, found], uses[1, found], uses[2, found] = other, step, apart
             found += 1
+        else:
+            apart += min(one, two) >= 0
     return found
 
 
 @kernel
-def _holds(chains: Chains, details: Details, record: int, items: Ints) -> bool:
-    """The window knows the neighbours of a word's first use in a record, so try two words."""
-    one, two = _member(chains, record, items[0]), _member(chains, record, items[1])
+def _are_adjacent(details: Details, one: int, two: int, items: Ints) -> bool:
+    """The window knows the neighbours of a word's first use in a record, so try both members."""
     is_pair = len(items) == 2
-    if one >= 0 and details.second[one] == items[1] and (is_pair or details.third[one] == items[2]):
+    if details.second[one] == items[1] and (is_pair or details.third[one] == items[2]):
         return True
-    is_after = two >= 0 and details.previous[two] == items[0]
-    return bool(is_after and (is_pair or details.second[two] == items[2]))
+    return bool(details.previous[two] == items[0] and (is_pair or details.second[two] == items[2]))
 
 
 @kernel
@@ -150,16 +165,17 @@ def _surprise(recent: int, total: int, share: float) -> float:
 
 
 @kernel
-def _expected(chains: Chains, items: Ints, first: int, last: int) -> float:
-    """How often the first and last word would be adjacent by chance, from one use to another."""
-    expected = 1 / (chains.starts[last + 1] - chains.starts[first])
-    for item in (items[0], items[-1]):
+def _most_records(chains: Chains, items: Ints, first: int, last: int) -> int:
+    """How many records hold the commonest of the words, from one use to another."""
+    most = 0
+    for item in items:
         then, now = _member(chains, first, item), _member(chains, last, item)
-        expected *= chains.counts[now] - chains.counts[then] + 1 if min(then, now) >= 0 else 1
-    return float(expected)
+        if min(then, now) >= 0:
+            most = max(most, chains.counts[now] - chains.counts[then] + 1)
+    return most
 
 
 @kernel
-def _days(chains: Chains, earlier: int, later: int) -> float:
+def days_between(chains: Chains, earlier: int, later: int) -> float:
     by_time = (chains.times[later] - chains.times[earlier]) / DAY_MS
     return float(max(by_time, (chains.weights[later] - chains.weights[earlier]) / DAY_WEIGHT))

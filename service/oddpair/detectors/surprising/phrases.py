@@ -1,14 +1,16 @@
 """`surprising` in text: set phrases while a stream is young or has no times, and then new ones."""
 
 import math
+from collections import deque
 from collections.abc import Iterator
-from itertools import groupby
+from itertools import groupby, islice
 from operator import attrgetter
 
-import msgspec
 import numpy as np
 
+from oddpair.alerting.examples import earlier_records
 from oddpair.alerting.finding import AlertMessage, TupleFinding
+from oddpair.alerting.lists import Interest
 from oddpair.counts.batch import Batch
 from oddpair.counts.blocks import Run
 from oddpair.counts.counts import Updates
@@ -16,10 +18,13 @@ from oddpair.detectors.base import Subject
 from oddpair.detectors.rendering import tuple_alert
 from oddpair.detectors.surprising import novelty
 from oddpair.detectors.surprising.crossings import CROSSED
-from oddpair.detectors.surprising.detector import Surprising
+from oddpair.detectors.surprising.detector import BOILERPLATE, Surprising
+from oddpair.detectors.surprising.style import Style, is_label, style_of
+from oddpair.detectors.surprising.told import Told
 from oddpair.detectors.surprising.wording import are_enough, independent_uses, whole_phrase
 from oddpair.encode.times import NO_TIME, as_datetime
 from oddpair.model.output import SurprisingAlert
+from oddpair.model.relations import RELATIONS
 from oddpair.runtime.arrays import Flags, Ints
 from oddpair.settings.units import DAY
 
@@ -27,29 +32,19 @@ YOUNG_RECORDS = 8000
 """With fewer records than this, every phrase is too recent to be told from a new one."""
 _SLOW_RECORDS, _SLOW_AGE = 2000, 30 * DAY
 """A slow stream has enough of a past with fewer records, once it is this old."""
-_MOST_TOLD = 100
-_REST, _REST_RECORDS = 14 * DAY, 500_000
-"""For so long after a new phrase, others with one of its words are the same news."""
+_LABEL_USES = 20
 
 # The notes of a new phrase. The first holds the record of its alert, plus one.
 COINED, REPEATED, SAME_NEWS, UNAFFORDED = "new", "new-repeated", "new-again", "new-over-budget"
+NOTICES, LATE, KNOWN = "new-notices", "new-late", "new-known"
 _HELD_BACK = {
     UNAFFORDED: "the budget or the marks held it back",
     SAME_NEWS: "a phrase with one of its words, or most of its records, had just alerted",
     REPEATED: "too few of its uses were worded differently, by several authors",
+    KNOWN: "an emerging story had named its words over a day before",
+    LATE: f"it is a name, and had been in use for over {novelty.NAME_DAYS} days",
+    NOTICES: "most of its uses were in notices that capitalise every word",
 }
-
-
-class _Told(msgspec.Struct, array_like=True):
-    time: int
-    items: tuple[int, ...]
-    support: list[int]
-
-
-class ToldPhrases(msgspec.Struct):
-    """The new phrases that have alerted lately."""
-
-    latest: list[_Told] = []
 
 
 class NewlySurprising(Surprising):
@@ -58,43 +53,77 @@ class NewlySurprising(Surprising):
     The finding of a new phrase has its uses as `support`. That of a set phrase has none.
     """
 
-    state_type = ToldPhrases
+    state_type = Told
 
     def rescore(self, updates: Updates) -> Iterator[TupleFinding]:
         if not updates.relation.adjacent:
             yield from super().rescore(updates)
             return
         batch, interest = updates.batch, self.context.interest("text", updates.batch)
-        is_young = self._is_young(batch.first + np.arange(batch.size), batch.times)[updates.records]
-        levels = np.array([interest.tokens[indexes] for indexes in updates.indexes])
-        is_watched = levels.max(axis=0) > 0
+        is_young = self._is_young(batch.first + np.arange(batch.size), batch.times)
+        is_set = self._tells_set_phrases(batch, is_young)[updates.records]
+        if interest.tokens.any():
+            is_set |= _levels(updates, interest).max(axis=0) > 0
         if updates.relation.name in self.context.rules.set_phrases:
             yield from super().rescore(updates)
-        elif (is_tested := self._tells_set_phrases(updates, is_young) | is_watched).any():
-            yield from super().rescore(_part(updates, is_tested))
-        is_due = (updates.observed >= novelty.FEWEST_USES) & (updates.observed <= novelty.MOST_USES)
-        is_due &= ~is_young & (levels.min(axis=0) >= 0) & ~interest.is_muted_record[updates.records]
-        if is_due.any():
-            yield from self._new_phrases(_part(updates, is_due), is_watched[is_due])
+        elif is_set.any():
+            yield from super().rescore(_part(updates, is_set))
+        observed, is_open = updates.observed, ~is_young & ~interest.is_muted_record
+        is_due = (observed >= novelty.FEWEST_USES) & (observed <= novelty.MOST_USES)
+        due = _part(updates, is_due & is_open[updates.records])
+        levels = _levels(due, interest)
+        if (is_heard := levels.min(axis=0) >= 0).any():
+            yield from self._new_phrases(_part(due, is_heard), levels.max(axis=0)[is_heard] > 0)
 
     def alert(self, batch: Batch, findings: list[TupleFinding]) -> Iterator[AlertMessage]:
+        raised = (each for each in self.context.raised if each.kind == "emerging")
+        stories = deque(sorted(raised, key=attrgetter("record")) if self._has_phrases else ())
         # Both spend one budget, so they take their turns in the order of the records.
-        for _, group in groupby(findings, attrgetter("record")):
+        for record, group in groupby(findings, attrgetter("record")):
+            self._hear(batch, stories, record)
             own = list(group)
             if crossings := [finding for finding in own if not finding.support]:
                 yield from super().alert(batch, crossings)
             for finding in own:
                 if finding.support:
                     yield from self._new_phrase_alert(batch, finding)
+        self._hear(batch, stories, batch.first + batch.size)
 
-    def _tells_set_phrases(self, updates: Updates, is_young: Flags) -> Flags:
+    @property
+    def _has_phrases(self) -> bool:
+        return any(RELATIONS[name].adjacent for name in self.relations)
+
+    def _hear(self, batch: Batch, stories: deque[AlertMessage], record: int) -> None:
+        """Take note of the batch's stories from before a record."""
+        while stories and stories[0].record < record:
+            story = stories.popleft()
+            self.state.add_story(story, int(batch.times[story.record - batch.first]))
+
+    def _objection(self, batch: Batch, finding: TupleFinding, together: int) -> str | None:
+        """A young stream's set phrases are not those of its forms, unless they were asked for."""
+        relation, time = finding.relation, batch.times[finding.record - batch.first]
+        is_asked = finding.is_watched or relation.name in self.context.rules.set_phrases
+        if relation.adjacent and not is_asked and time != NO_TIME:
+            recent = self.context.stream.windows["text"]
+            record, items = finding.record - recent.first, list(finding.items)
+            uses = [record, *islice(earlier_records(recent, record, items, relation), _LABEL_USES)]
+            if not self._style(uses, finding).is_prose or is_label(recent, uses, items):
+                return BOILERPLATE
+        return super()._objection(batch, finding, together)
+
+    def _style(self, uses: list[int], finding: TupleFinding) -> Style:
+        stream = self.context.stream
+        spellings = stream.counts.vocabularies["text"].spellings
+        return style_of(stream.windows["text"], spellings, uses, finding.items)
+
+    def _tells_set_phrases(self, batch: Batch, is_young: Flags) -> Flags:
         """Those of a young stream, unless it is a conversation, where all know them already."""
         if not is_young.any():
             return is_young
         recent = self.context.stream.windows["text"]
-        records = np.arange(recent.size - updates.batch.size, recent.size)
+        records = np.arange(recent.size - batch.size, recent.size)
         weights = recent.paces(records, self.context.scope.fixed_window).participant_weights
-        return np.asarray(is_young & (weights == 1)[updates.records])
+        return np.asarray(is_young & (weights == 1))
 
     def describe(self, finding: TupleFinding, name: str) -> str:
         summary = super().describe(finding, name)
@@ -118,11 +147,10 @@ class NewlySurprising(Surprising):
             )
 
     def forget(self, cutoff: int) -> None:
-        self.state.latest = [told for told in self.state.latest if told.time >= cutoff]
+        self.state.forget(cutoff)
 
     def go_back(self, time: int) -> None:
-        for told in self.state.latest:
-            told.time = min(told.time, time)
+        self.state.go_back(time)
 
     def _is_young(self, records: Ints, times: Ints) -> Flags:
         forgotten, began = self.context.stream.counts.forgotten, self.context.stream.watermark.began
@@ -172,28 +200,29 @@ class NewlySurprising(Surprising):
         uses = [use for use in uses if recent.chains.authors[use] not in muted]
         count, uses = len(uses), independent_uses(recent, uses, finding.items)
         is_spread = count >= novelty.FEWEST_USES and are_enough(len(uses), count)
-        if reason := self._held(finding, time) if is_spread else REPEATED:
+        if reason := self._held(finding, uses, time) if is_spread else REPEATED:
             self._suppress(finding.relation, reason, key)
             return
         notes.add(finding.relation, COINED, Run(key, finding.record + 1 - noted))
-        told = _Told(time, finding.items, finding.support)
-        self.state.latest = [*self.state.latest[1 - _MOST_TOLD :], told]
+        self.state.add_phrase(finding, time)
         yield self._rendered_new(batch, finding, uses)
 
-    def _held(self, finding: TupleFinding, time: int) -> str | None:
-        """Return why a new phrase does not alert, if it does not."""
+    def _held(self, finding: TupleFinding, uses: list[int], time: int) -> str | None:
+        """Return why a new phrase with these independent uses does not alert, if it does not."""
         if finding.is_watched:
             return None
-        items, support = set(finding.items), set(finding.support)
-        for told in self.state.latest:
-            if 2 * len(support.intersection(told.support)) >= min(len(support), len(told.support)):
-                told.items = tuple(sorted(items.union(told.items)))  # More of one longer phrase.
-                return SAME_NEWS
-            passed = max(
-                (time - told.time) / _REST, (finding.record - told.support[0]) / _REST_RECORDS
-            )
-            if passed < 1 and not items.isdisjoint(told.items):
-                return SAME_NEWS
+        stream, style = self.context.stream, self._style(uses, finding)
+        recent = stream.windows["text"]
+        first, last = finding.support[-1] - recent.first, finding.record - recent.first
+        if not style.is_prose:
+            return NOTICES
+        if style.is_name and novelty.days_between(recent.chains, first, last) > novelty.NAME_DAYS:
+            return LATE
+        words = stream.counts.vocabularies["text"].keys.names(np.array(finding.items))
+        if self.state.has_story_of(words, int(recent.chains.times[first]), time):
+            return KNOWN
+        if self.state.has_phrase_like(finding, time):
+            return SAME_NEWS
         is_allowed = self.context.is_within_budget(self.kind, finding.strength, time, finding)
         return None if is_allowed else UNAFFORDED
 
@@ -246,6 +275,11 @@ class NewlySurprising(Surprising):
             passes = "it passes as a new phrase now, but not at any record that was tested"
             return f"{novelty.VERDICTS.get(verdict, passes)}."
         return f"{novelty.VERDICTS[novelty.OLD]}."
+
+
+def _levels(updates: Updates, interest: Interest) -> Ints:
+    """Return a row for each member of the tuples: below zero if muted, and above it if watched."""
+    return np.array([interest.tokens[indexes] for indexes in updates.indexes])
 
 
 def _part(updates: Updates, is_kept: Flags) -> Updates:
