@@ -87,7 +87,7 @@ def phases(broker, values, state, watchers):
             time.sleep(1)
 
     with Service(topic, state, *sys.argv[1:]) as service:
-        service.wait_until_ready()
+        service.wait_for_records(1)  # Before that, there is rightly nothing to answer.
         seconds, *rest = measured(service, watchers, catch_up)
         yield "A backlog", len(watchers), f"{backlog / seconds:,.0f}", *rest
         service.catch_up()

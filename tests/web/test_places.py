@@ -38,6 +38,30 @@ def test_a_day_without_a_time_counts_and_following_an_item_keeps_the_choices(pag
     expect(now.get_by_role("columnheader", name="Evidence")).to_be_visible()
 
 
+def test_a_period_that_ends_before_it_begins_is_called_that(page, site):
+    for view in ("alerts", "explore"):
+        page.goto(f"{site.url}#{view}?since=2024-05-07&until=2024-05-06")
+        expect(page.get_by_text("This period ends before it begins")).to_be_visible()
+
+
+def test_records_show_their_words_and_links_and_leave_the_page_when_erased(page):
+    settings = {"state": "S", "alerts": "none", "show": "author,link"}
+    with Oddpair(**settings) as writer:
+        writer.feed(
+            {"text": f"the red fox {verb}", "author": name, "link": f"https://{name}.example/1"}
+            for name, verb in (("ann", "sleeps"), ("bob", "hunts"))
+        )
+    with Site("view", "--state", "S") as site:
+        page.goto(f"{site.url}#records?items=fox")
+        records = page.get_by_role("region", name="Records").locator("li")
+        expect(records.locator("p")).to_have_text(["red · fox · hunts", "red · fox · sleeps"])
+        expect(records.first).to_contain_text("only its counted words are kept")
+        expect(records.first.get_by_role("link")).to_have_attribute("href", "https://bob.example/1")
+        with Oddpair(**settings) as writer:
+            writer.erase(author="bob")
+        expect(records).to_have_text([re.compile("sleeps.*ann")])
+
+
 def test_a_word_that_is_not_counted_is_not_called_rare_and_terms_are_explained(page, site):
     for word, reason in (("the", "is a stop word"), ("unheard", "not an item of any record")):
         page.goto(f"{site.url}#explore?item={word}")

@@ -94,7 +94,10 @@ class Api:
 
     async def _alerts(self, request: Request) -> Response:
         options = _options(AlertOptions, request.query_params.multi_items())
-        return Response(alerts.page(self._source, options), media_type=_JSON)
+        try:
+            return Response(alerts.page(self._source, options), media_type=_JSON)
+        except SettingsError as error:
+            raise SettingsError(without_flags(str(error), AlertOptions)) from None
 
     async def _lists(self, _: Request) -> Response:
         return Response(

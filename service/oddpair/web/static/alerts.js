@@ -138,7 +138,7 @@ export function alertView(context) {
     onPoll(() => (node.refresh(), last !== state.last_alert && ask().then(retell, () => {})));
     if (!api.isLive) return node;
     seenIn(state).add(row.number);
-    return [node, el("h2", "Its records"), row.alert.observed ? recordList(api, { alert: row.alert.id }, row.alert.items, asked.at) : apart(row.alert)];
+    return [node, el("h2", "Its records"), row.alert.observed ? recordList(context, { alert: row.alert.id }, row.alert.items, asked.at, row.alert.examples) : apart(row.alert)];
   };
   load(body, "Loading the alert…", ask, show);
   return [el("p.tally", el("a", { href: "#alerts" }, "← All alerts")), body];

@@ -1,6 +1,7 @@
 // The drawing of the map: dots, as many labels as fit, and zoom by pointer or keyboard.
 
 import { el, whenSized } from "./dom.js";
+import { labelOf } from "./format.js";
 
 const PADDING = 36;
 const LONGEST_LABEL = 28;
@@ -99,10 +100,10 @@ function loosen(places) {
 
 function drawMarks(svg, places) {
   const radius = d3.scaleSqrt([0, d3.max(places, (place) => place.records)], [2, 9]);
-  // The column with the fewest values, such as breeds beside names, gives the landmarks.
+  // Of two columns, that with fewer values, such as breeds beside names, gives the landmarks.
   const sizes = d3.rollup(places, (all) => all.length, (place) => place.field);
-  const landmark = sizes.size > 1 && d3.least(sizes, ([, size]) => size)[0];
-  for (const place of places) Object.assign(place, { radius: radius(place.records), isLandmark: place.field === landmark });
+  const landmark = sizes.size === 2 && d3.least(sizes, ([, size]) => size)[0];
+  for (const place of places) Object.assign(place, { radius: radius(place.records), isLandmark: place.field === landmark, showsField: sizes.size > 2 });
   const drawn = (tag) =>
     svg.append("g").selectAll().data(places).join(tag)
       .attr("class", (place) => `group-${place.group}`)
@@ -110,7 +111,7 @@ function drawMarks(svg, places) {
       .classed("minor", (place) => landmark && !place.isLandmark);
   const dots = drawn("circle").attr("r", (place) => place.radius);
   dots.append("title").text((place) => place.item);
-  const labels = drawn("text").attr("y", (place) => -place.radius - 3).text((place) => shortened(place.name));
+  const labels = drawn("text").attr("y", (place) => -place.radius - 3).text((place) => shortened(place.showsField ? labelOf(place.item) : place.name));
   return { dots, labels, order: d3.sort(places, (place) => !place.isLandmark) };
 }
 

@@ -34,6 +34,8 @@ export function waiting(text) {
 export function failure(error, retry) {
   const again = el("button.retry", { onclick: retry, "data-status": error.status }, "Try again");
   if (error.status === 404) return notice("Not here", error.message);
+  // The server speaks of its parameters, and counts a last day as the next midnight.
+  if (/^since \S+ is not before until /.test(error.message)) return notice("This period ends before it begins", "Choose a later end, or an earlier start.");
   if (error.status === 400) return notice("That cannot be shown", error.message);
   if (error.status === 409) return notice("Not enough data yet", error.message, again);
   const title = el("strong", "Something went wrong");

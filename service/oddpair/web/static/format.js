@@ -49,6 +49,11 @@ export function typedItems(row) {
   return row.items.map((name, place) => (row.fields?.[place] ? `${row.fields[place]}=${name}` : name));
 }
 
+/** A typed item as a record spells it: "millis=≥ 400" reads "millis ≥ 400". */
+export function labelOf(item) {
+  return item.replace(/^([^=]+)=(?=[<>≥] )/, "$1 ");
+}
+
 export function itemName(name, field) {
   return [field && el("bdi.field", field), el("bdi", name)];
 }

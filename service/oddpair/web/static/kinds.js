@@ -48,7 +48,7 @@ export function entriesOf(alert) {
 /** Each figure by its name, which terms.js may explain. */
 export function figuresOf(alert) {
   if (alert.rates) return ratesOf(alert.rates);
-  if (alert.kind === "campaign") return { Accounts: whole(alert.accounts), Posts: whole(alert.observed), "A minute": figure(alert.per_minute) };
+  if (alert.kind === "campaign") return { Accounts: whole(alert.accounts), Posts: whole(alert.observed), "Per minute": figure(alert.per_minute) };
   const features = Object.entries(alert.features ?? {}).map(([name, value]) => [name, figure(value)]);
   return {
     Observed: whole(alert.observed),

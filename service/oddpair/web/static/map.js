@@ -76,6 +76,6 @@ function placeButton(place, go) {
 function landmarks(places, go) {
   const groups = d3.group(d3.sort(places, (place) => !place.isLandmark), (place) => place.group);
   const line = ([group, members]) =>
-    el(`li.group-${group}`, members.slice(0, 3).map((place) => placeButton({ ...place, field: null }, () => go(place))));
+    el(`li.group-${group}`, members.slice(0, 3).map((place) => placeButton({ ...place, field: place.showsField ? place.field : null }, () => go(place))));
   return [el("h2", "Neighbourhoods"), el("p", "Pick an item to see its partners."), el("ul.groups", [...groups].map(line))];
 }

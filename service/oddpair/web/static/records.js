@@ -2,7 +2,7 @@
 
 import { addressOf } from "./address.js";
 import { el, heading, load, notice } from "./dom.js";
-import { highlighted, moment, when } from "./format.js";
+import { highlighted, labelOf, moment, SOURCES, when } from "./format.js";
 import { olderButton, pageThrough } from "./paging.js";
 
 const RECORDS = 20;
@@ -11,17 +11,20 @@ export function recordsLink(query, text) {
   return el("a.button", { href: addressOf("records", query) }, text);
 }
 
-export function recordsView({ api, asked }) {
+export function recordsView({ api, state, asked }) {
   const { items, of, since, until, where, at } = asked;
   const joint = ["phrases", "trigrams"].includes(of) ? " " : " + ";
-  const scope = [items.length > 0 && ["With ", el("bdi", items.join(joint))], where && [" where ", el("bdi", where)], when(since, until), ". The newest come first."];
-  const marked = items.map((item) => (["columns", "triples"].includes(of) ? item.slice(item.indexOf("=") + 1) : item));
-  return [heading("Records", scope), recordList(api, { items, of, since, until, where }, marked, at)];
+  const scope = [items.length > 0 && ["With ", el("bdi", items.map(labelOf).join(joint))], where && [" where ", el("bdi", labelOf(where))], when(since, until), ". The newest come first."];
+  const marked = items.map((item) => (["columns", "triples"].includes(of) ? item.slice(item.indexOf("=") + 1) : labelOf(item)));
+  return [heading("Records", scope), recordList({ api, state }, { items, of, since, until, where }, marked, at)];
 }
 
-export function recordList(api, query, marked, at) {
+/** An alert's `examples` still have their texts when the journal has only the words. */
+export function recordList({ api, state }, query, marked, at, examples = []) {
   const ask = (page) => api.ask("records", { ...query, ...page });
-  const lines = ({ rows }) => rows.map((record) => recordLine(record, marked));
+  const hasTexts = state.relations.some((name) => SOURCES[name] === "text");
+  const quoted = (record) => hasTexts && record.text == null && examples.find(({ id, time }) => id === record.id && time === record.time)?.excerpt;
+  const lines = ({ rows }) => rows.map((record) => recordLine({ ...record, text: quoted(record) || record.text }, marked, hasTexts));
   const show = (page) => {
     if (!page.rows.length) return notice("No records", "No counted record matches. Copies and forgotten records are not listed.");
     const list = el("ul.examples", lines(page));
@@ -35,11 +38,11 @@ export function recordList(api, query, marked, at) {
 }
 
 /** An alert's example, or a stored record. One whose text is not kept shows its counted words. */
-export function recordLine(record, marked) {
+export function recordLine(record, marked, hasTexts) {
   const text = record.excerpt ?? record.text ?? record.words?.join(" · ");
   const isWords = record.text == null && record.words;
   const body = text != null && el(isWords ? "p.words" : "p", { dir: "auto" }, highlighted(text, marked));
-  return el("li", { "data-place": record.number }, body, recordSource(record, isWords && " · as it was counted"));
+  return el("li", { "data-place": record.number }, body, recordSource(record, hasTexts && Boolean(isWords) && " · only its counted words are kept"));
 }
 
 export function recordSource({ id, time, shown }, ...more) {
@@ -49,7 +52,7 @@ export function recordSource({ id, time, shown }, ...more) {
 
 /** Only a web address is a link, and it shows where it leads. */
 function shownValue(name, value) {
-  if (!/^https?:\/\/\S+$/i.test(value) || !URL.canParse(value)) return [el("bdi", name), " ", el("bdi.value", value)];
+  if (!/^https?:\/\/\S+$/i.test(value) || !URL.canParse(value)) return [el("bdi", name), "\u00a0", el("bdi.value", value)];
   const { href, host } = new URL(value);
   return el("a.outside", { href, title: href, target: "_blank", rel: "noopener noreferrer" }, `${host} ↗`);
 }
