@@ -4,6 +4,7 @@ It knows no transport and reads no clock. `run`, `serve` and the Python API use 
 each role of a cluster uses a `Driver` with its own stages.
 """
 
+import gc
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 
@@ -174,6 +175,16 @@ class Driver:
         if has_flushed:
             self._retention.purge()
         self._allocator.tidy(fully=has_flushed)
+
+    def release(self) -> None:
+        """Flush, and give back all memory that can be had again. It changes no result."""
+        self.commit(flush=True)
+        for detector in self._scheduled:
+            detector.close()
+        self.stream.counts.drop_caches()
+        self.stream.journal.excerpts_at.cache_clear()
+        gc.collect()
+        self._allocator.trim()
 
     def close(self) -> None:
         """Free the memory of the scheduled checks."""

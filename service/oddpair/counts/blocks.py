@@ -108,6 +108,10 @@ class Blocks:
     def changed(self) -> bool:
         return self.next_number > self._committed
 
+    def drop_cache(self) -> None:
+        self._cache.clear()
+        self._free_bytes = self.cache_bytes
+
     def read(self, number: int) -> Run:
         if number in self._cache:
             self._cache.move_to_end(number)

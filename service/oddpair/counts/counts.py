@@ -140,6 +140,9 @@ class Counts:
         """Whether the last flush left each table with one level."""
         return not self._flushed.deltas
 
+    def drop_caches(self) -> None:
+        self._blocks.drop_cache()
+
     def report_progress(self, beat: Callable[[], None]) -> None:
         """Have `beat` called for each block that is written, as a long flush writes many."""
         self._blocks.on_write = beat

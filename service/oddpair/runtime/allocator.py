@@ -41,4 +41,8 @@ class Allocator:
             most = 0 if fully else min(self._usual + _GROWTH, self._limit * 3 // 4)
             if resident > max(most, self._limit // 2):
                 self._usual = resident
-                ctypes.CDLL(None).malloc_trim(0)
+                self.trim()
+
+    def trim(self) -> None:
+        with suppress(OSError, AttributeError):
+            ctypes.CDLL(None).malloc_trim(0)

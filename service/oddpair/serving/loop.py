@@ -219,7 +219,8 @@ class Loop:
         self._step_bytes = self._usual_step_bytes // (_STEP_DIVISOR if demand.is_raised else 1)
         demand.can_pause = self._is_started() and not self._reader.held
         if demand.can_pause and demand.wants_pause:
-            self._commit(flush=True)  # It frees memory here, and the query need not count again.
+            self._commit(flush=False)
+            self._pipeline.release()
             demand.pause(self._metrics.beat, stop.is_set)
 
     def _report(self) -> None:

@@ -160,6 +160,7 @@ class Api:
     async def _answer(self, name: str, options: Options, request: Request) -> Response:
         if not (version := self._source.version):
             raise HTTPException(HTTPStatus.CONFLICT, "No record has been counted yet.")
+        self.pool.follow(self._source.lineage)
         answer = await self.pool.ask(name, options, version, request.is_disconnected)
         return Response(answer.body, answer.status, {_VERSION: str(answer.version)}, _JSON)
 

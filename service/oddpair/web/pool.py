@@ -57,6 +57,7 @@ class QueryPool:
         self._governor = MemoryGovernor(memory, list(self._workers.values()), stopping)
         self._stopping = stopping
         self._kept: LRUCache[_Key, _Kept] = LRUCache(_CACHE_BYTES, _size)
+        self._lineage: object = None
         self._warm_at = 0.0
         self._refused_until: dict[str, float] = {}
         self._alone_until: dict[str, float] = {}
@@ -99,6 +100,13 @@ class QueryPool:
             with suppress(EvictedError):
                 async with worker.turn:
                     await worker.ask(WARM, "", version)
+
+    def follow(self, lineage: object) -> None:
+        """Forget every answer and snapshot if records were erased, or this is another state."""
+        if self._lineage not in (None, lineage):
+            self._kept.clear()
+            self.close()
+        self._lineage = lineage
 
     def close(self) -> None:
         for worker in self._workers.values():
@@ -143,6 +151,7 @@ class QueryPool:
     async def _run_alone(self, worker: QueryWorker, key: _Key, version: int) -> QueryReply:
         """Try once more in a new process, with no other query or intake to share the memory."""
         async with self._alone():
+            worker.evict()
             try:
                 return await self._run(worker, key, version)
             except EvictedError:

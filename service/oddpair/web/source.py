@@ -71,6 +71,12 @@ class StateReader:
     def version(self) -> int:
         return version_of(self._journal())
 
+    @property
+    def lineage(self) -> tuple[str, int]:
+        """While it stays the same, an old answer is only late, and shows nothing that is gone."""
+        identity = read_identity(self._current())
+        return identity.id if identity else "", self._journal().revision
+
     def log(self) -> AlertLog:
         return AlertLog(Transaction(self._current()))
 
