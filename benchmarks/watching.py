@@ -19,6 +19,7 @@ import psutil
 from benchmarks.common import stream, table
 from benchmarks.serving import records_read
 from tests.support.broker import Broker
+from tests.support.commands import wait_for
 from tests.support.kafka import Service, Topic
 from tests.web.serving import Client
 
@@ -87,7 +88,9 @@ def phases(broker, values, state, watchers):
             time.sleep(1)
 
     with Service(topic, state, *sys.argv[1:]) as service:
-        service.wait_for_records(1)  # Before that, there is rightly nothing to answer.
+        service.wait_until_ready()
+        # Before the first commit, there is rightly nothing to answer.
+        wait_for(lambda: Client(f"http://127.0.0.1:{service.port}").ask("state")["version"])
         seconds, *rest = measured(service, watchers, catch_up)
         yield "A backlog", len(watchers), f"{backlog / seconds:,.0f}", *rest
         service.catch_up()
