@@ -17,7 +17,6 @@ from oddpair.alerting.rules import RULES, AlertRules
 from oddpair.alerting.screening import Screen
 from oddpair.counts.retention import Retention
 from oddpair.counts.share import WHOLE, Share
-from oddpair.detectors.base import ScheduledDetector
 from oddpair.detectors.context import Context
 from oddpair.detectors.registry import Detectors, attached
 from oddpair.encode.encoder import Encoded, Encoder
@@ -93,10 +92,7 @@ class Driver:
         """What runs each command that other processes may leave in the state's `CommandInbox`."""
         self.detectors = attached(self._context, detectors)
         self._stages = [new(Resources(self._context, self.detectors, self.tally)) for new in stages]
-        alerting = self.detectors if AlertStage in stages else ()
-        self._scheduled = [each for each in alerting if isinstance(each, ScheduledDetector)]
-        for detector in self._scheduled:
-            detector.open()
+        self._scheduled = [each for stage in self._stages for each in stage.scheduled]
         self._retention = Retention(
             settings.history_days, transaction, stream.counts, stream.journal
         )

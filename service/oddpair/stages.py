@@ -4,7 +4,7 @@ One process runs them all. In a cluster, each role runs its own, and segments tr
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from operator import attrgetter
@@ -71,6 +71,9 @@ class Resources(NamedTuple):
 
 class Stage:
     """One step of the work on a segment. Nothing that it does is durable before the next commit."""
+
+    scheduled: Sequence[ScheduledDetector] = ()
+    """The detectors whose checks `collect` runs."""
 
     def __init__(self, resources: Resources) -> None:
         self._context, self._detectors, self._tally = resources
@@ -189,7 +192,9 @@ class AlertStage(Stage):
         is_alerting = any(detector.relations for detector in self._detectors)
         self._has_texts = is_alerting or self._stream.journal.keeps_text
         self._log = AlertLog(self._stream.transaction)
-        self._scheduled = [each for each in self._detectors if isinstance(each, ScheduledDetector)]
+        self.scheduled = [each for each in self._detectors if isinstance(each, ScheduledDetector)]
+        for detector in self.scheduled:
+            detector.open()
 
     def process(self, segment: Segment) -> None:
         batch, examples, alerts = segment.batch, self._context.examples, list[AlertMessage]()
@@ -207,7 +212,7 @@ class AlertStage(Stage):
         segment.alerts += self._logged(sorted(alerts, key=attrgetter("record")))
 
     def collect(self) -> list[AlertMessage]:
-        return self._logged([one for each in self._scheduled for one in each.collect()])
+        return self._logged([one for each in self.scheduled for one in each.collect()])
 
     def go_back(self, time: int) -> None:
         self._log.go_back(as_datetime(time))  # type: ignore[arg-type]

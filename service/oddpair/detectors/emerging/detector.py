@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property, partial
 from itertools import combinations
 
@@ -28,6 +29,7 @@ from oddpair.detectors.spans import earliest_support
 from oddpair.encode.times import NO_TIME
 from oddpair.model.relations import RELATIONS, Relation
 
+_LARGE_BATCH = 1000
 # What became of a finding is noted under these names, each with what `explain` says of it.
 _OUTCOMES = {
     "told": "an alert has named {items}.",
@@ -66,25 +68,32 @@ class Emerging(Detector[StoryFinding]):
 
     def _in_text(
         self, batch: Batch, interest: Interest, parameters: Parameters
-    ) -> Iterator[StoryFinding]:
+    ) -> list[StoryFinding]:
         context, recent = self.context, self.context.stream.windows["text"]
         joint = context.stream.counts.joints["words"]
         floor = LEAST_STRENGTH if context.rules.per_day else STRENGTH
         search = PairSearch(
             joint, self._totals, recent, batch.size, context.scope, interest, parameters
         )
-        # A weak pair of words is seldom a story, so similar texts fill a budget in its place.
-        yield from search.findings(STRENGTH)
         # In a conversation, like texts are only people answering each other. So there it is words
         # that fill a budget.
         floors = np.where(parameters.participant_weights[-batch.size :] < 1, floor, STRENGTH)
-        yield from word_findings(context, batch.size, interest, parameters, floors)
-        yield from self._similar(batch, parameters, floor)
+        similar = self._similar(batch, parameters, floor)
+        with ThreadPoolExecutor(1, "oddpair-similar") as thread:
+            # The three searches are mostly kernels, so a large batch can use two cores.
+            beside = thread.submit(list, similar) if batch.size >= _LARGE_BATCH else None
+            # A weak pair of words is seldom a story, so similar texts fill a budget in its place.
+            found: list[StoryFinding] = [*search.findings(STRENGTH)]
+            found += word_findings(context, batch.size, interest, parameters, floors)
+            return found + (beside.result() if beside else list(similar))
 
     def _similar(
         self, batch: Batch, parameters: Parameters, floor: float
     ) -> Iterator[SimilarFinding]:
-        """Shards have the same recent window, so they take its records in turn."""
+        """Shards have the same recent window, so they take its records in turn.
+
+        The iterator reads nothing but the window's arrays, so another thread may run it.
+        """
         context, recent = self.context, self.context.stream.windows["text"]
         interest, first = context.interest("text", batch), recent.size - batch.size
         records = np.arange(first, recent.size)
@@ -95,12 +104,13 @@ class Emerging(Detector[StoryFinding]):
         own = np.flatnonzero(is_own & (earliest >= 0) & ~interest.is_muted_record)
         watched = recent.chains.records[recent.members(first, recent.size)][interest.members > 0]
         floors = np.where(np.isin(records, watched), min(floor, WATCHED_STRENGTH), floor)
-        if len(own):
-            texts = texts_of(recent, first, interest)
-            found = similar_findings(
-                recent, texts, records[own], earliest[own], floors[own], windows[own]
-            )
-            yield from (each for each in found if each.is_watched or each.strength > floor)
+        if not len(own):
+            return iter(())
+        texts = texts_of(recent, first, interest)
+        found = similar_findings(
+            recent, texts, records[own], earliest[own], floors[own], windows[own]
+        )
+        return (each for each in found if each.is_watched or each.strength > floor)
 
     def merge(self, findings: list[StoryFinding]) -> list[StoryFinding]:
         """Each shard has kept the strongest few of a record, so the strongest of all are here."""
