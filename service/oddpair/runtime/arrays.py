@@ -109,6 +109,9 @@ def slices_by_weight(weights: Ints, most: int) -> Iterator[slice]:
 
 def tally(values: Ints) -> tuple[Ints, Ints]:
     """Return the distinct values in order, and how often each occurs."""
+    if len(values) and values.min() >= 0 and values.max() < 4 * len(values):
+        counts = np.bincount(values)  # Item numbers are dense, so this is quicker than sorting.
+        return (distinct := np.flatnonzero(counts)), counts[distinct]
     ordered = np.sort(values)
     starts = run_starts(ordered)
     return ordered[starts[:-1]], np.diff(starts)

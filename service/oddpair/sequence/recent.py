@@ -15,9 +15,18 @@ from oddpair.counts.vocabulary import Vocabulary
 from oddpair.encode.authors import as_heard, as_written
 from oddpair.encode.bags import FIELD_SHIFT, JOINED, RELAYED, REPEAT, Bags
 from oddpair.model.relations import Source
-from oddpair.runtime.arrays import NO_INTS, Ints, Small, label, rank, starts_of
+from oddpair.runtime.arrays import NO_INTS, Flags, Ints, Small, label, rank, starts_of
+from oddpair.runtime.compiled import kernel
 from oddpair.sequence.authors import count_repeats, find_last_posts, find_repeats, link_uses
-from oddpair.sequence.chains import MEMBER_ARRAYS, RECORD_ARRAYS, Arrivals, Chains, admit, link
+from oddpair.sequence.chains import (
+    HORIZON,
+    MEMBER_ARRAYS,
+    RECORD_ARRAYS,
+    Arrivals,
+    Chains,
+    admit,
+    link,
+)
 from oddpair.sequence.pace import (
     LONGEST_STEP,
     STEPS_IN_SAMPLE,
@@ -64,6 +73,8 @@ class RecentWindow:
         types = dict.fromkeys([*RECORD_ARRAYS, "counts", "stamps"], "i8") | {"is_repeat": "?"}
         self.chains = Chains(*(np.zeros(1, types.get(name, "i4")) for name in Chains._fields))
         self.details = Details(*(np.zeros(0, np.int32) for _ in Details._fields))
+        self._items = 0
+        """How many slots are taken."""
         self._stems = stems
         self.reposts = RepostLog()
         self._vocabulary = vocabulary
@@ -203,6 +214,8 @@ class RecentWindow:
         self.first = batch.first - self.size
         items = bags.items[indexes]
         distinct, labels = rank(items)
+        if 4 * (self._items + len(distinct)) >= 3 * len(self.chains.latest):
+            self._rehash(len(distinct))
         counts = (
             np.zeros_like(labels)
             if is_counted
@@ -223,8 +236,8 @@ class RecentWindow:
         kept = self.members(self.size, self.size + int(np.count_nonzero(originals < 0)))
         is_kept = np.repeat(originals < 0, np.diff(starts))
         indexes = indexes[is_kept]
-        for array, values in zip(self.details, _details(bags, indexes), strict=True):
-            array[kept] = values
+        self._items += int(np.count_nonzero(self.chains.earlier[kept] < 0))
+        _describe(bags, indexes, Details._make(array[kept] for array in self.details))
         first, self.size = self.size, self.size + int(np.count_nonzero(originals < 0))
         if self.source == "text":
             self.chains.wordings[first : self.size] = _hashes(bags.items, bags.starts)[
@@ -251,8 +264,10 @@ class RecentWindow:
         """Drop the first `gone` records, and make room for so many more."""
         chains, end = self.chains, int(self.chains.starts[self.size])
         in_sight, size = self.members(gone, self.size), self.size - gone
-        record_capacity = (size + records) * 4 // 3 + 64
-        member_capacity = (end - in_sight.start + members) * 4 // 3 + 512
+        # A window that is still filling grows fast, so that it is seldom copied.
+        growth = 2 if not gone and chains.weights[size] < HORIZON // 2 else 4 / 3
+        record_capacity = int((size + records) * growth) + 64
+        member_capacity = int((end - in_sight.start + members) * growth) + 512
         self._stems.drop(in_sight.start)
         # One array at a time, with nothing else holding the old, so that few exist twice.
         arrays, details = chains._asdict(), list(self.details)
@@ -261,9 +276,6 @@ class RecentWindow:
             arrays[name] = _moved(arrays[name], slice(gone, self.size + 1), record_capacity)
         for name in MEMBER_ARRAYS:
             arrays[name] = _moved(arrays[name], in_sight, member_capacity)
-        slots = 1 << len(arrays["items"]).bit_length()
-        arrays.update(latest=np.zeros(slots, np.int32), slot_items=np.zeros(slots, np.int32))
-        arrays.update(stamps=np.zeros(slots + 1, np.int64))
         self.chains = chains = Chains(**arrays)
         self.details = Details(
             *(_moved(details.pop(0), in_sight, member_capacity) for _ in Details._fields)
@@ -273,8 +285,20 @@ class RecentWindow:
         chains.oldest[:size] = np.maximum(chains.oldest[:size] - gone, 0)
         chains.records[: chains.starts[size]] -= gone
         self.size = size
-        link(chains, 0, chains.starts[size])
+        self._rehash(0)
         link_uses(chains, 0, chains.starts[size])
+
+    def _rehash(self, room: int) -> None:
+        """Link the members again, in a hash table that has room for so many more items.
+
+        It follows the number of items and not of members, so that it stays in the cache.
+        """
+        slots, end = 1 << (2 * (self._items + room)).bit_length(), self.chains.starts[self.size]
+        latest, slot_items = np.zeros((2, slots), np.int32)
+        stamps = np.zeros(slots + 1, np.int64)
+        self.chains = self.chains._replace(latest=latest, slot_items=slot_items, stamps=stamps)
+        link(self.chains, 0, end)
+        self._items = int(np.count_nonzero(latest))
 
 
 def _sample(end: int, length: int) -> slice:
@@ -304,12 +328,23 @@ def _hashes(items: Ints, starts: Ints) -> Ints:
     return np.diff(starts_of(mixed ^ mixed >> 29)[starts])
 
 
-def _details(bags: Bags, indexes: Ints) -> tuple[Ints, ...]:
-    items = np.append(np.where(bags.marked(JOINED), bags.items, -1), [-1, -1])
-    second = items[indexes + 1]
-    third = np.where(second < 0, -1, items[indexes + 2])
-    previous = np.where(items[indexes] < 0, -1, bags.items[indexes - 1])
-    return bags.spellings[indexes], bags.marks[indexes] >> FIELD_SHIFT, second, third, previous
+def _describe(bags: Bags, indexes: Ints, out: Details) -> None:
+    out.spellings[:], out.fields[:] = bags.spellings[indexes], bags.marks[indexes] >> FIELD_SHIFT
+    _find_neighbours(bags.items, bags.marked(JOINED), indexes, out)
+
+
+@kernel
+def _find_neighbours(items: Ints, is_joined: Flags, indexes: Ints, out: Details) -> None:
+    last = len(items) - 1
+    for member in range(len(indexes)):
+        at = indexes[member]
+        second, third = min(at + 1, last), min(at + 2, last)
+        has_second = (at < last) & is_joined[second]
+        has_third = has_second & (second < last) & is_joined[third]
+        # Or-ing with -1 gives -1, and needs no branch.
+        out.second[member] = items[second] | has_second - 1
+        out.third[member] = items[third] | has_third - 1
+        out.previous[member] = items[at - 1] | is_joined[at] - 1
 
 
 def _moved(array: NDArray[Any], kept: slice, capacity: int) -> Any:

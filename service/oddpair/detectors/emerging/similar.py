@@ -65,7 +65,7 @@ class ScoredTexts(NamedTuple):
 
 
 def texts_of(recent: RecentWindow, first: int, interest: Interest) -> Texts:
-    """`interest` is about the records from `first` on. They get stamps of their own to work with."""
+    """`interest` is about the records from `first` on. The texts get stamps of their own."""
     chains = recent.chains._replace(stamps=np.zeros(len(recent.chains.stamps), np.int64))
     first_member, muted = int(recent.chains.starts[first]), interest.muted_authors
     return Texts(chains, recent.stems, recent.before, first_member, interest.members, muted)

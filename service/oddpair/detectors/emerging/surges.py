@@ -65,19 +65,19 @@ def strengthen(
         first = int(_window_firsts(chains, parameters, records, pairs.earliest[pair : pair + 1])[0])
         size, charge = int(records[0]) + 1 - first, trials(parameters.before + int(records[0]) + 1)
         expected = (pairs.totals[pair] - counts[pair] + 1) * size / (parameters.before + first)
-        if _excess(counts[pair], expected) - charge <= scores.strength[pair]:
+        a, b = (len(_holders(chains, members[0], first)) for members in (rarer, commoner))
+        together = _together(int(counts[pair]), a, b, size, scores.together[pair])
+        at_best = _excess(counts[pair] * scores.variety[pair], expected) - charge
+        if min(at_best, together) <= scores.strength[pair]:
             continue
-        oldest = chains.oldest[records[0]]
-        ones, others = _holders(chains, rarer[0], oldest), _holders(chains, commoner[0], oldest)
-        both = np.intersect1d(ones, others, assume_unique=True)
+        oldest, partner = chains.oldest[records[0]], chains.items[commoner[0]]
+        both = _with_use(chains, _holders(chains, rarer[0], oldest), partner)[::-1]
         both = both[~np.isin(chains.authors[both], parameters.muted_authors)]
         # The latest support show how far the records are separate effective, and not a footer.
         effective = count_authors(chains, both[both >= first]) * scores.variety[pair]
         before, window = both[both < first], parameters.windows[records[0]]
         prior_peak = peak_authors(chains.times[before], chains.authors[before], window)
         evidence = _excess(effective, max(expected, prior_peak))
-        a, b = (int(np.count_nonzero(holders >= first)) for holders in (ones, others))
-        together = _together(int(counts[pair]), a, b, size, scores.together[pair])
         strength = min(evidence - charge, together)
         if parameters.participant_weights[records[0]] < 1:
             strength = min(strength, NATS_PER_RECORD * effective)
@@ -113,8 +113,7 @@ def count_joint_uses(chains: Chains, rarer: Ints, commoner: Ints, firsts: Ints) 
         member, other = rarer[pair], chains.items[commoner[pair]]
         while member >= 0 and chains.records[member] >= firsts[pair]:
             record, member = chains.records[member], chains.earlier_use[member]
-            for partner in range(chains.starts[record], chains.starts[record + 1]):
-                counts[pair] += chains.items[partner] == other and not chains.is_repeat[partner]
+            counts[pair] += _uses(chains, record, other)
     return counts
 
 
@@ -124,3 +123,21 @@ def _holders(chains: Chains, member: int, oldest: int) -> Ints:
     while member >= 0 and chains.records[member] >= oldest:
         records[size], member, size = chains.records[member], chains.earlier_use[member], size + 1
     return records[:size]
+
+
+@kernel(refcounts=True)
+def _with_use(chains: Chains, records: Ints, item: int) -> Ints:
+    """Leave only the records that use an item."""
+    size = 0
+    for record in records:
+        records[size] = record
+        size += _uses(chains, record, item)
+    return records[:size]
+
+
+@kernel
+def _uses(chains: Chains, record: int, item: int) -> bool:
+    for member in range(chains.starts[record], chains.starts[record + 1]):
+        if chains.items[member] == item:
+            return not chains.is_repeat[member]
+    return False
