@@ -142,6 +142,9 @@ class Counts:
 
     def drop_caches(self) -> None:
         self._blocks.drop_cache()
+        for lexicon in self.lexicons.values():
+            if not lexicon.fresh:  # Names that are not stored yet have to stay.
+                lexicon.forget()
 
     def report_progress(self, beat: Callable[[], None]) -> None:
         """Have `beat` called for each block that is written, as a long flush writes many."""

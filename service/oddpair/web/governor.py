@@ -27,7 +27,7 @@ class MemoryGovernor:
         self._stopping = stopping
         self._watch: asyncio.Task[None] | None = None
         self._processes = ProcessTree()
-        self._asked = 0.0
+        self._asked, self._lent = 0.0, 0
         self._intake: deque[tuple[float, dict[int, int]]] = deque()
 
     def admits_another(self, size: int = _LEAST_WORKER) -> bool:
@@ -37,9 +37,11 @@ class MemoryGovernor:
             self._watch = asyncio.create_task(self._watched())
         return self._free(self._sizes()) >= size
 
-    def forget_peaks(self) -> None:
-        """For when the intake has paused, and so will not return to them."""
-        self._intake.clear()
+    def note_pause(self, *, is_paused: bool) -> None:
+        """An intake that has paused will not return to its peaks, and needs no margin."""
+        self._lent = _MARGIN // 2 * is_paused
+        if is_paused:
+            self._intake.clear()
 
     async def _watched(self) -> None:
         """Stop any worker that idles, or that could take the whole over its limit."""
@@ -69,7 +71,7 @@ class MemoryGovernor:
             self._intake.popleft()
         # A process that has ended will not return to its peak.
         peaks = (sum(then.get(pid, 0) for pid in sizes) for _, then in self._intake)
-        return self._limit - max(peaks)
+        return self._limit + self._lent - max(peaks)
 
     def _sizes(self) -> dict[int, int]:
         """Return the resident bytes of this process and of each of its children."""

@@ -177,6 +177,7 @@ class QueryPool:
                     await self._until_paused(started + _PAUSING_SECONDS)
                     yield
                 finally:
+                    self._governor.note_pause(is_paused=False)
                     demand.wants_pause = False
                     self._next_pause = 2 * time.monotonic() - started
 
@@ -184,7 +185,7 @@ class QueryPool:
         demand = self._demand
         while demand.can_pause and time.monotonic() < deadline and not self._stopping.is_set():
             if demand.is_paused:
-                self._governor.forget_peaks()
+                self._governor.note_pause(is_paused=True)
                 return
             await asyncio.sleep(0.05)
 

@@ -129,7 +129,9 @@ class Fitted:
         if self._concepts:
             return self._concepts.triangle(self.vocabulary)
         runs = self.view.counts.joints[self.relation].among(np.sort(self.vocabulary.ids))
-        return joint_triangle(self.vocabulary, ((*split(run.keys), run.counts) for run in runs))
+        matrix = joint_triangle(self.vocabulary, ((*split(run.keys), run.counts) for run in runs))
+        self.view.counts.drop_caches()  # The fit has no use for those blocks, and needs the room.
+        return matrix
 
     def _check_memory(self) -> None:
         size, available = len(self.names), self.view.memory_limit - _BESIDE_THE_MATRIX
