@@ -4,7 +4,7 @@ One process runs them all. In a cluster, each role runs its own, and segments tr
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from operator import attrgetter
@@ -17,7 +17,7 @@ from oddpair.alerting.examples import excerpts_of, usable_ids, with_ids
 from oddpair.alerting.finding import AlertMessage
 from oddpair.alerting.log import AlertLog
 from oddpair.counts.batch import Batch
-from oddpair.counts.counts import Updates
+from oddpair.counts.counts import Observer, Updates
 from oddpair.counts.duplicates import Duplicate, duplicates_in
 from oddpair.counts.excerpts import NO_EXCERPTS, Excerpts
 from oddpair.detectors.base import ScheduledDetector
@@ -53,7 +53,7 @@ class Segment:
     """For each encoded record, the number of the record that it duplicates, or -1."""
     duplicates: list[Duplicate] = field(default_factory=list)
     """Those that were dropped in this process."""
-    observers: dict[RelationName, Callable[[Updates], None]] = field(default_factory=dict)
+    observers: dict[RelationName, Observer] = field(default_factory=dict)
     """Who is told of each relation's new counts."""
     findings: dict[str, list[Any]] = field(default_factory=lambda: defaultdict(list))
     """Those of each detector, by its kind."""
@@ -168,7 +168,9 @@ class DetectStage(Stage):
         for detector in self._detectors:
             segment.findings[detector.kind] += detector.find(segment.batch)
             for name in detector.relations if detector.rescores else ():
-                segment.observers[name] = partial(self._rescore, segment.findings)
+                is_shared = name in segment.observers
+                sieve = None if is_shared else detector.sieve(RELATIONS[name], segment.batch)
+                segment.observers[name] = Observer(partial(self._rescore, segment.findings), sieve)
 
     def _rescore(self, findings: dict[str, list[Any]], updates: Updates) -> None:
         for detector in self._detectors:

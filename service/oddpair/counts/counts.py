@@ -19,6 +19,7 @@ from oddpair.counts.joint import Joint
 from oddpair.counts.level import Directory
 from oddpair.counts.lexicon import Lexicon
 from oddpair.counts.share import WHOLE, Share
+from oddpair.counts.sieve import Sieve
 from oddpair.counts.table import Table
 from oddpair.counts.tuples import slot_ends
 from oddpair.counts.vocabulary import Vocabulary
@@ -52,7 +53,14 @@ class Updates(NamedTuple):
     expected: Floats
 
 
-Observers = Mapping[RelationName, Callable[[Updates], None]]
+class Observer(NamedTuple):
+    """Who is told of a relation's updates: of all, or at least of those that pass a sieve."""
+
+    tell: Callable[[Updates], None]
+    sieve: Sieve | None = None
+
+
+Observers = Mapping[RelationName, Observer]
 
 
 class _Flushed(msgspec.Struct):
@@ -174,8 +182,8 @@ class Counts:
         """Count a batch, and tell each observer how the tuples of its relation grew."""
         for name, joint in self.joints.items():
             if name in observers:
-                for updates in self._updates(joint, batch):
-                    observers[name](updates)
+                for updates in self._updates(joint, batch, observers[name].sieve):
+                    observers[name].tell(updates)
             else:
                 joint.add(batch.bags[joint.relation.source])
         for source, bags in batch.bags.items():
@@ -279,12 +287,12 @@ class Counts:
         self._totals[f"{lexicon} passed"] += len(batch.names[lexicon])
         return range(first, first + len(batch.names[lexicon]))
 
-    def _updates(self, joint: Joint, batch: Batch) -> Iterator[Updates]:
+    def _updates(self, joint: Joint, batch: Batch, sieve: Sieve | None) -> Iterator[Updates]:
         relation, bags = joint.relation, batch.bags[joint.relation.source]
         marginals = self._running_marginals(relation, bags)
         records, tokens, slots = self._totals_of(relation)
         slots_so_far = np.searchsorted(slot_ends(bags, relation.size), bags.starts)
-        for trace in joint.trace(bags):
+        for trace in joint.sift(bags, sieve, marginals, records) if sieve else joint.trace(bags):
             after = trace.records + 1
             totals = MarginalTotals(
                 records + after, tokens + bags.starts[after], slots + slots_so_far[after]

@@ -5,13 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oddpair.counts.blocks import Run, chained, sorted_run, split, swapped
+from oddpair.counts.blocks import Run, chained, join, sorted_run, split, swapped
 from oddpair.counts.keys import PairKeys, TripleKeys
-from oddpair.counts.pairs import count_pairs
+from oddpair.counts.pairs import Sweep, count_pairs, runs_of
 from oddpair.counts.share import NOTHING, WHOLE, Share
+from oddpair.counts.sieve import Members, Sieve, sifted
 from oddpair.counts.table import Table
 from oddpair.counts.tuples import tuple_indexes
-from oddpair.encode.bags import Bags, joined_starts
+from oddpair.encode.bags import FIELD_SHIFT, MEMBER, Bags, joined_starts
 from oddpair.model.relations import Relation
 from oddpair.runtime.arrays import (
     Flags,
@@ -19,6 +20,7 @@ from oddpair.runtime.arrays import (
     Small,
     ascending_within,
     first_in_record,
+    owners_of,
     rank,
     running_counts,
     slices_by_weight,
@@ -59,7 +61,6 @@ class Joint:
         )
         self.waiting_records = self.waiting_pairs = 0
         self._once_a_record = relation.adjacent and not occurrences
-        self._is_listed = relation.source == "columns" or relation.adjacent
         self._counts = table("counts")
         self._counts.listener = self._index
         self._reverse = table("mirror")
@@ -71,7 +72,7 @@ class Joint:
         # Every share numbers every stem, so that a triple has one key in all of them.
         if self.share == NOTHING and self.relation.size == 2:
             return
-        if self._is_listed:
+        if not self._is_swept(bags):
             for _, _, keys in self._tuples(bags):
                 self._counts.add(Run(*tally(keys)))
             return
@@ -85,7 +86,7 @@ class Joint:
         if self.share == NOTHING:
             return
         self.settle()
-        if self._is_listed:
+        if not self._is_swept(bags):
             runs: Iterator[Run] = (Run(*tally(keys)) for _, _, keys in self._tuples(bags))
         else:
             runs = count_pairs(*_ordered_members(bags), self.share)
@@ -106,6 +107,27 @@ class Joint:
             observed = running_counts(labels, records, after)
             self._counts.add(Run(distinct, after - before))
             yield Trace(indexes, records, distinct, labels, observed)
+
+    def sift(self, bags: Bags, sieve: Sieve, marginals: Ints, records: int) -> Iterator[Trace]:
+        """Like `trace`, but quick to leave out what the sieve does not ask for.
+
+        The `marginals` are each token's as of its record, and `records` came before the batch.
+        """
+        if not self._is_swept(bags):
+            yield from self.trace(bags)
+            return
+        starts, tokens = bags.members()
+        owners = owners_of(starts)
+        tokens = tokens[np.argsort(owners << 32 | bags.items[tokens], kind="stable")]
+        sweep = Sweep.of(starts, bags.items[tokens].astype(np.int32), self.share)
+        members = Members(marginals[tokens], records + 1 + owners)
+        for lower, later, observed in sifted(sweep, members, sieve, self._added(runs_of(sweep))):
+            first = np.minimum(tokens[lower], tokens[later])
+            second = np.maximum(tokens[lower], tokens[later])
+            if len(order := np.argsort(join(second, first))):
+                indexes = [first[order], second[order]]
+                keys = rank(self.keys.of([bags.items[index] for index in indexes]))
+                yield Trace(indexes, owners[later[order]], *keys, observed[order])
 
     def owns(self, keys: Ints) -> Flags:
         """A triple goes by its stem's items, since the stem's number differs between periods."""
@@ -169,6 +191,22 @@ class Joint:
         own, reverse = self._counts.rows(row), self._reverse.rows(row)
         others = reverse.part((reverse.counts >= least) & (split(reverse.keys)[1] != item))
         yield chained([own.part(own.counts >= least), Run(swapped(others.keys), others.counts)])
+
+    def _is_swept(self, bags: Bags) -> bool:
+        """Whether its tuples are all the pairs of a record. Values of one cell make no pair."""
+        if self.relation.adjacent or self.relation.size > 2:
+            return False
+        if self.relation.source != "columns":
+            return True
+        cells = (bags.records() << 16 | bags.marks >> FIELD_SHIFT)[bags.marked(MEMBER)]
+        return bool(np.diff(cells).all())
+
+    def _added(self, runs: Iterator[Run]) -> Iterator[Run]:
+        """Add each run, and yield its keys with the counts that they had before."""
+        for run in runs:
+            before = self.get(run.keys)
+            self._counts.add(Run(run.keys.copy(), run.counts.copy()))
+            yield Run(run.keys, before)
 
     def _tuples(self, bags: Bags) -> Iterator[tuple[list[Ints], Ints, Ints]]:
         owners = bags.records()

@@ -24,7 +24,9 @@ _DE_BRUIJN = 0x03F79D71B4CB0A89
 _BIT_INDEXES = np.argsort([(_DE_BRUIJN << bit) >> 58 & 63 for bit in range(64)])
 
 
-class _Sweep(NamedTuple):
+class Sweep(NamedTuple):
+    """Records of ascending items, indexed by item."""
+
     items: Ints
     """The item of each row, ascending."""
     is_wanted: Flags
@@ -32,6 +34,15 @@ class _Sweep(NamedTuple):
     partners: Ints
     """For each record of each row: where its lower rows start in `rows`, and how many they are."""
     rows: Small
+    """The row of each member of the records."""
+
+    @classmethod
+    def of(cls, starts: Ints, items: Small, share: Share) -> "Sweep":
+        distinct, rows = rank(items)
+        row_starts = starts_of(np.bincount(rows, minlength=len(distinct)))
+        sweep = cls(distinct, share.has_rows(distinct), row_starts, rows, rows.astype(np.int32))
+        _list_partners(starts, sweep, row_starts.copy())
+        return sweep
 
 
 class _Row(NamedTuple):
@@ -45,15 +56,11 @@ class _Row(NamedTuple):
 
 def count_pairs(starts: Ints, items: Small, share: Share = WHOLE) -> Iterator[Run]:
     """Yield the pairs of records of ascending items, as runs whose keys follow one another."""
-    distinct, rows = rank(items)
-    row_starts = starts_of(np.bincount(rows, minlength=len(distinct)))
-    narrow = rows.astype(np.int32)
-    sweep = _Sweep(distinct, share.has_rows(distinct), row_starts, rows, narrow)
-    _list_partners(starts, sweep, row_starts.copy())
-    return ahead(_runs(sweep)) if len(items) > _MANY else _runs(sweep)
+    sweep = Sweep.of(starts, items, share)
+    return ahead(runs_of(sweep)) if len(items) > _MANY else runs_of(sweep)
 
 
-def _runs(sweep: _Sweep) -> Iterator[Run]:
+def runs_of(sweep: Sweep) -> Iterator[Run]:
     row, size = 0, len(sweep.items)
     bits, words = np.zeros((size >> 6) + 1, np.int64), np.zeros((size >> 12) + 1, np.int64)
     scratch = _Row(np.zeros(size + 1, np.int32), bits, words)
@@ -64,7 +71,7 @@ def _runs(sweep: _Sweep) -> Iterator[Run]:
 
 
 @kernel
-def _list_partners(starts: Ints, sweep: _Sweep, cursors: Ints) -> None:
+def _list_partners(starts: Ints, sweep: Sweep, cursors: Ints) -> None:
     for record in range(len(starts) - 1):
         for lower, row in enumerate(sweep.rows[starts[record] : starts[record + 1]]):
             sweep.partners[cursors[row]] = starts[record] << 32 | lower
@@ -72,7 +79,7 @@ def _list_partners(starts: Ints, sweep: _Sweep, cursors: Ints) -> None:
 
 
 @kernel
-def _count_rows(sweep: _Sweep, row: int, scratch: _Row, out: Run) -> tuple[int, int]:
+def _count_rows(sweep: Sweep, row: int, scratch: _Row, out: Run) -> tuple[int, int]:
     """Count from `row` until `out` may not hold another. Return the next row and the size."""
     size = fetched = 0
     counts, bits, words = scratch

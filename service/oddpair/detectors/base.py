@@ -18,6 +18,7 @@ from typing import Any, ClassVar, Generic, NamedTuple, Self, get_args
 from oddpair.alerting.finding import AlertMessage, Finding, Found, TupleFinding
 from oddpair.counts.batch import Batch
 from oddpair.counts.counts import Updates
+from oddpair.counts.sieve import Sieve
 from oddpair.detectors.context import Context
 from oddpair.detectors.rendering import tuple_alert
 from oddpair.model.output import CustomAlert, Explanation
@@ -97,6 +98,10 @@ class Detector(Generic[Found]):
     def rescore(self, updates: Updates) -> Iterable[Found]:
         """Look at some tuples of one relation, each with its counts as of its own record."""
         return ()
+
+    def sieve(self, relation: Relation, batch: Batch) -> Sieve | None:
+        """Say which of a batch's pairs `rescore` needs, if not all. It may be given others too."""
+        return None
 
     def finding(self, updates: Updates, index: int, **features: float) -> TupleFinding:
         """Make a finding of one of the updates, with any figures that its alert should carry."""

@@ -12,6 +12,8 @@ from oddpair.alerting.lists import Interest
 from oddpair.counts.blocks import Run
 from oddpair.counts.counts import Updates
 from oddpair.counts.notes import Notes
+from oddpair.counts.sieve import Sieve
+from oddpair.model.relations import Relation
 from oddpair.model.scores import score, tail_probability
 from oddpair.runtime.arrays import Flags, Floats, Ints, rank
 from oddpair.runtime.compiled import kernel
@@ -34,6 +36,16 @@ class Limits(NamedTuple):
     def of(cls, threshold: float, is_watched: Flags) -> Self:
         scores = np.where(is_watched, threshold**0.5, threshold)
         return cls(scores, np.where(is_watched, WATCHED_CHANCE, CHANCE))
+
+
+def sieve_for(relation: Relation, threshold: float, interest: Interest, notes: Notes) -> Sieve:
+    """Only the pairs that may cross matter, and those that have and may fall back."""
+    is_watched = np.asarray((interest.tokens > 0).any())
+    return Sieve(
+        least_score=float(Limits.of(threshold, is_watched).score),
+        least_share=_LEAST_COSINE if relation.source == "basket" and not is_watched else 0.0,
+        is_followed=lambda keys: notes.get(relation, CROSSED, keys) > 0,
+    )
 
 
 def crossings(

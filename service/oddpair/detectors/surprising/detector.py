@@ -12,10 +12,11 @@ from oddpair.alerting.examples import earlier_records
 from oddpair.alerting.finding import AlertMessage, TupleFinding, first_of_each_record
 from oddpair.counts.batch import Batch
 from oddpair.counts.counts import Updates
+from oddpair.counts.sieve import Sieve
 from oddpair.detectors.base import Detector, Subject
 from oddpair.detectors.rendering import tuple_alert
 from oddpair.detectors.surprising.categories import REASONS, TOLD, CategoryGuard
-from oddpair.detectors.surprising.crossings import CROSSED, Limits, are_close, crossings
+from oddpair.detectors.surprising.crossings import CROSSED, Limits, are_close, crossings, sieve_for
 from oddpair.model.output import SurprisingAlert, figure
 from oddpair.model.relations import RELATIONS, Relation, Source
 from oddpair.runtime.arrays import Ints
@@ -42,6 +43,11 @@ class Surprising(Detector[TupleFinding]):
 
     kind = "surprising"
     sharded_notes = CROSSED, CROWDED
+
+    def sieve(self, relation: Relation, batch: Batch) -> Sieve:
+        context = self.context
+        threshold, notes = context.rules.thresholds[relation.name], context.stream.notes
+        return sieve_for(relation, threshold, context.interest(relation.source, batch), notes)
 
     def rescore(self, updates: Updates) -> Iterator[TupleFinding]:
         context, relation = self.context, updates.relation
