@@ -140,6 +140,12 @@ def link(chains: Chains, first: int, end: int) -> None:
 
 
 @kernel
+def latest_member(chains: Chains, item: int) -> int:
+    """Return an item's newest member, or -1."""
+    return int(chains.latest[_slot(chains, item)] - 1)
+
+
+@kernel
 def _slot(chains: Chains, item: int) -> int:
     # Items are numbered densely, so the number itself is a hash that stays in the cache.
     mask = len(chains.latest) - 1

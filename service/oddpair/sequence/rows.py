@@ -1,22 +1,21 @@
 """The recent window of columns or baskets, read as a table: which records hold which values."""
 
-from collections import Counter
-from functools import reduce
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from oddpair.encode.times import NO_TIME
-from oddpair.runtime.arrays import Flags, Ints, Small, owners_of, spans, starts_of
+from oddpair.runtime.arrays import Flags, Ints, Small, label, owners_of
 from oddpair.runtime.compiled import kernel
-from oddpair.sequence.chains import HORIZON
+from oddpair.sequence.chains import HORIZON, Chains, count_authors, latest_member
 from oddpair.sequence.profile import ColumnProfile
 from oddpair.sequence.recent import RecentWindow
 from oddpair.settings.units import DAY
 
 SAMPLE_SIZE = 32
 """Of a larger record about so many members are tested: a bulk order says little of any two."""
-_CACHED_ITEMS = 64
+_CACHED_ITEMS, _CACHED_COLUMNS = 64, 4096
 _ALL = slice(None)
 _LATEST = 64
 _PROFILED = 1 << 16
@@ -38,9 +37,11 @@ class RecentRows:
     def __init__(self, recent: RecentWindow) -> None:
         self.recent = recent
         self._cache: dict[int, tuple[int, Flags]] = {}
+        self.column = lru_cache(_CACHED_COLUMNS)(self._column)
+        """The column of an item that some recent record holds."""
         self._profile: tuple[tuple[int, int], ColumnProfile] | None = None
 
-    def oldest(self, records: Ints) -> Ints:
+    def oldest(self, records: Ints | int) -> Ints:
         """Return the first record that each of these may be compared with."""
         return self.recent.first + self.recent.chains.oldest[records - self.recent.first]
 
@@ -48,10 +49,10 @@ class RecentRows:
         return int(self.recent.chains.times[record - self.recent.first])
 
     def before(self, record: int) -> "RecentTable":
-        return RecentTable(self, int(self.oldest(np.array(record))), record)
+        return RecentTable(self, int(self.oldest(record)), record)
 
     def until(self, record: int) -> "RecentTable":
-        return RecentTable(self, int(self.oldest(np.array(record))), record + 1)
+        return RecentTable(self, int(self.oldest(record)), record + 1)
 
     def boundaries(self, records: Ints) -> Ints:
         """Return each record, or the first of its day if its time is only a date.
@@ -70,32 +71,17 @@ class RecentRows:
     def members(self, first: int, end: int) -> SampledMembers:
         recent = self.recent
         starts = recent.chains.starts[first - recent.first : end - recent.first + 1]
-        own = slice(starts[0], starts[-1])
+        own: slice | Ints = slice(starts[0], starts[-1])
+        if self.has_large(first, end):
+            own = _sampled(recent.chains, recent.first, np.arange(first, end))
+            starts = np.searchsorted(own, starts)
         items, columns = recent.chains.items[own], recent.details.fields[own]
-        if not self._has_large(first, end):
-            return SampledMembers(first, starts - starts[0], items, columns)
-        kept = self._is_sampled(np.arange(own.start, own.stop))
-        return SampledMembers(
-            first, starts_of(kept)[starts - starts[0]], items[kept], columns[kept]
-        )
-
-    def items_of(self, records: Ints) -> list[int]:
-        """Return the sampled members of some records, end to end."""
-        starts, places = self.recent.chains.starts, records - self.recent.first
-        members = spans(starts[places], starts[places + 1])[1]
-        if (starts[places + 1] - starts[places]).max(initial=0) > SAMPLE_SIZE:
-            members = members[self._is_sampled(members)]
-        return list(self.recent.chains.items[members].tolist())
+        return SampledMembers(first, starts - starts[0], items, columns)
 
     def holding(self, item: int, first: int, end: int, *, sampled: bool = True) -> Flags:
         """Flag the records from `first` up to `end` that hold an item."""
-        recent = self.recent
-        own = recent.members(first - recent.first, end - recent.first)
-        members = own.start + np.flatnonzero(recent.chains.items[own] == item)
-        if sampled and self._has_large(first, end):
-            members = members[self._is_sampled(members)]
-        flags = np.zeros(end - first, np.bool_)
-        flags[recent.chains.records[members] + np.int64(recent.first - first)] = True
+        flags, recent = np.zeros(end - first, np.bool_), self.recent
+        _flag_holders(recent.chains, recent.first, item, first, sampled, flags)
         return flags
 
     def cached(self, item: int, first: int, end: int) -> Flags:
@@ -114,7 +100,7 @@ class RecentRows:
     def profile(self, record: int) -> ColumnProfile:
         """Describe the columns by the records before one. That is done anew as the stream grows."""
         step = min(1 << max(0, record.bit_length() - 2), _PROFILED)
-        end, oldest = record - record % step, int(self.oldest(np.array(record)))
+        end, oldest = record - record % step, int(self.oldest(record))
         first = max(end - _PROFILED, oldest + -oldest % (step // 8 or 1))
         span = (first, end) if end > first else (oldest, record)
         if not self._profile or self._profile[0] != span:
@@ -123,17 +109,13 @@ class RecentRows:
             self._profile = span, profile
         return self._profile[1]
 
-    def _has_large(self, first: int, end: int) -> bool:
+    def has_large(self, first: int, end: int) -> bool:
+        """Whether any of these records has so many members that they are sampled."""
         starts = self.recent.chains.starts[first - self.recent.first :][: end - first + 1]
         return bool(np.diff(starts).max(initial=0) > SAMPLE_SIZE)
 
-    def _is_sampled(self, members: Ints) -> Flags:
-        """The choice is a hash of the item and the record's number, so every replay makes it."""
-        chains = self.recent.chains
-        places = chains.records[members].astype(np.int64)
-        mixed = ((places + self.recent.first << 31) + chains.items[members]) * _MIX
-        draws = (mixed ^ mixed >> 29) * _MIX >> 33 & 0x3FFFFFFF
-        return np.asarray(draws % (chains.starts[places + 1] - chains.starts[places]) < SAMPLE_SIZE)
+    def _column(self, item: int) -> int:
+        return int(self.recent.details.fields[latest_member(self.recent.chains, item)])
 
 
 class RecentTable:
@@ -144,36 +126,38 @@ class RecentTable:
         self.first = first
         self.end = end
         self.size = end - first
-        self._columns: dict[int, int] = {}
+        self.column = rows.column
         own = slice(first - rows.recent.first, end - rows.recent.first)
         self.times, self.authors = rows.recent.chains.times[own], rows.recent.chains.authors[own]
 
     def holding(self, *items: int, rows: slice = _ALL) -> Flags:
         """Flag which of the rows hold all these items."""
-        flags = (self.rows.cached(item, self.first, self.end)[rows] for item in items)
-        return reduce(np.logical_and, flags)
+        flags = self.rows.cached(items[0], self.first, self.end)[rows]
+        return flags & self.holding(*items[1:], rows=rows) if items[1:] else flags
+
+    def holding_unsampled(self, item: int) -> Flags:
+        """Like `holding`, but with every member of the large records."""
+        if self.rows.has_large(self.first, self.end):
+            return self.rows.holding(item, self.first, self.end, sampled=False)
+        return self.holding(item)
 
     def common(self, rows: Ints, share: float) -> dict[int, float]:
         """Return the items in at least that share of the latest of these rows, commonest first."""
-        size = min(len(rows), _LATEST)
-        counts = Counter(self.rows.items_of(self.first + rows[-_LATEST:])).most_common()
-        return {item: count / size for item, count in counts if count >= share * size}
+        recent, latest = self.rows.recent, self.first + rows[-_LATEST:]
+        members = _sampled(recent.chains, recent.first, latest)
+        items, labels = label(recent.chains.items[members].astype(np.int64))
+        counts = np.bincount(labels)
+        order = (-counts).argsort(kind="stable")[: np.count_nonzero(counts >= share * len(latest))]
+        return dict(zip(items[order].tolist(), (counts[order] / len(latest)).tolist(), strict=True))
 
     def member(self, item: int) -> int:
         """Return an item's latest place in the recent window's arrays. Some row must hold it."""
         recent = self.rows.recent
-        own = recent.members(self.first - recent.first, self.end - recent.first)
-        return _last(recent.chains.items, own.start, own.stop, item)
-
-    def column(self, item: int) -> int:
-        if item not in self._columns:
-            self._columns[item] = int(self.rows.recent.details.fields[self.member(item)])
-        return self._columns[item]
+        return _member_before(recent.chains, item, self.end - recent.first)
 
     def count_authors(self, rows: Ints) -> int:
         """Each row with no author counts as having one of its own."""
-        authors = self.authors[rows]
-        return len(np.unique(authors[authors != 0])) + int(np.count_nonzero(authors == 0))
+        return count_authors(self.rows.recent.chains, rows + (self.first - self.rows.recent.first))
 
     def expected_for_sizes(self, one: int, other: int, start: int = 0) -> float:
         """Return how often two members would meet from a row on, in random baskets of these sizes.
@@ -188,8 +172,44 @@ class RecentTable:
 
 
 @kernel
-def _last(items: Small, first: int, end: int, item: int) -> int:
-    for place in range(end - 1, first, -1):
-        if items[place] == item:
-            return place
-    return first
+def _member_before(chains: Chains, item: int, end: int) -> int:
+    member = latest_member(chains, item)
+    while member >= chains.starts[end]:
+        member = chains.earlier[member]
+    return member
+
+
+@kernel
+def _flag_holders(
+    chains: Chains, offset: int, item: int, first: int, sampled: bool, flags: Flags
+) -> None:
+    """`offset` is the number in the stream of the window's first record, here and below."""
+    member = _member_before(chains, item, first + len(flags) - offset)
+    while member >= chains.starts[first - offset]:
+        place = chains.records[member]
+        flags[place + offset - first] = not sampled or _is_sampled(chains, offset, place, item)
+        member = chains.earlier[member]
+
+
+@kernel
+def _is_sampled(chains: Chains, offset: int, place: int, item: int) -> bool:
+    """The choice is a hash of the item and the record's number, so every replay makes it."""
+    size = chains.starts[place + 1] - chains.starts[place]
+    if size <= SAMPLE_SIZE:
+        return True
+    mixed = ((place + offset << 31) + item) * _MIX
+    return bool(((mixed ^ mixed >> 29) * _MIX >> 33 & 0x3FFFFFFF) % size < SAMPLE_SIZE)
+
+
+@kernel(refcounts=True)
+def _sampled(chains: Chains, offset: int, records: Ints) -> Ints:
+    """Return the sampled members of some records, end to end."""
+    most = size = 0
+    for record in records:
+        most += chains.starts[record - offset + 1] - chains.starts[record - offset]
+    members = np.empty(most, np.int64)
+    for record in records:
+        for member in range(chains.starts[record - offset], chains.starts[record - offset + 1]):
+            members[size] = member
+            size += _is_sampled(chains, offset, record - offset, chains.items[member])
+    return members[:size]

@@ -9,7 +9,7 @@ from scipy.special import xlogy
 
 from oddpair.detectors.change import screen
 from oddpair.detectors.change.candidates import _calibrate
-from oddpair.detectors.change.evidence import evidence, rate_change, tables
+from oddpair.detectors.change.evidence import rate_change, tables, weigh
 from oddpair.detectors.change.incidents import RECOVERY, _follow
 from oddpair.sequence.rows import SampledMembers
 
@@ -25,7 +25,7 @@ def fitted_ratio(counts, margins):
 
 
 def as_table(cells):
-    return np.array([[cells[0, 0], cells[0].sum(), cells[:, 0].sum(), cells.sum()]])
+    return np.array([cells[0, 0], cells[0].sum(), cells[:, 0].sum(), cells.sum()])
 
 
 @SEEDS
@@ -33,7 +33,7 @@ def test_the_evidence_is_that_against_no_three_way_interaction(seed):
     rng = np.random.default_rng(seed)
     past = rng.poisson([[200, 800], [800, 3200]])
     now = rng.poisson([[40, 5], [30, 130]] if seed % 2 else [[1, 120], [80, 320]])
-    found = evidence(as_table(now), as_table(past), np.zeros(1, bool), False)[0]
+    found = weigh(as_table(now), as_table(past), False, False)
     sign = 1 if seed % 2 else -1
     both = np.stack([now, past])
     rates = [fitted_ratio(side, [0, 1]) for side in (both[:, 0], both[:, :, 0])]
@@ -46,12 +46,12 @@ def test_the_evidence_is_that_against_no_three_way_interaction(seed):
 @pytest.mark.parametrize("growth", [[[5], [1]], [5, 1], [[15, 5], [3, 1]]])
 def test_no_change_of_the_margins_is_evidence(growth):
     past = np.array([[500, 500], [400, 3600]])
-    assert evidence(as_table(past * growth // 10), as_table(past), np.zeros(1, bool), True) == 0
+    assert weigh(as_table(past * growth // 10), as_table(past), True, False) == 0
 
 
 @SEEDS
 def test_tables(seed):
-    given, value, kept = np.random.default_rng(seed).random((3, 500)) < [[0.3], [0.5], [0.9]]
+    given, value, kept = np.random.default_rng(seed).random((3, 50_000)) < [[0.3], [0.5], [0.9]]
 
     def plain(rows):
         return [(flags & kept)[rows].sum() for flags in (given & value, given, value, kept)]

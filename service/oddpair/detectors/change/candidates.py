@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 
 from oddpair.detectors.change import screen
-from oddpair.detectors.change.evidence import BOTH, evidence, is_new
+from oddpair.detectors.change.evidence import BOTH, weigh_all
 from oddpair.encode.times import NO_TIME
 from oddpair.runtime.arrays import Floats, Ints
 from oddpair.runtime.compiled import kernel
@@ -136,7 +136,7 @@ class ChangeSearch:
         self, checks: Ints, pairs: Ints, typical: Floats, share: float
     ) -> Iterator[Candidate]:
         now, past = pairs[:, screen.NOW].copy(), pairs[:, screen.PAST].copy()
-        found, which = evidence(now, past, is_new(now, past), False), pairs[:, screen.CHECK].copy()
+        found, which = weigh_all(now, past), pairs[:, screen.CHECK].copy()
         columns = pairs[:, screen.COLUMNS] % typical.shape[1]
         usual = _calibrate(checks, which, columns, np.abs(found), typical)
         thresholds = self._charges(checks)[which] + _PER_TYPICAL * np.minimum(usual, _MOST_TYPICAL)

@@ -22,6 +22,11 @@ LEAST_RECORDS = 8
 _NEW = 4
 _NEGLIGIBLE = 1.0
 _WEAKER_RATE = 5
+_BLOCK = 1 << 14
+_CROWD, _LEAST_CROWD, _CROWD_CHARGE = 2.0, 20, 4.0
+"""Given values at twice their usual traffic, in so many records, need this much more evidence."""
+_TOTAL = 1.05
+"""Things often break altogether, so a rate of none or all is likelier than any one between."""
 _COINCIDENCE = 4.0
 """The cost of supposing that the value has changed everywhere just now, and only shows here."""
 
@@ -39,39 +44,67 @@ def tables(given: Flags, value: Flags, kept: Flags, starts: Ints) -> tuple[Ints,
 
 @kernel
 def _count(given: Flags, value: Flags, kept: Flags, table: Ints) -> None:
-    both = givens = values = records = np.int32(0)
-    for row in range(len(kept)):
-        both = np.int32(both + (kept[row] & given[row] & value[row]))
-        givens = np.int32(givens + (kept[row] & given[row]))
-        values = np.int32(values + (kept[row] & value[row]))
-        records = np.int32(records + kept[row])
-    table[BOTH] += both
-    table[GIVEN] += givens
-    table[VALUE] += values
-    table[RECORDS] += records
+    """Narrow sums let the processor add many rows at once."""
+    for start in range(0, len(kept), _BLOCK):
+        one, other, own = given[start:], value[start:], kept[start : start + _BLOCK]
+        both = givens = values = records = np.int16(0)
+        for row in range(len(own)):
+            both = np.int16(both + (own[row] & one[row] & other[row]))
+            givens = np.int16(givens + (own[row] & one[row]))
+            values = np.int16(values + (own[row] & other[row]))
+            records = np.int16(records + own[row])
+        table[BOTH] += both
+        table[GIVEN] += givens
+        table[VALUE] += values
+        table[RECORDS] += records
 
 
-def is_new(now: Ints, past: Ints) -> Flags:
-    """Flag the tables in which one side has too little past to have a usual rate."""
-    return np.asarray(_NEW * np.minimum(past[..., GIVEN], past[..., VALUE]) <= now[..., BOTH])
+@kernel
+def is_new(now: Ints, past: Ints) -> bool:
+    """Whether one side of a table has too little past to have a usual rate."""
+    return bool(_NEW * min(past[GIVEN], past[VALUE]) <= now[BOTH])
 
 
-@kernel(refcounts=True)
-def evidence(now: Ints, past: Ints, new: Flags, is_directed: bool) -> Floats:
-    """Weigh each row of tables. A rise is positive, and a fall negative.
+@kernel
+def weigh(now: Ints, past: Ints, is_directed: bool, new: bool) -> float:
+    """Return the evidence for a change between two tables. A rise is positive, a fall negative.
 
     What is `new` is expected to behave like the rest of the window. Unless the tables are
     directed, either side may be the given one.
     """
-    found = np.zeros(len(now))
+    found = _association(now) if new else _interaction(now, past, is_directed)
+    if found > 0 and now[BOTH] < LEAST_RECORDS:
+        found *= (now[BOTH] / LEAST_RECORDS) ** 4
+    return float(found)
+
+
+@kernel(refcounts=True)
+def weigh_all(now: Ints, past: Ints) -> Floats:
+    """Weigh each row of tables, undirected."""
+    found = np.empty(len(now))
     for at in range(len(now)):
-        if new[at]:
-            found[at] = _association(now[at])
-        else:
-            found[at] = _interaction(now[at], past[at], is_directed)
-        if found[at] > 0 and now[at, BOTH] < LEAST_RECORDS:
-            found[at] *= (now[at, BOTH] / LEAST_RECORDS) ** 4
+        found[at] = weigh(now[at], past[at], False, is_new(now[at], past[at]))
     return found
+
+
+@kernel(refcounts=True)
+def strongest(
+    given: Flags, value: Flags, kept: Flags, starts: Ints, sign: int, is_directed: bool
+) -> tuple[int, float, Ints, Ints]:
+    """Return the one of the `starts` with the most evidence, that evidence, and its two tables."""
+    nows, pasts = tables(given, value, kept, starts)
+    best, most = 0, -np.inf
+    for at in range(len(starts)):
+        now, past = nows[at], pasts[at]
+        found = sign * weigh(now, past, is_directed, is_new(now, past))
+        if now[BOTH] == 0 or now[BOTH] == now[GIVEN]:
+            found *= _TOTAL
+        # A crowd of new visitors has habits of its own.
+        is_crowded = now[GIVEN] * past[RECORDS] > _CROWD * past[GIVEN] * now[RECORDS]
+        found -= _CROWD_CHARGE * (is_crowded and now[GIVEN] > _LEAST_CROWD)
+        if found > most:
+            best, most = at, found
+    return starts[best], most, nows[best], pasts[best]
 
 
 @kernel

@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from oddpair.detectors.change.evidence import BOTH, GIVEN, evidence, rate_change, tables
+from oddpair.detectors.change.evidence import BOTH, GIVEN, rate_change, tables, weigh
 from oddpair.detectors.change.incidents import Incident
 from oddpair.detectors.change.scoring import Change, ChangeScorer
 from oddpair.encode.times import NO_TIME
@@ -141,15 +141,16 @@ def _is_mix(scorer: ChangeScorer, change: Change, item: int) -> bool:
     if change.is_new or table.column(item) == table.column(change.value):
         return False
 
-    def weigh(one: Flags, other: Flags, kept: Flags) -> float:
-        return float(evidence(*tables(one, other, kept, starts), np.zeros(1, np.bool_), False)[0])
+    def moved(one: Flags, other: Flags, kept: Flags) -> float:
+        now, past = tables(one, other, kept, starts)
+        return weigh(now[0], past[0], False, False)
 
     given, value = table.holding(*change.given), table.holding(change.value)
     third, little = table.holding(item), change.evidence / 3
-    within = sum(weigh(given, value, scorer.kept & side) for side in (third, ~third))
+    within = sum(moved(given, value, scorer.kept & side) for side in (third, ~third))
     # A third value that changed its own habits is a symptom, and not the cause.
     return change.sign * within < little and all(
-        abs(weigh(side, third, scorer.kept)) < little for side in (given, value)
+        abs(moved(side, third, scorer.kept)) < little for side in (given, value)
     )
 
 

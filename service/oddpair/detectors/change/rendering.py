@@ -83,12 +83,12 @@ def change_alert(
 ) -> AlertMessage:
     """Render a new incident. Its counts are exact, whichever rows the test left out."""
     table, named = scorer.table, _Named.of(context, relation, incident)
-    holders = _holders(table.rows, incident, incident.start, table.end)
+    holders = _holders(table, incident, incident.start, table.end)
     kind = "emerging" if change.sign > 0 else "under_occurring"
     alert = _shared_fields(relation, named, holders, incident, kind, table.end)
     rates, support = alert["rates"], scorer.support(change)
     span = _span(incident.start_time, int(table.times[-1]), table.end - incident.start)
-    before = _holders(table.rows, incident, table.first, incident.start)
+    before = _holders(table, incident, table.first, incident.start)
     alert.update(
         time=as_datetime(table.rows.time(table.end)),
         window=_window(incident.start_time, int(table.times[-1])),
@@ -128,7 +128,7 @@ def ended_alert(
     """Render an incident's end. Its counts are those since the rate came back."""
     table, named = rows.before(incident.end or 0), _Named.of(context, relation, incident)
     first = max(incident.recovered, table.first)
-    holders = _holders(rows, incident, first, table.end)
+    holders = _holders(table, incident, first, table.end)
     alert = _shared_fields(relation, named, holders, incident, "ended", table.end)
     rates, (records, matches) = alert["rates"], incident.counts[:2]
     shown = _all([holders[at] for at in named.given]) & (
@@ -153,9 +153,11 @@ def ended_alert(
     return AlertMessage.of(table.end, alert["story"], context.located(model, table.first + support))
 
 
-def _holders(rows: RecentRows, incident: Incident, first: int, end: int) -> list[Flags]:
+def _holders(table: RecentTable, incident: Incident, first: int, end: int) -> list[Flags]:
     items = incident.items[: len(incident.spellings)]
-    return [rows.holding(item, first, end, sampled=False) for item in items]
+    return [
+        table.holding_unsampled(item)[first - table.first : end - table.first] for item in items
+    ]
 
 
 def _all(holders: list[Flags]) -> Flags:

@@ -13,10 +13,11 @@ from oddpair.detectors.change.evidence import (
     RECORDS,
     VALUE,
     change_elsewhere,
-    evidence,
     is_new,
     rate_change,
+    strongest,
     tables,
+    weigh,
 )
 from oddpair.runtime.arrays import Flags, Ints
 from oddpair.sequence.rows import RecentTable
@@ -31,13 +32,9 @@ _COMMON, _TELLING = 0.4, 0.25
 """A third value is tried if it is in this share of the support, and so much less of the rest."""
 _NEARLY, _STOPPED = 0.9, 0.6
 """The shares of the greatest move in a column at which a value, or one that stopped, is named."""
-_CROWD, _LEAST_CROWD, _CROWD_CHARGE = 2.0, 20, 4.0
-"""Given values at twice their usual traffic, in so many records, need this much more evidence."""
 _DECISIVE, _PRIOR = 0.7, 4.0
 """The difference of entropies that settles which side is given, and the weight of a lesser one."""
 _SWAP = [BOTH, VALUE, GIVEN, RECORDS]
-_TOTAL = 1.05
-"""Things often break altogether, so a rate of none or all is likelier than any one between."""
 _MOST_STEPS = 4
 
 
@@ -60,7 +57,7 @@ class Change(NamedTuple):
 
     @property
     def is_new(self) -> bool:
-        return bool(is_new(self.now, self.past))
+        return is_new(self.now, self.past)
 
     @property
     def usual_rate(self) -> float:
@@ -95,18 +92,12 @@ class ChangeScorer:
     ) -> Change:
         """Return the change with the start that gives the most evidence."""
         flags = self.table.holding(*given), self.table.holding(value)
-        now, past = tables(*flags, self.kept, self._starts)
-        found = sign * evidence(now, past, is_new(now, past), is_directed)
-        found[(now[:, BOTH] == 0) | (now[:, BOTH] == now[:, GIVEN])] *= _TOTAL
-        # A crowd of new visitors has habits of its own.
-        is_crowded = now[:, GIVEN] * past[:, RECORDS] > _CROWD * past[:, GIVEN] * now[:, RECORDS]
-        found -= _CROWD_CHARGE * (is_crowded & (now[:, GIVEN] > _LEAST_CROWD))
-        best = int(found.argmax())
-        charged = float(found[best]) - THIRD_VALUE * (len(given) - 1)
+        start, found, now, past = strongest(*flags, self.kept, self._starts, sign, is_directed)
+        charged = found - THIRD_VALUE * (len(given) - 1)
         cost = max(0, sum(map(self._entropy, (*given, value))) - _USUAL_ENTROPY)
         # Any two products can rise, but only those that often meet can fall.
         charged -= cost / 2 if sign < 0 and self.is_basket else cost
-        return Change(given, value, sign, int(self._starts[best]), charged, now[best], past[best])
+        return Change(given, value, sign, start, charged, now, past)
 
     def rescore(self, change: Change) -> Change:
         return self.score(change.given, change.value, change.sign)
@@ -119,8 +110,7 @@ class ChangeScorer:
 
     def against(self, change: Change, past: Ints) -> float:
         """Return a change's evidence if these counts were its past."""
-        found = evidence(change.now[None], past[None], np.zeros(1, np.bool_), True)
-        return change.sign * float(found[0])
+        return change.sign * weigh(change.now, past, True, False)
 
     def support(self, change: Change) -> Ints:
         """Return the rows that show a change: those with the value, or those that lack it."""

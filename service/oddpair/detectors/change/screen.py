@@ -22,6 +22,8 @@ CHECK, ONE, OTHER, COLUMNS = range(4)
 NOW, PAST = slice(4, 8), slice(8, 12)
 """The places in a row of the result. `COLUMNS` numbers the pair of columns."""
 _VALUE_MASK, _PAIR_MASK = (1 << 20) - 1, (1 << 22) - 1
+_POSITIVE = (1 << 31) - 1
+"""Masking an index with it spares numba its check for negative ones."""
 
 
 class Sketch(NamedTuple):
@@ -36,24 +38,26 @@ class Sketch(NamedTuple):
 
 
 class WindowCounts(NamedTuple):
-    """The counts of one window. Its common values have indexes, in order of appearance."""
+    """The counts of one window. Its common values have indexes, in the order of their numbers."""
 
     counts: Small
     """By hashed value. Between checks it is all zeros, as is `indexes`."""
     indexes: Small
     """By hashed value: its index plus one, or 0."""
-    items: Ints
-    columns: Ints
+    seen: Small
+    """Where each of the window's values first occurs."""
+    common: Ints
+    """For each index, a row of the value, its column, its count, and its count in the past."""
     pairs: Small
     held: Ints
     found: Ints
 
     @classmethod
     def empty(cls) -> "WindowCounts":
-        hashed = [np.zeros(_VALUE_MASK + 1, np.int32) for _ in range(2)]
-        items, columns, held = (np.zeros(MOST_VALUES, np.int64) for _ in range(3))
+        counts, indexes, seen = (np.zeros(_VALUE_MASK + 2, np.int32) for _ in range(3))
+        common, held = np.zeros((MOST_VALUES, 4), np.int64), np.zeros(MOST_VALUES + 1, np.int64)
         pairs, found = np.zeros(MOST_VALUES**2, np.int32), np.zeros((4 * MOST_PAIRS, 12), np.int64)
-        return cls(hashed[0], hashed[1], items, columns, pairs, held, found)
+        return cls(counts, indexes, seen, common, pairs, held, found)
 
 
 @kernel
@@ -79,14 +83,12 @@ def screen(
         _add(members, counted - members.first, end - members.first, sketch)
         counted, starts = end, members.starts[start - members.first : end - members.first + 1]
         items = members.items[starts[0] : starts[-1]]
-        size = _index(items, members.columns[starts[0] : starts[-1]], scratch)
+        size = _index(items, members.columns[starts[0] : starts[-1]], sketch, scratch)
         _count_pairs(starts, members.items, size, scratch)
         more = _compare(sketch, scratch, size, end - start, start - since, is_basket, found)
         scratch.found[found:more, CHECK], found = check, more
-        for item in items:
-            scratch.counts[item & _VALUE_MASK] = 0
-        for item in scratch.items[:size]:
-            scratch.indexes[item & _VALUE_MASK] = 0
+        for index in range(size):
+            scratch.indexes[scratch.common[index, 0] & _VALUE_MASK] = 0
     return len(checks), found
 
 
@@ -94,37 +96,53 @@ def screen(
 def _add(members: SampledMembers, first: int, end: int, sketch: Sketch) -> None:
     for record in range(first, end):
         items = members.items[members.starts[record] : members.starts[record + 1]]
-        for place, item in enumerate(items):
+        for place in range(len(items)):
+            item = items[place]
             sketch.values[item & _VALUE_MASK] += 1
-            for other in items[:place]:
-                sketch.pairs[_slot(item, other)] += 1
+            for other in range(place):
+                sketch.pairs[_slot(max(item, items[other]), min(item, items[other]))] += 1
 
 
 @kernel
-def _slot(one: int, other: int) -> int:
-    return ((min(one, other) << 31) + max(one, other)) * 0x2545F4914F6CDD1D >> 40 & _PAIR_MASK
+def _slot(later: int, earlier: int) -> int:
+    """An item's pairs lie side by side, and those of the first 2,896 items share no counter."""
+    return (later * (later - 1) >> 1) + earlier & _PAIR_MASK
 
 
 @kernel
-def _index(items: Small, columns: Small, scratch: WindowCounts) -> int:
+def _index(items: Small, columns: Small, sketch: Sketch, scratch: WindowCounts) -> int:
     """Count a window's values, give the common ones indexes, and return how many those are."""
-    for item in items:
-        scratch.counts[item & _VALUE_MASK] += 1
-    least = LEAST_COUNT
-    while True:
+    counts, seen, common, distinct = scratch.counts, scratch.seen, scratch.common, 0
+    for place in range(len(items)):
+        slot, seen[distinct & _POSITIVE] = items[place] & _VALUE_MASK, place
+        distinct += counts[slot] == 0
+        counts[slot] += 1
+    least, size = LEAST_COUNT, MOST_VALUES
+    while size >= MOST_VALUES:
         size = 0
-        for place, item in enumerate(items):
-            slot = item & _VALUE_MASK
-            if not scratch.indexes[slot] and scratch.counts[slot] >= least:
-                scratch.items[size], scratch.columns[size] = item, columns[place]
-                size = scratch.indexes[slot] = size + 1
-                if size == MOST_VALUES:
-                    break
-        if size < MOST_VALUES:
-            return size
-        for item in scratch.items:
-            scratch.indexes[item & _VALUE_MASK] = 0
+        for place in seen[:distinct]:
+            if size < MOST_VALUES and counts[items[place] & _VALUE_MASK] >= least:
+                scratch.held[size], size = np.int64(items[place]) << 32 | columns[place], size + 1
         least += least // 2
+    _sort(scratch.held[:size])
+    for index in range(size):
+        item, column = scratch.held[index] >> 32, scratch.held[index] & _POSITIVE
+        count, scratch.indexes[item & _VALUE_MASK] = counts[item & _VALUE_MASK], index + 1
+        common[index, 0], common[index, 1], common[index, 2] = item, column, count
+        common[index, 3] = sketch.values[item & _VALUE_MASK] - count
+    for place in seen[:distinct]:
+        counts[items[place] & _VALUE_MASK] = 0
+    return size
+
+
+@kernel
+def _sort(values: Ints) -> None:
+    """By insertion, which is quickest for the few values of most windows."""
+    for end in range(1, len(values)):
+        value, place = values[end], end
+        while place and values[place - 1] > value:
+            values[place], place = values[place - 1], place - 1
+        values[place] = value
 
 
 @kernel
@@ -133,13 +151,14 @@ def _count_pairs(starts: Ints, items: Small, size: int, scratch: WindowCounts) -
     pairs[: size * size] = 0
     for record in range(len(starts) - 1):
         count = 0
-        for item in items[starts[record] : starts[record + 1]]:
-            index = scratch.indexes[item & _VALUE_MASK] - 1
-            if index >= 0:
-                for other in held[:count]:
-                    pairs[np.uint64(index * size + other)] += 1
-                held[count] = index
-                count += 1
+        for member in range(starts[record], starts[record + 1]):
+            index = scratch.indexes[items[member & _POSITIVE] & _VALUE_MASK]
+            held[count & _POSITIVE] = index - 1
+            count += index > 0
+        for one in range(1, count):
+            row = held[one] * size
+            for other in range(one):
+                pairs[row + held[other] & _POSITIVE] += 1
 
 
 @kernel
@@ -153,22 +172,19 @@ def _compare(
     found: int,
 ) -> int:
     """Write the pairs that differ from their past from row `found` on, and return the next row."""
-    items, columns, most = scratch.items, scratch.columns, found + MOST_PAIRS
+    common, pairs, most = scratch.common, scratch.pairs, found + MOST_PAIRS
     for one in range(size):
-        a = scratch.counts[items[one] & _VALUE_MASK]
-        past_a = sketch.values[items[one] & _VALUE_MASK] - a
+        item, column, a, past_a = common[one, 0], common[one, 1], common[one, 2], common[one, 3]
         for other in range(one):
-            if columns[one] == columns[other] and not is_basket:
-                continue
-            b = scratch.counts[items[other] & _VALUE_MASK]
-            past_b = sketch.values[items[other] & _VALUE_MASK] - b
-            both = scratch.pairs[one * size + other] + scratch.pairs[other * size + one]
-            past = min(sketch.pairs[_slot(items[one], items[other])] - both, past_a, past_b)
-            if found < most and _differs(both, a, b, past, past_a, past_b):
-                low, high = min(columns[one], columns[other]), max(columns[one], columns[other])
+            b, past_b = common[other, 2], common[other, 3]
+            both = pairs[one * size + other & _POSITIVE] + pairs[other * size + one & _POSITIVE]
+            past = min(sketch.pairs[_slot(item, common[other, 0])] - both, past_a, past_b)
+            is_pair = is_basket | (column != common[other, 1])
+            if is_pair & _differs(both, a, b, past, past_a, past_b) and found < most:
+                low, high = min(column, common[other, 1]), max(column, common[other, 1])
                 pair = 0 if is_basket else high * (high - 1) // 2 + low
                 row = scratch.found[found]
-                row[ONE], row[OTHER], row[COLUMNS] = items[one], items[other], pair
+                row[ONE], row[OTHER], row[COLUMNS] = item, common[other, 0], pair
                 row[4], row[5], row[6], row[7] = both, a, b, records
                 row[8], row[9], row[10], row[11] = past, past_a, past_b, earlier
                 found += past_a + past_b - past <= earlier

@@ -1,6 +1,7 @@
 """Why a high score in columns or baskets may be no news: the obvious, and the already told."""
 
 from collections import Counter
+from collections.abc import Iterator
 from itertools import combinations, islice
 
 import numpy as np
@@ -13,7 +14,7 @@ from oddpair.detectors.context import Context
 from oddpair.detectors.surprising.crossings import CHANCE
 from oddpair.detectors.variants import ProductNames
 from oddpair.encode.bags import FIELD_SHIFT
-from oddpair.model.relations import Source
+from oddpair.model.relations import RELATIONS, Source
 from oddpair.model.scores import score, tail_probability
 from oddpair.runtime.arrays import Ints
 from oddpair.sequence.rows import RecentRows
@@ -41,6 +42,7 @@ class CategoryGuard:
         self._source = source
         self._rows = RecentRows(context.stream.windows[source])
         self._names = ProductNames(context.stream, self._rows) if source == "basket" else None
+        self._told: set[int] = set()
 
     def objection(self, batch: Batch, finding: TupleFinding) -> str | None:
         if self._source == "columns":
@@ -54,8 +56,15 @@ class CategoryGuard:
             return BULK
         return SAME_SET if self._repeats_a_set(finding) else None
 
-    def was_told(self, finding: TupleFinding) -> bool:
-        return bool(self._context.stream.notes.get(finding.relation, TOLD, _keys([finding.items])))
+    def untold(self, findings: list[TupleFinding]) -> Iterator[TupleFinding]:
+        """Pass over the baskets' pairs that have alerted, even among the findings before."""
+        relation = RELATIONS["basket"]
+        keys = np.unique([each.key for each in findings if each.relation == relation])
+        keys = keys.astype(np.int64)
+        self._told = set(keys[self._context.stream.notes.get(relation, TOLD, keys) > 0].tolist())
+        return (
+            each for each in findings if each.key not in self._told or each.relation != relation
+        )
 
     def tell(self, finding: TupleFinding) -> list[str]:
         """Note that a pair alerts. For a basket, return the other members of its set."""
@@ -64,8 +73,10 @@ class CategoryGuard:
         others = self._company(finding) if self._source == "basket" else {}
         levels = self._context.lists[self._source].levels_of(list(others))
         shown = [item for item, level in zip(others, levels, strict=True) if level >= 0]
-        pairs = combinations([*finding.items, *shown[:_MOST_OTHERS]], 2)
-        self._context.stream.notes.count(finding.relation, TOLD, _keys(list(pairs)))
+        keys = _keys(list(combinations([*finding.items, *shown[:_MOST_OTHERS]], 2)))
+        self._context.stream.notes.count(finding.relation, TOLD, keys)
+        if self._source == "basket":
+            self._told.update(keys.tolist())
         spellings = self._context.stream.counts.vocabularies[self._source].spellings
         return spellings.names(np.array([others[item] for item in shown[:_MOST_OTHERS]], np.int64))
 
@@ -79,9 +90,7 @@ class CategoryGuard:
             observed = len(np.unique(table.authors[support]))
         scale = 1.0
         if table.first > self._rows.recent.forgotten:  # The recent records stand for the others.
-            both = (
-                self._rows.holding(i, table.first, table.end, sampled=False) for i in finding.items
-            )
+            both = map(table.holding_unsampled, finding.items)
             scale = finding.observed / np.count_nonzero(np.logical_and(*both))
         if scale * observed < _FEWEST:
             return True

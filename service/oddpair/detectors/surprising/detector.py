@@ -74,10 +74,9 @@ class Surprising(Detector[TupleFinding]):
         # The phrases of a footer cross together, and with the same count.
         alike = attrgetter("relation", "record", "observed")
         together, suppressed = Counter(map(alike, findings)), defaultdict(list)
-        for finding in findings:
+        baskets = self._guards.get("basket")
+        for finding in baskets.untold(findings) if baskets else findings:
             guard = self._guards.get(finding.relation.source)
-            if guard and finding.relation.name == "basket" and guard.was_told(finding):
-                continue
             if reason := self._objection(batch, finding, together[alike(finding)]):
                 suppressed[finding.relation, reason].append(finding.key)
             else:

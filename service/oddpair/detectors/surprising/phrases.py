@@ -76,8 +76,11 @@ class NewlySurprising(Surprising):
             yield from self._new_phrases(_part(due, is_heard), levels.max(axis=0)[is_heard] > 0)
 
     def alert(self, batch: Batch, findings: list[TupleFinding]) -> Iterator[AlertMessage]:
+        if not self._has_phrases:
+            yield from super().alert(batch, findings)
+            return
         raised = (each for each in self.context.raised if each.kind == "emerging")
-        stories = deque(sorted(raised, key=attrgetter("record")) if self._has_phrases else ())
+        stories = deque(sorted(raised, key=attrgetter("record")))
         # Both spend one budget, so they take their turns in the order of the records.
         for record, group in groupby(findings, attrgetter("record")):
             self._hear(batch, stories, record)
