@@ -13,9 +13,9 @@ def orders(seed):
     """Some pairs go together, then apart, and then together again."""
     rng = random.Random(seed)
     for number in range(3000):
-        one = rng.randrange(12)
-        is_linked = one < 3 and not 400 < number < 1500
-        other = one if is_linked else rng.randrange(3 * (number <= 400), 12)
+        one = rng.randrange(20)
+        is_linked = one == 1 and not 500 < number < 2000
+        other = one if is_linked else rng.randrange(2, 20)
         extras = [f"x{rng.randrange(30)}" for _ in range(rng.randrange(4))]
         yield {"a": f"a{one}", "b": f"b{other}", "all": [*extras, f"b{other}", f"a{one}"]}
 

@@ -292,7 +292,9 @@ class Counts:
         marginals = self._running_marginals(relation, bags)
         records, tokens, slots = self._totals_of(relation)
         slots_so_far = np.searchsorted(slot_ends(bags, relation.size), bags.starts)
-        for trace in joint.sift(bags, sieve, marginals, records) if sieve else joint.trace(bags):
+        for trace in (
+            joint.sift(bags, sieve, marginals, self.records) if sieve else joint.trace(bags)
+        ):
             after = trace.records + 1
             totals = MarginalTotals(
                 records + after, tokens + bags.starts[after], slots + slots_so_far[after]
