@@ -27,10 +27,11 @@ def outcome(records, settings):
 
 
 @pytest.mark.parametrize("seed", range(2))
-@pytest.mark.parametrize(
-    "settings", [{"columns": "a,b"}, {"basket": "all"}, {"basket": "all", "watch": ["a1"]}]
-)
-def test_the_sieve_changes_no_alert_and_no_count(seed, settings):
+@pytest.mark.parametrize("watched", ["", "a1"])
+@pytest.mark.parametrize("fields", [{"columns": "a,b"}, {"basket": "all"}])
+def test_the_sieve_changes_no_alert_and_no_count(seed, watched, fields, tmp_path):
+    (path := tmp_path / "watch.txt").write_text(watched)
+    settings = fields | {"watch": path}
     records = list(orders(seed))
     with patch("oddpair.counts.pairs.CHUNK", 50):
         sifted = outcome(records, settings)
