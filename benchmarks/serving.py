@@ -1,5 +1,6 @@
 """`serve` on a real broker: its top rate on the headlines, its restart, and its alerts' delay."""
 
+import argparse
 import gzip
 import json
 import multiprocessing
@@ -15,7 +16,6 @@ from tests.support.broker import Broker
 from tests.support.kafka import Service, Topic
 
 OUTCOMES = "oddpair_records_total"
-ROUNDS = 3
 
 
 def records_read(service):
@@ -24,13 +24,16 @@ def records_read(service):
 
 def wait_for_all(service, count):
     while records_read(service) < count:
-        time.sleep(0.2)
+        time.sleep(0.1)
 
 
 def consumer_of(topic, suffix=""):
     options = {"isolation_level": "read_committed", "fetch_max_wait_ms": 50}
     consumer = KafkaConsumer(bootstrap_servers=topic.brokers, **options)
-    consumer.assign([TopicPartition(topic.name + suffix, 0)])
+    name = topic.name + suffix
+    consumer.assign(
+        [TopicPartition(name, number) for number in consumer.partitions_for_topic(name)]
+    )
     consumer.seek_to_beginning()
     return consumer
 
@@ -92,12 +95,17 @@ def delays(broker, values, rate, folder):
 
 
 def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rounds", type=int, default=3, help="of the backlog")
+    parser.add_argument("--partitions", type=int, default=1, help="of the backlog's topic")
+    parser.add_argument("--no-delay", action="store_true", help="measure only the backlog")
+    options = parser.parse_args()
     with gzip.open(stream("headlines")) as lines:
         values = lines.read().splitlines()
     with tempfile.TemporaryDirectory() as folder, Broker(Path(folder)) as broker:
         rounds = []
-        for number in range(ROUNDS):
-            topic, state = Topic(broker), Path(folder, f"backlog{number}")
+        for number in range(options.rounds):
+            topic, state = Topic(broker, options.partitions), Path(folder, f"backlog{number}")
             sending = len(values) / oddpair("send", stream("headlines"), *topic.flags).wall
             rounds.append((*top_rates(topic, len(values), state), sending))
         table(["A restart after", "Ready in, s"], restarts(topic, state))
@@ -105,9 +113,13 @@ def main():
         rates = {"a loop that only polls": bare, "oddpair serve": rate, "oddpair send": sending}
         lines = [[name, f"{own:,.0f}", f"{own / bare:.2f}"] for name, own in rates.items()]
         table(["Program", "Records a second", "Ratio"], lines)
+        if options.no_delay:
+            return
+        found = delays(broker, values, rate / 2, Path(folder))
+        found["all"] = [delay for own in found.values() for delay in own]
         lines = [
             [kind, len(own), *(f"{delay:.2f}" for delay in np.percentile(own, [50, 99, 100]))]
-            for kind, own in delays(broker, values, rate / 2, Path(folder)).items()
+            for kind, own in found.items()
         ]
         table(["Kind", "Alerts", "Median delay, s", "99th percentile", "Longest"], lines)
 
