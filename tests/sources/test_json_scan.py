@@ -42,7 +42,8 @@ def any_object(draw):
     return (text.replace("/", "\\/") if draw.random() < 0.3 else text).encode()
 
 
-def assert_same(values, columns):
+def assert_same(values, columns, left_out):
+    assert not left_out
     records = ValueReader(KEYS, "json").read(values)
     assert not records.faults
     assert repr(list(map(list, columns))) == repr(list(records.columns.values())), values
@@ -52,7 +53,7 @@ def test_valid_objects_are_all_taken():
     draw = random.Random(1)
     for _ in range(2000):
         values = [any_object(draw) for _ in range(draw.choice([1, 1, 2, 5]))]
-        assert_same(values, scanned(as_spans(values), KEYS))
+        assert_same(values, *scanned(as_spans(values), KEYS))
 
 
 def test_a_damaged_object_is_taken_only_if_it_is_still_valid():
@@ -62,15 +63,15 @@ def test_a_damaged_object_is_taken_only_if_it_is_still_valid():
         at = draw.randrange(len(value) + 1)
         rest = value[at + draw.choice([0, 1, 1, len(value)]) :]
         values = [value[:at] + draw.choice(DAMAGE) + rest, b'{"ab":"}"}'][: draw.choice([1, 2])]
-        if columns := scanned(as_spans(values), KEYS):
-            assert_same(values, columns)
+        if (found := scanned(as_spans(values), KEYS)) and 0 not in found[1]:
+            assert_same(values, *found)
             taken += 1
     assert 1000 < taken < 9000
 
 
 @pytest.mark.parametrize("depth", [58, 59, 60, 61, 64, 65, 130])
 def test_deep_brackets_must_match(depth):
-    assert not scanned(as_spans([b'{"x":' + b"[" * depth + b"]" * (depth + 1)]), KEYS)
+    assert scanned(as_spans([b'{"x":' + b"[" * depth + b"]" * (depth + 1)]), KEYS)[1] == [0]
 
 
 def test_lines_make_no_object_for_any_record():
@@ -80,3 +81,14 @@ def test_lines_make_no_object_for_any_record():
     assert (list(columns["id"]), list(columns["text"])) == ([7] * 1000, ["café"] * 1000)
     for broken in ('{"id":\n7}\n', '{"id":7}{"id":8}\n'):
         assert 1000 in LineParser(["id"], "json").parse(text + broken, final=True).records.faults
+
+
+@pytest.mark.parametrize("odd", ['{"text": "cut', '{"text": "a", "id": NaN}', "[]", "\u3000 "])
+def test_an_odd_line_among_many_is_read_as_it_is_among_few(odd):
+    parser, usual = LineParser(["text", "id"], "json"), '{"id": 7, "text": "fox"}\n'
+    few, many = (parser.parse(f"{odd}\n{usual * size}", final=True).records for size in (1, 1000))
+    assert (many.faults, many.size - 1000) == (few.faults, few.size - 1)
+    assert isinstance(many.columns["text"], Strings) == ("NaN" not in odd)
+    for name, values in few.columns.items():
+        readable = slice(len(few.faults), few.size)
+        assert repr(list(many.columns[name][readable])) == repr(values[readable])

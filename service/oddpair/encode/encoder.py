@@ -139,8 +139,8 @@ class Encoder:
         for name in filter(
             None, (*settings.text, settings.time, settings.author) if missing else ()
         ):
-            values = records.columns[name]
-            records.replace(name, ["" if is_among(value, missing) else value for value in values])
+            blanked = records.converted(name, lambda own: "" if is_among(own, missing) else own, "")
+            records.replace(name, blanked)
 
     def _cells(self, records: Records, source: Source) -> list[Sequence[Cell]]:
         if source == "columns":

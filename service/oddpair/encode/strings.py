@@ -19,6 +19,7 @@ class Strings(Sequence[str]):
         # numba would compile each kernel again for an array that is writable.
         self.data, self.firsts, self.ends = data.view(), firsts, ends
         self.data.flags.writeable = False
+        self._asked = 0
 
     @classmethod
     def of(cls, values: Sequence[Any]) -> Self | None:
@@ -88,7 +89,8 @@ class Strings(Sequence[str]):
     def __getitem__(self, index: Any) -> Any:
         if isinstance(index, slice):
             return self.take(index)
-        return self.listed[index] if "listed" in vars(self) else self._one(index)
+        self._asked += 1  # Making them all takes as long as making a tenth of them one by one.
+        return self.listed[index] if 10 * self._asked > len(self) else self._one(index)
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.listed)

@@ -17,7 +17,7 @@ from oddpair.runtime.arrays import Bytes, Ints
 from oddpair.runtime.compiled import kernel
 
 # The kinds of value, as bits.
-_ABSENT, _STRING, _ESCAPED, _INTEGER, _OTHER = 1, 2, 4, 8, 16
+_LEFT_OUT, _ABSENT, _STRING, _ESCAPED, _INTEGER, _OTHER = 0, 1, 2, 4, 8, 16
 _INVALID = 1 << 62
 """In place of a position. It is past every end, so each later step fails too."""
 _DEEPEST = 60
@@ -49,23 +49,26 @@ class _Found(NamedTuple):
     kinds: Bytes
 
 
-def scanned(objects: Strings, keys: Sequence[str]) -> list[Sequence[Any]] | None:
-    """Return the values of each key, or None unless all the objects are plainly valid."""
+def scanned(objects: Strings, keys: Sequence[str]) -> tuple[list[Sequence[Any]], list[int]] | None:
+    """Return the values of each key, and which objects were left out as not plainly valid.
+
+    Those have an empty string in a column of strings, and are absent from any other. Returns None
+    if some value is not UTF-8, or is a number that Python refuses.
+    """
     if (names := Strings.of(keys)) is None:
         return None
     shape = len(keys), len(objects)
     firsts, ends = np.zeros((2, *shape), np.int64)
     found = _Found(firsts, ends, np.full(shape, _ABSENT, np.uint8))
-    scratch = np.empty(6 * names.sizes.max(), np.uint8)
-    if not _scan(_spans(objects), _spans(names), found, scratch):
-        return None
+    _scan(_spans(objects), _spans(names), found, np.empty(6 * names.sizes.max(), np.uint8))
     try:
-        return [
+        columns = [
             _column(Strings(objects.data, firsts, ends), kinds)
             for firsts, ends, kinds in zip(*found, strict=True)
         ]
-    except ValueError:  # Bytes that are not UTF-8, or a number that Python refuses.
+    except ValueError:
         return None
+    return columns, np.flatnonzero(found.kinds[0] == _LEFT_OUT).tolist()
 
 
 def _spans(strings: Strings) -> _Spans:
@@ -74,72 +77,77 @@ def _spans(strings: Strings) -> _Spans:
 
 def _column(written: Strings, kinds: Bytes) -> Sequence[Any]:
     met = int(np.bitwise_or.reduce(kinds))
-    if met == _ABSENT:
+    if met <= _ABSENT:
         return [ABSENT] * len(kinds)
-    if met == _INTEGER:
+    if met == _INTEGER and kinds.all():
         return Integers(written)
     if not met & ~(_STRING | _ESCAPED):
-        data, starts = np.empty(written.sizes.sum(), np.uint8), np.zeros(len(kinds) + 1, np.int64)
+        data = np.empty(written.sizes.sum() + len(kinds), np.uint8)
+        starts = np.zeros(len(kinds) + 1, np.int64)
         _unquote(_spans(written), kinds, data, starts)
         if (data := data[: starts[-1]]).max() > 127:
             str(data.data, "utf-8")
         return Strings(data, starts[:-1], starts[1:] - 1)
-    is_present = kinds != _ABSENT
+    is_present = kinds > _ABSENT
     listed = written.take(np.flatnonzero(is_present)).packed(",").data[:-1]
     values = iter(json.loads(f"[{listed.tobytes().decode()}]"))
     return [next(values) if has_one else ABSENT for has_one in is_present.tolist()]
 
 
 @kernel
-def _scan(objects: _Spans, keys: _Spans, found: _Found, scratch: Bytes) -> bool:
-    """Walk each object. Of two members with the same key, the later one counts."""
-    data = objects.data
+def _scan(objects: _Spans, keys: _Spans, found: _Found, scratch: Bytes) -> None:
     for row in range(len(objects.firsts)):
-        end = objects.ends[row]
-        at = _after_space(data, objects.firsts[row], end)
-        if at >= end or data[at] != _OPEN_OBJECT:
-            return False
-        # A bit of `nesting` for each open bracket, the innermost lowest: 1 for an object.
-        depth = nesting = first = 0
-        key = -1
-        while True:
-            if nesting & 1:
-                name = at
-                at, kind = _string_end(data, at, end)
-                if depth == 1 and at < end:
-                    key = _key_number(data, name + 1, at - 1, kind, keys, scratch)
-                at = _after_space(data, at, end)
-                if at >= end or data[at] != _COLON:
-                    return False
-                at = _after_space(data, at + 1, end)
-            if at >= end or depth == _DEEPEST:
-                return False
-            first = at if depth == 1 else first
-            if data[at] == _OPEN_OBJECT or data[at] == _OPEN_LIST:
-                depth, nesting = depth + 1, nesting << 1 | (data[at] == _OPEN_OBJECT)
-                at, kind = _after_space(data, at + 1, end), _OTHER
-                if at >= end or data[at] != (_CLOSE_OBJECT if nesting & 1 else _CLOSE_LIST):
-                    continue
-                at, depth, nesting = at + 1, depth - 1, nesting >> 1
-            else:
-                at, kind = _scalar_end(data, at, end)
-            while depth:  # A value has ended, and perhaps the brackets around it.
-                if depth == 1 and key >= 0:
-                    found.firsts[key, row], found.ends[key, row] = first, at
-                    found.kinds[key, row] = kind
-                at = _after_space(data, at, end)
-                if at < end and data[at] == _COMMA:
-                    at += 1
-                    break
-                if at >= end or data[at] != (_CLOSE_OBJECT if nesting & 1 else _CLOSE_LIST):
-                    return False
-                at, depth, nesting, kind = at + 1, depth - 1, nesting >> 1, _OTHER
+        if not _scan_one(objects, row, keys, found, scratch):
+            for key in range(len(keys.firsts)):
+                found.firsts[key, row] = found.ends[key, row] = found.kinds[key, row] = _LEFT_OUT
+
+
+@kernel
+def _scan_one(objects: _Spans, row: int, keys: _Spans, found: _Found, scratch: Bytes) -> bool:
+    """Return whether it is valid. Of two members with the same key, the later one counts."""
+    data, end = objects.data, objects.ends[row]
+    at = _after_space(data, objects.firsts[row], end)
+    if at >= end or data[at] != _OPEN_OBJECT:
+        return False
+    # A bit of `nesting` for each open bracket, the innermost lowest: 1 for an object.
+    depth = nesting = first = 0
+    key = -1
+    while True:
+        if nesting & 1:
+            name = at
+            at, kind = _string_end(data, at, end)
+            if depth == 1 and at < end:
+                key = _key_number(data, name + 1, at - 1, kind, keys, scratch)
             at = _after_space(data, at, end)
-            if not depth:
-                break
-        if at != end:
+            if at >= end or data[at] != _COLON:
+                return False
+            at = _after_space(data, at + 1, end)
+        if at >= end or depth == _DEEPEST:
             return False
-    return True
+        first = at if depth == 1 else first
+        if data[at] == _OPEN_OBJECT or data[at] == _OPEN_LIST:
+            depth, nesting = depth + 1, nesting << 1 | (data[at] == _OPEN_OBJECT)
+            at, kind = _after_space(data, at + 1, end), _OTHER
+            if at >= end or data[at] != (_CLOSE_OBJECT if nesting & 1 else _CLOSE_LIST):
+                continue
+            at, depth, nesting = at + 1, depth - 1, nesting >> 1
+        else:
+            at, kind = _scalar_end(data, at, end)
+        while depth:  # A value has ended, and perhaps the brackets around it.
+            if depth == 1 and key >= 0:
+                found.firsts[key, row], found.ends[key, row] = first, at
+                found.kinds[key, row] = kind
+            at = _after_space(data, at, end)
+            if at < end and data[at] == _COMMA:
+                at += 1
+                break
+            if at >= end or data[at] != (_CLOSE_OBJECT if nesting & 1 else _CLOSE_LIST):
+                return False
+            at, depth, nesting, kind = at + 1, depth - 1, nesting >> 1, _OTHER
+        at = _after_space(data, at, end)
+        if not depth:
+            break
+    return bool(at == end)
 
 
 @kernel
@@ -254,7 +262,8 @@ def _is_same(one: Bytes, first: int, other: Bytes, other_first: int, size: int) 
 def _unquote(strings: _Spans, kinds: Bytes, out: Bytes, starts: Ints) -> None:
     """Write each string's own bytes and a NUL."""
     for row in range(len(kinds)):
-        first, end = strings.firsts[row] + 1, strings.ends[row] - 1
+        first = strings.firsts[row] + 1
+        end = max(first, strings.ends[row] - 1)
         if kinds[row] == _ESCAPED:
             size = _unescape(strings.data, first, end, out, starts[row])
         else:

@@ -1,7 +1,7 @@
 """Lines of a file and values of a topic, as records."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from operator import attrgetter
 from typing import Any, Literal, NamedTuple
@@ -74,12 +74,24 @@ class ValueReader:
         columns = [list(map(attrgetter(slot), rows)) for slot in self._row.__struct_fields__]
         return self._records(columns, faults)
 
-    def scan(self, values: Strings) -> Records | None:
-        """Read values with no Python object for any, or return None if they need `read`."""
-        if self._layout == "text" or not values or values.sizes.sum() < _WORTH_SCANNING:
+    def scan(self, values: Strings, value_at: Callable[[int], Value]) -> Records | None:
+        """Like `read`, but only the values that are not plain JSON objects become Python objects.
+
+        Returns None where `read` is as quick, or has to tell what is wrong.
+        """
+        is_worth_it = self._layout != "text" and values.sizes.sum() >= _WORTH_SCANNING
+        found = scanned(values, self._keys) if is_worth_it else None
+        if found is None or 4 * len(found[1]) > len(values):
             return None
-        columns = scanned(values, self._keys)
-        return self._records(columns, {}) if columns else None
+        (columns, left_out), faults = found, dict[int, str]()
+        rows = {index: self._one(value_at(index), index, faults) for index in left_out}
+        if len(faults) < len(rows):  # Such as plain text, or a NaN.
+            lists = list(map(list, columns))
+            for index, row in rows.items():
+                for column, value in zip(lists, msgspec.structs.astuple(row), strict=True):
+                    column[index] = value
+            return self._records(lists, faults)
+        return self._records(columns, faults)
 
     def names(self, values: Sequence[Any]) -> Iterator[str]:
         """Yield the field names of the first values."""

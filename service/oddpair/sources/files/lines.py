@@ -44,14 +44,18 @@ class LineParser:
             return (json.dumps({"text": line}, ensure_ascii=False) for line in values())
 
         data = valid_utf_8(text) if self._is_json else None
-        records = self._reader.scan(_lines(np.frombuffer(data, np.uint8))) if data else None
+        lines = _lines(np.frombuffer(data, np.uint8)) if data else None
+        records = self._reader.scan(lines, lines.__getitem__) if lines else None
         records = records or self._reader.read(values())
         return Parsed(records, len(text), spans, names, messages, data)
 
 
 def _lines(data: Bytes) -> Strings:
-    """Return the lines that are not empty."""
+    """Return the lines that are not blank."""
     controls = np.flatnonzero(data <= ord("\r"))
     breaks = controls[(data[controls] == ord("\n")) | (data[controls] == ord("\r"))]
     lines = Strings(data, np.append(0, breaks + 1), np.append(breaks, len(data)))
-    return lines.take(np.flatnonzero(lines.sizes))
+    lines = lines.take(np.flatnonzero(lines.sizes))
+    doubtful = np.flatnonzero(data[lines.firsts] != ord("{"))
+    blank = doubtful[[line.isspace() for line in lines.take(doubtful)]]
+    return lines.take(np.delete(np.arange(len(lines)), blank)) if len(blank) else lines

@@ -70,7 +70,8 @@ def records_of(messages: Sequence[Any], reader: ValueReader) -> Records:
         records.arrivals = [message.timestamp for message in messages]
         return records
     is_framed = bool(messages.header(SCHEMA_HEADER))
-    records = (not is_framed and reader.scan(messages.values)) or reader.read(_values(messages))
+    scanned = None if is_framed else reader.scan(messages.values, lambda at: messages[at].value)
+    records = scanned or reader.read(_values(messages))
     records.arrivals = messages.timestamps
     return records
 
