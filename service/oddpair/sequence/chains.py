@@ -146,6 +146,12 @@ def latest_member(chains: Chains, item: int) -> int:
 
 
 @kernel
+def signature_of(item: int) -> int:
+    """Return the bit that an item sets in the `signatures` of its records."""
+    return 1 << (item & 63)
+
+
+@kernel
 def _slot(chains: Chains, item: int) -> int:
     # Items are numbered densely, so the number itself is a hash that stays in the cache.
     mask = len(chains.latest) - 1
@@ -172,7 +178,7 @@ def _write(chains: Chains, record: int, new: Arrivals, arrival: int) -> None:
         slot = chains.slots[member] = _slot(chains, new.items[source])
         earlier = chains.earlier[member] = chains.latest[slot] - 1
         chains.counts[member] = 1 + (chains.counts[earlier] if earlier >= 0 else new.counts[source])
-        member, signature = member + 1, signature | 1 << (new.items[source] & 63)
+        member, signature = member + 1, signature | signature_of(new.items[source])
     chains.starts[record + 1], chains.signatures[record] = member, signature
 
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from oddpair.encode.times import NO_TIME
 from oddpair.runtime.arrays import Floats, Ints, run_starts
+from oddpair.runtime.compiled import kernel
 from oddpair.sequence.chains import Chains
 
 HOUR = 3_600_000
@@ -41,13 +42,26 @@ class Paces(NamedTuple):
     participant_weights: Floats
 
 
-def sample_steps(in_sight: Ints) -> Ints:
-    """Return how often the pace is measured for records that see so many earlier ones.
+@kernel
+def sample_of(record: int, oldest: int, before: int) -> tuple[int, int]:
+    """Return where the sample for a record of the recent window ends, and its greatest length.
 
-    A record's sample then lies in its sight, and so is the same after a restart.
+    The pace is measured more often for a record that sees few earlier ones. Its sample then lies
+    in its sight, and so is the same after a restart.
     """
-    most = np.clip(in_sight // (STEPS_IN_SAMPLE + 1), 1, LONGEST_STEP)
-    return np.asarray(1 << np.log2(most).astype(np.int64))
+    step = LONGEST_STEP
+    while step > 1 and step * (STEPS_IN_SAMPLE + 1) > record - oldest:
+        step //= 2
+    length = STEPS_IN_SAMPLE * (step if before + oldest else LONGEST_STEP)
+    return record - (before + record) % step, length
+
+
+@kernel(refcounts=True)
+def samples_of(records: Ints, oldest: Ints, before: int) -> tuple[Ints, Ints]:
+    ends, lengths = np.empty(len(records), np.int64), np.empty(len(records), np.int64)
+    for at in range(len(records)):
+        ends[at], lengths[at] = sample_of(records[at], oldest[at], before)
+    return ends, lengths
 
 
 def measure(chains: Chains, sample: slice, window: int | None) -> StreamPace:

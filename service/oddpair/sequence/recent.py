@@ -5,6 +5,7 @@ It is all rebuilt from the journal on a restart.
 """
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -17,6 +18,7 @@ from oddpair.encode.bags import FIELD_SHIFT, JOINED, RELAYED, REPEAT, Bags
 from oddpair.model.relations import Source
 from oddpair.runtime.arrays import NO_INTS, Flags, Ints, Small, label, rank, starts_of
 from oddpair.runtime.compiled import kernel
+from oddpair.runtime.number_cache import NumberCache
 from oddpair.sequence.authors import count_repeats, find_last_posts, find_repeats, link_uses
 from oddpair.sequence.chains import (
     HORIZON,
@@ -27,19 +29,13 @@ from oddpair.sequence.chains import (
     admit,
     link,
 )
-from oddpair.sequence.pace import (
-    LONGEST_STEP,
-    STEPS_IN_SAMPLE,
-    Paces,
-    StreamPace,
-    measure,
-    sample_steps,
-)
+from oddpair.sequence.pace import Paces, StreamPace, measure, sample_of, samples_of
 from oddpair.sequence.repost_log import RepostLog
 from oddpair.sequence.stems import StemChains, StemIndex
 
 _SHORT_TEXT, _SHORT_ANONYMOUS_TEXT = 4, 3
 _MOST_PACES = 256
+LOWER_CASE, TITLE_CASE = 1, 2
 
 
 class Details(NamedTuple):
@@ -78,6 +74,7 @@ class RecentWindow:
         self._stems = stems
         self.reposts = RepostLog()
         self._vocabulary = vocabulary
+        self._cases = NumberCache(partial(_cases, vocabulary))
         self._paces: dict[tuple[int, int, int | None], StreamPace] = {}
         self._duplicates: Ints = np.zeros(1, np.int64)
         # For each duplicate in the latest batch: its original, and how many records came before it.
@@ -149,6 +146,10 @@ class RecentWindow:
             yield member
             member = int(chains.earlier[member])
 
+    def cases(self, members: Ints) -> Small:
+        """Return how each member is spelt: in `LOWER_CASE`, in `TITLE_CASE`, or else 0."""
+        return self._cases(self.details.spellings[members])
+
     def duplicates_of(self, records: Ints, until: int) -> int:
         """Return how many duplicates of these records were dropped before the record `until`."""
         originals, before = self._latest_duplicates
@@ -157,8 +158,7 @@ class RecentWindow:
 
     def sample_at(self, record: int) -> slice:
         """Return the records on which the stream is measured for this one."""
-        ends, lengths = self._samples(np.array([record]))
-        return _sample(int(ends[0]), int(lengths[0]))
+        return _sample(*sample_of(record, int(self.chains.oldest[record]), self.before))
 
     def pace_at(self, record: int, window: int | None) -> StreamPace:
         """Return the stream's pace as of a record. A `window` that is given is kept."""
@@ -166,20 +166,13 @@ class RecentWindow:
 
     def paces(self, records: Ints, window: int | None) -> Paces:
         """Like `pace_at`, for many records."""
-        ends, lengths = self._samples(records)
+        ends, lengths = samples_of(records, self.chains.oldest[records], self.before)
         samples, labels = label(ends << 32 | lengths)
         paces = [
             self._measured(_sample(*divmod(each, 1 << 32)), window) for each in samples.tolist()
         ]
         windows = np.array([pace.window for pace in paces], np.int64)
         return Paces(windows[labels], np.array([pace.participant_weight for pace in paces])[labels])
-
-    def _samples(self, records: Ints) -> tuple[Ints, Ints]:
-        """Return where each record's sample ends, and how long it is at most."""
-        oldest = self.chains.oldest[records]
-        steps = sample_steps(records - oldest)
-        lengths = STEPS_IN_SAMPLE * np.where(self.before + oldest, steps, LONGEST_STEP)
-        return records - (self.before + records) % steps, lengths
 
     def _measured(self, sample: slice, window: int | None) -> StreamPace:
         key = self.first + sample.start, self.first + sample.stop, window
@@ -299,6 +292,11 @@ class RecentWindow:
         self.chains = self.chains._replace(latest=latest, slot_items=slot_items, stamps=stamps)
         link(self.chains, 0, end)
         self._items = int(np.count_nonzero(latest))
+
+
+def _cases(vocabulary: Vocabulary, spellings: Ints) -> Small:
+    names = vocabulary.spellings.names(spellings)
+    return np.array([LOWER_CASE * s.islower() + TITLE_CASE * s.istitle() for s in names], np.int32)
 
 
 def _sample(end: int, length: int) -> slice:

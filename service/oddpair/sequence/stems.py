@@ -10,12 +10,12 @@ from Stemmer import Stemmer
 from xxhash import xxh32_intdigest
 
 from oddpair.counts.lexicon import Lexicon
-from oddpair.runtime.arrays import NO_INTS, Ints, Small, rank
+from oddpair.runtime.arrays import NO_INTS, Ints, Small
 from oddpair.runtime.compiled import kernel
+from oddpair.runtime.number_cache import NumberCache
 from oddpair.sequence.chains import Chains
 from oddpair.settings.counting import STEMMED, Counting
 
-_CACHED_ITEMS = 1 << 19
 _LOW_HALF = (1 << 32) - 1
 
 
@@ -38,11 +38,9 @@ class StemIndex:
         self._languages = [code for code in counting.language[:1] if is_needed and code in STEMMED]
         self._chains = StemChains(np.zeros(0, np.int32), np.zeros(0, np.int32))
         self._end = self._stem_count = 0
-        # Two hash tables, whose entries have a key in the high half and a value in the low half.
         self._latest = NO_INTS
-        """Each stem's last member, plus one."""
-        self._cache = np.zeros(_CACHED_ITEMS, np.int64)
-        """The stem of each item plus one. A later item may take an earlier one's place."""
+        """A hash table. An entry's high half is a stem, and its low half its last member plus 1."""
+        self._stems = NumberCache(self._hashes)
 
     def drop(self, members: int) -> None:
         """Follow a window that has dropped so many of its first members."""
@@ -60,7 +58,7 @@ class StemIndex:
                     *(np.pad(a[: self._end], (0, more)) for a in self._chains)
                 )
             new = slice(self._end, end)
-            self._chains.stems[new] = self._stems(chains.items[new].astype(np.int64))
+            self._chains.stems[new] = self._stems(chains.items[new])
             most = int(np.count_nonzero(chains.earlier[new] < 0))
             if 3 * (self._stem_count + most) > 2 * len(self._latest):
                 self._rehash(self._latest[self._latest != 0], most)
@@ -72,16 +70,6 @@ class StemIndex:
         self._stem_count = len(entries)
         self._latest = np.zeros(1 << (2 * (len(entries) + room)).bit_length(), np.int64)
         _insert(self._latest, entries)
-
-    def _stems(self, items: Ints) -> Ints:
-        entries = self._cache[items & _CACHED_ITEMS - 1]
-        if len(missed := np.flatnonzero(entries >> 32 != items + 1)):
-            distinct, labels = rank(items[missed])
-            found = self._cache[distinct & _CACHED_ITEMS - 1] = distinct + 1 << 32 | self._hashes(
-                distinct
-            )
-            entries[missed] = found[labels]
-        return np.asarray(entries & _LOW_HALF)
 
     def _hashes(self, items: Ints) -> Small:
         words = self._words.names(items)

@@ -121,8 +121,10 @@ class Emerging(Detector[StoryFinding]):
     def alert(self, batch: Batch, findings: list[StoryFinding]) -> Iterator[AlertMessage]:
         context, outcomes = self.context, defaultdict[tuple[Relation, str], list[int]](list)
         offer = partial(context.stories.offer, scope=context.scope, per_day=context.rules.per_day)
+        least = LEAST_STRENGTH if context.rules.per_day else STRENGTH
+        least = -np.inf if context.weigher.marks.entries else least  # Marks can raise a strength.
         for found in self._not_listed(findings):
-            finding = discounted(found, context, self.state)
+            finding = discounted(found, context, self.state, least)
             time = int(batch.times[finding.record - batch.first])
             recent = context.stream.windows[source := finding.relation.source]
             if isinstance(found, WordFinding) and source == "text":

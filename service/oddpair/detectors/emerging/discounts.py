@@ -4,20 +4,16 @@ The tests see only counts and wording. Each discount here lowers a strength and 
 so a test can still leave out whatever is under the threshold.
 """
 
-from collections.abc import Callable
-
 import numpy as np
 from msgspec.structs import replace
 
-from oddpair.counts.lexicon import Lexicon
 from oddpair.detectors.context import Context
 from oddpair.detectors.emerging.rendering import StoryFinding
 from oddpair.detectors.emerging.routine import PastSurges, allow_for_routine
 from oddpair.detectors.emerging.search import PairFinding
 from oddpair.detectors.emerging.similar import SimilarFinding, beyond_chance
 from oddpair.detectors.emerging.traffic import allow_for_traffic
-from oddpair.runtime.arrays import Flags, Ints, rank
-from oddpair.sequence.recent import RecentWindow
+from oddpair.sequence.recent import LOWER_CASE, TITLE_CASE, RecentWindow
 
 _ANONYMOUS_CHARGE = 5.0
 """Texts with no author may all be one sender's, so their pairs need about one record more."""
@@ -29,8 +25,13 @@ _PLAIN, _HEADED, _HEADED_WEIGHT = 0.6, 0.85, 0.4
 _SPELLINGS = 8
 
 
-def discounted(finding: StoryFinding, context: Context, past: PastSurges) -> StoryFinding:
-    """Return the finding with the strength that an alert on it is decided by."""
+def discounted(
+    finding: StoryFinding, context: Context, past: PastSurges, least: float = -np.inf
+) -> StoryFinding:
+    """Return the finding with the strength that an alert on it is decided by.
+
+    A strength that has fallen under `least` may miss some further discounts.
+    """
     stream, source = context.stream, finding.relation.source
     recent = stream.windows[source]
     record = finding.record - recent.first
@@ -46,8 +47,10 @@ def discounted(finding: StoryFinding, context: Context, past: PastSurges) -> Sto
         strength = beyond_chance(finding, length / pace.window)
     if not recent.chains.authors[record]:
         strength -= _ANONYMOUS_CHARGE * isinstance(finding, PairFinding)
-        strength *= 1 if is_similar else _template_weight(finding, recent)
-        strength *= _announcement_weight(finding, recent, vocabulary.spellings)
+        if strength >= least and not is_similar:
+            strength *= _template_weight(finding, recent)
+        if strength >= least:
+            strength *= _announcement_weight(finding, recent)
     finding = replace(finding, strength=strength)
     if pace.participant_weight < 1 and not isinstance(finding, SimilarFinding):
         return allow_for_routine(finding, recent, vocabulary.keys, past)
@@ -68,26 +71,22 @@ def _template_weight(finding: StoryFinding, recent: RecentWindow) -> float:
     return float(np.interp(shared.sum() / counts.sum(), [_VARIED, _TEMPLATE], [1, 0]))
 
 
-def _announcement_weight(finding: StoryFinding, recent: RecentWindow, spellings: Lexicon) -> float:
+def _announcement_weight(finding: StoryFinding, recent: RecentWindow) -> float:
     """Discount records that give capitals to ordinary words, as press releases do.
 
     A word is ordinary if one of its last 8 uses was in lower case. So names, German nouns, scripts
     without case and streams that are all in title case lose nothing.
     """
 
-    def have(members: Ints, case: Callable[[str], bool]) -> Flags:
-        numbers, labels = rank(recent.details.spellings[members].astype(np.int64))
-        return np.array(list(map(case, spellings.names(numbers))), np.bool_)[labels]
-
     chains, members = recent.chains, finding.members(recent, _COMPARED)
-    is_headed = have(members, str.istitle)
+    is_headed = recent.cases(members) == TITLE_CASE
     if 2 * np.count_nonzero(is_headed) < len(members):
         return 1.0
     uses, first = [members], chains.starts[chains.oldest[finding.record - recent.first]]
     for _ in range(_SPELLINGS):
         earlier = chains.earlier[uses[-1]]
         uses.append(np.where(earlier >= first, earlier, uses[-1]))
-    is_ordinary = have(np.concatenate(uses), str.islower).reshape(len(uses), -1).any(axis=0)
+    is_ordinary = (recent.cases(np.concatenate(uses)) == LOWER_CASE).reshape(len(uses), -1).any(0)
     # One more word in lower case keeps a few first words of sentences from deciding it.
     share = np.count_nonzero(is_headed & is_ordinary) / (np.count_nonzero(is_ordinary) + 1)
     return float(np.interp(share, [_PLAIN, _HEADED], [1, _HEADED_WEIGHT]))

@@ -115,7 +115,9 @@ def _regulars(finding: Surging, recent: RecentWindow) -> float:
     """
     chains, support = recent.chains, np.array(finding.support) - recent.first
     start = max(chains.oldest[support[0]], support[-1] - _AROUND)
-    others = np.setdiff1d(np.arange(start, support[0]), support)[::-1]
+    is_other = np.ones(support[0] + 1 - start, np.bool_)
+    is_other[support[support >= start] - start] = False
+    others = start + np.flatnonzero(is_other)[::-1]
     usual = 1 - newcomer_share(chains, others) if len(others) else 1.0
     ratio = (1 - newcomer_share(chains, support)) / max(usual, 0.01)
     ratio *= _FAMILIAR_FACTOR if _earlier_share(finding, recent) >= _FAMILIAR else 1

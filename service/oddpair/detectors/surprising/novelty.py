@@ -12,7 +12,7 @@ import numpy as np
 
 from oddpair.runtime.arrays import Floats, Ints
 from oddpair.runtime.compiled import kernel
-from oddpair.sequence.chains import Chains
+from oddpair.sequence.chains import Chains, signature_of
 from oddpair.sequence.recent import Details, RecentWindow
 
 FEWEST_USES, MOST_USES, STRAY_USES = 8, 14, 2
@@ -123,6 +123,8 @@ def _find_uses(
     reach = (before + record) * math.exp(-candidates.needed[index] / (observed - 1))
     oldest, found, apart = max(0, chains.oldest[record], record - int(reach)), 1, 0
     uses[0, 0], uses[1, 0], uses[2, 0] = record, 1, 0
+    if not _may_meet(chains, member, items, oldest, steps, fewest):
+        return found
     for step in range(2, steps + 1):
         member = chains.earlier[member] if member >= 0 else -1
         other = chains.records[member] if member >= 0 else -1
@@ -135,6 +137,20 @@ def _find_uses(
         else:
             apart += min(one, two) >= 0
     return found
+
+
+@kernel
+def _may_meet(
+    chains: Chains, member: int, items: Ints, oldest: int, steps: int, fewest: int
+) -> bool:
+    """Whether the signatures allow the first two words to share `fewest` of a member's records."""
+    both, found = signature_of(items[0]) | signature_of(items[1]), 1
+    for left in range(steps - 1, 0, -1):
+        member = chains.earlier[member] if member >= 0 else -1
+        if member < chains.starts[oldest] or found + left < fewest:
+            break
+        found += chains.signatures[chains.records[member]] & both == both
+    return found >= fewest
 
 
 @kernel
