@@ -97,6 +97,13 @@ def test_a_watched_entry_alerts_by_itself_and_once(tmp_path, entry, story):
     assert_valid("alert", [alert.model_dump(mode="json")])
 
 
+def test_a_story_that_names_a_hyphenated_entry_is_its_only_alert(tmp_path):
+    records = records_of(background(), burst(8, 5, "{} zebra-dl"))
+    with Oddpair(alerts="emerging", watch=listed(tmp_path / "watch", "zebra-dl")) as pairs:
+        (alert,) = pairs.feed(records)
+    assert alert.items == ["zebra", "dl"]
+
+
 def test_a_watched_entry_is_silent_at_its_usual_rate_and_for_one_author(tmp_path):
     steady = [(hour / 4, f"a{hour}", f"w{hour}x 737 zorblat w{hour}y") for hour in range(40)]
     records = records_of(background(), steady, burst(8, 20, "{} 747", author="one"))

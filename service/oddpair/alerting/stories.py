@@ -113,8 +113,8 @@ class AdaptiveThreshold(msgspec.Struct):
         if is_settled and 2 * self.spent < self.due and not self.has_warned:
             self.has_warned = True
             _log.warning(
-                "--alerts-per-day is %g, but this stream has had only %.1f stories a day, even "
-                "counting weak ones. No emerging alert is being held back.",
+                "--alerts-per-day is %g, but this stream has had only %.1f stories a day so "
+                "far, even counting weak ones.",
                 per_day,
                 per_day * self.spent / self.due,
                 extra={"event": "budget_unspent"},

@@ -135,8 +135,8 @@ class Watched(Detector[Finding]):
         own = (
             each for each in self.context.raised if (each.record, each.kind) == (record, "emerging")
         )
-        named = (" ".join(json.loads(each.value)["items"]).casefold().split() for each in own)
-        return any(map(set(typed.rpartition("=")[2].casefold().split()).issubset, named))
+        named = (_words(" ".join(json.loads(each.value)["items"])) for each in own)
+        return any(map(_words(typed.rpartition("=")[2]).issubset, named))
 
     def _rendered(
         self, typed: str, sightings: Sightings, rise: Rise, relation: Relation, recent: RecentWindow
@@ -177,6 +177,11 @@ class Watched(Detector[Finding]):
         return AlertMessage.of(
             latest.record, story, self.context.located(alert, recent.first + support)
         )
+
+
+def _words(text: str) -> set[str]:
+    """A hyphen parts an entry like `youtube-dl` into two items."""
+    return set(text.casefold().replace("-", " ").split())
 
 
 def _is_news(sightings: Sightings, rise: Rise, reach: int) -> bool:
