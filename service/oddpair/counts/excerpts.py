@@ -7,6 +7,8 @@ import zstandard
 
 from oddpair.counts.duplicates import Duplicate
 
+_PAGE = 64
+
 
 class Excerpts(msgspec.Struct, array_like=True):
     """The ids, own times, texts, --show fields and duplicates of one journal entry's records.
@@ -20,14 +22,15 @@ class Excerpts(msgspec.Struct, array_like=True):
     shown: dict[str, list[str]] = {}
     duplicates: list[Duplicate] = []
 
+    def part(self, records: slice) -> "Excerpts":
+        """Return those of some records, without the duplicates."""
+        shown = {name: values[records] for name, values in self.shown.items()}
+        return Excerpts(self.ids[records], self.times[records], self.texts[records], shown)
+
     def since(self, index: int, position: int) -> "Excerpts":
         """Return those from a record on, given by its index and its position in the journal."""
-        records = slice(index, None)
         duplicates = [own for own in self.duplicates if own.position >= position]
-        shown = {name: values[records] for name, values in self.shown.items()}
-        return Excerpts(
-            self.ids[records], self.times[records], self.texts[records], shown, duplicates
-        )
+        return msgspec.structs.replace(self.part(slice(index, None)), duplicates=duplicates)
 
     def redacted(self, *, keeps_ids: bool) -> "Excerpts":
         if keeps_ids:
@@ -41,6 +44,24 @@ class Excerpts(msgspec.Struct, array_like=True):
 
 
 NO_EXCERPTS = Excerpts([], [], [])
+
+
+class ExcerptPages:
+    """One entry's excerpts, packed in small pages so that a single record is quick to show."""
+
+    def __init__(self, whole: Excerpts) -> None:
+        self._pages = [
+            msgspec.msgpack.encode(whole.part(slice(first, first + _PAGE)))
+            for first in range(0, len(whole.ids), _PAGE)
+        ]
+        self.size = sum(map(len, self._pages))
+        """In bytes."""
+
+    def around(self, index: int) -> tuple[int, Excerpts]:
+        """Return the page that has a record, and the index of that page's first."""
+        if not self._pages:
+            return 0, NO_EXCERPTS
+        return index - index % _PAGE, read_excerpts(self._pages[index // _PAGE])
 
 
 def joined_excerpts(parts: list[Excerpts], size: int) -> Excerpts:

@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 import msgspec
 import numpy as np
+from cachetools import LRUCache
 
 from oddpair.counts.batch import (
     Batch,
@@ -24,6 +25,7 @@ from oddpair.counts.batch import (
 )
 from oddpair.counts.excerpts import (
     NO_EXCERPTS,
+    ExcerptPages,
     Excerpts,
     joined_excerpts,
     read_excerpts,
@@ -39,6 +41,8 @@ from oddpair.state.values import Transaction, Value
 # A live stream commits a few records at a time. Those entries are joined, for quick reading.
 _JOINED_ENTRIES = 128
 _JOINED_WEIGHT = 1 << 15
+_PAGED_BYTES = 24 << 20
+"""Room for the excerpts of the whole recent window, from which alerts take their examples."""
 
 
 class _Entry(NamedTuple):
@@ -92,6 +96,7 @@ class Journal:
         self._transaction = transaction
         self._time_index = TimeIndex(transaction)
         self.excerpts_at = lru_cache(maxsize=4)(self._read_excerpts)
+        self._paged = LRUCache[_Entry, ExcerptPages](_PAGED_BYTES, _paged_bytes)
 
     @property
     def start(self) -> int:
@@ -280,9 +285,12 @@ class Journal:
         self._transaction.write(_HEAD, self._head)
 
     def excerpts(self, record: int) -> tuple[int, Excerpts]:
-        """Return the number of the first record of a recent record's entry, and its excerpts."""
+        """Return the excerpts of a recent record and its neighbours, and the first one's number."""
         entry = self._recent_with(record)
-        return entry.first, self.excerpts_at(entry.start)
+        if (pages := self._paged.get(entry)) is None:
+            pages = self._paged[entry] = ExcerptPages(self._read_excerpts(entry.start))
+        first, page = pages.around(record - entry.first)
+        return entry.first + first, page
 
     def entry_with(self, record: int) -> PackedBatch:
         """Return the entry of a recent record."""
@@ -296,6 +304,7 @@ class Journal:
                 self._transaction.put(key, msgspec.msgpack.encode(redacted))
             yield
         self.excerpts_at.cache_clear()
+        self._paged.clear()
 
     def _recent_with(self, record: int) -> _Entry:
         recent = self._head.recent
@@ -342,6 +351,10 @@ class Journal:
     def _read_excerpts(self, start: int) -> Excerpts:
         value = self._transaction.get(_excerpts_key(start))
         return read_excerpts(value) if value else NO_EXCERPTS
+
+
+def _paged_bytes(pages: ExcerptPages) -> int:
+    return min(pages.size + 500, _PAGED_BYTES)
 
 
 def _batch_key(start: int) -> bytes:
