@@ -7,7 +7,8 @@ import numpy as np
 
 from oddpair.counts.blocks import Run
 from oddpair.counts.counts import Counts
-from oddpair.counts.table import Table, merged
+from oddpair.counts.merging import merged
+from oddpair.counts.table import Table
 from oddpair.detectors.registry import BUILT_IN
 from oddpair.model.relations import RelationName
 

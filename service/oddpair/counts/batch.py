@@ -8,6 +8,7 @@ import msgspec
 import numpy as np
 
 from oddpair.counts.blocks import Run
+from oddpair.counts.merging import merged
 from oddpair.counts.reposts import (
     NO_REPOSTS,
     Reposts,
@@ -15,7 +16,6 @@ from oddpair.counts.reposts import (
     packed_reposts,
     unpacked_reposts,
 )
-from oddpair.counts.table import merged
 from oddpair.encode.bags import JOINED, MEMBER, Bags, joined_bags
 from oddpair.encode.links import link_key
 from oddpair.model.relations import Source

@@ -84,6 +84,17 @@ def rows_in(run: Run, rows: Ints) -> Run:
     return run.part(spans(firsts, ends)[1])
 
 
+def find(run: Run, keys: Ints) -> Ints:
+    """Return the count of each key in a run that is not empty."""
+    if 2 * run.size < len(keys):  # Searching for the fewer is quicker.
+        indexes, counts = np.searchsorted(keys[:-1], run.keys), np.zeros(len(keys), np.int64)
+        is_found = keys[indexes] == run.keys
+        counts[indexes[is_found]] = run.counts[is_found]
+        return counts
+    indexes = np.searchsorted(run.keys[:-1], keys)
+    return np.where(run.keys[indexes] == keys, run.counts[indexes], 0)
+
+
 def chained(runs: Sequence[Run]) -> Run:
     """Join runs whose keys follow one another."""
     return Run(*map(np.concatenate, zip(EMPTY, *runs, strict=True)))

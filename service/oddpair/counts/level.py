@@ -5,10 +5,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from oddpair.counts.blocks import EMPTY, Blocks, Run, chained, rows_in
+from oddpair.counts.blocks import EMPTY, Blocks, Run, chained, find, rows_in
+from oddpair.counts.merging import merge_with_totals
 from oddpair.counts.packed import add_counts, entries_of_rows
 from oddpair.runtime.arrays import Ints, Packed, groups, pack, spans, unpack
-from oddpair.runtime.compiled import kernel
 
 BLOCK_ENTRIES = 8192
 BLOCKS_AT_ONCE = 32
@@ -78,7 +78,7 @@ class Level:
                 old = self._blocks.take(int(self._numbers[index]))
                 replaced.append(index)
             if old.size and old.keys[-1] >= new.keys[0]:
-                keys, counts, totals[part] = _merge(old, new)
+                keys, counts, totals[part] = merge_with_totals(old, new)
                 new, old = Run(keys, counts), EMPTY
             else:
                 totals[part] = new.counts
@@ -125,44 +125,3 @@ class Level:
 
     def _read(self, index: int) -> Run:
         return self._blocks.read(int(self._numbers[index]))
-
-
-def find(run: Run, keys: Ints) -> Ints:
-    """Return the count of each key in a run that is not empty."""
-    if 2 * run.size < len(keys):  # Searching for the fewer is quicker.
-        indexes, counts = np.searchsorted(keys[:-1], run.keys), np.zeros(len(keys), np.int64)
-        is_found = keys[indexes] == run.keys
-        counts[indexes[is_found]] = run.counts[is_found]
-        return counts
-    indexes = np.searchsorted(run.keys[:-1], keys)
-    return np.where(run.keys[indexes] == keys, run.counts[indexes], 0)
-
-
-def merged(one: Run, other: Run) -> Run:
-    if not one.size or not other.size:
-        return one if one.size else other
-    keys, counts, _ = _merge(one, other)
-    return Run(keys, counts)
-
-
-@kernel(refcounts=True)
-def _merge(old: Run, new: Run) -> tuple[Ints, Ints, Ints]:
-    """Sum two runs, less any zeros. Return the keys, the counts, and the totals of `new`."""
-    keys = np.empty(len(old.keys) + len(new.keys), np.int64)
-    counts = np.empty_like(keys)
-    totals = np.empty(len(new.keys), np.int64)
-    size = i = j = 0
-    # Arithmetic in place of branches, which would be mispredicted half of the time.
-    while i < len(old.keys) and j < len(new.keys):
-        from_old, from_new = old.keys[i] <= new.keys[j], new.keys[j] <= old.keys[i]
-        keys[size] = min(old.keys[i], new.keys[j])
-        counts[size] = totals[j] = old.counts[i] * from_old + new.counts[j] * from_new
-        size, i, j = size + (counts[size] != 0), i + from_old, j + from_new
-    for rest in range(i, len(old.keys)):
-        keys[size], counts[size] = old.keys[rest], old.counts[rest]
-        size += 1
-    for rest in range(j, len(new.keys)):
-        keys[size] = new.keys[rest]
-        counts[size] = totals[rest] = new.counts[rest]
-        size += 1
-    return keys[:size], counts[:size], totals

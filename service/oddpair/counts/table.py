@@ -6,11 +6,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from oddpair.counts.blocks import EMPTY, Blocks, Run, rows_in
-from oddpair.counts.level import BLOCK_ENTRIES, BLOCKS_AT_ONCE, Directory, Level, find, merged
+from oddpair.counts.blocks import EMPTY, Blocks, Run, find, rows_in
+from oddpair.counts.level import BLOCK_ENTRIES, BLOCKS_AT_ONCE, Directory, Level
+from oddpair.counts.merging import merged
 from oddpair.runtime.arrays import Ints
-
-__all__ = ["Table", "merged"]
 
 _RATIO = 4
 """Each level has over this many times the blocks of the next."""

@@ -6,7 +6,7 @@ from functools import reduce
 import numpy as np
 
 from oddpair.counts.blocks import EMPTY, Run, chained, join, sorted_run, split
-from oddpair.counts.table import merged
+from oddpair.counts.merging import merged
 from oddpair.detectors.under_occurring.models.triangle import (
     Matrix,
     Positions,

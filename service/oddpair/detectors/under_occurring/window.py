@@ -9,7 +9,7 @@ import numpy as np
 
 from oddpair.counts.batch import Batch
 from oddpair.counts.blocks import EMPTY, Run, join
-from oddpair.counts.table import merged
+from oddpair.counts.merging import merged
 from oddpair.counts.vocabulary import commonest_spellings
 from oddpair.detectors.under_occurring.models.triangle import Held, Positions
 from oddpair.encode.times import NO_TIME

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from oddpair.counts.blocks import EMPTY, Run, join, rows_in, sorted_run, split, swapped
-from oddpair.counts.table import merged
+from oddpair.counts.merging import merged
 from oddpair.detectors.under_occurring.models.triangle import Positions
 from oddpair.detectors.under_occurring.models.vocabulary import ModelVocabulary
 from oddpair.runtime.arrays import Floats, Ints, Small, tally
