@@ -1,11 +1,13 @@
 """Names and their numbers, given out in order of first appearance."""
 
+import sys
+from array import array
 from collections.abc import Sequence
-from itertools import compress, repeat
+from itertools import accumulate, compress, repeat
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
-from cachetools import LRUCache
 from xxhash import xxh3_64_intdigest
 
 from oddpair.counts.blocks import Run, join, sorted_run, split
@@ -18,8 +20,15 @@ from oddpair.state.values import Transaction
 
 PAGE = 512
 _MOST_NAMES = (1 << 31) - 1
-_CACHED_PAGES = 64
+_PAGES_BYTES = 6 << 20
 _ENTRY_BYTES = 130
+
+
+class _Page(NamedTuple):
+    """The names of a page in one string, which takes a fifth of the memory of a list of them."""
+
+    text: str
+    starts: "array[int]"
 
 
 class Lexicon:
@@ -42,7 +51,8 @@ class Lexicon:
         self._is_all_cached = not stored
         self._removed = NO_INTS
         """The numbers, ascending, whose names are gone but stay on their pages until `save`."""
-        self._pages: LRUCache[int, list[str]] = LRUCache(_CACHED_PAGES)
+        self._pages: dict[int, _Page] = {}
+        self._pages_bytes = 0
 
     def __len__(self) -> int:
         return self._stored + len(self.fresh)
@@ -85,14 +95,15 @@ class Lexicon:
         self._removed = tally(np.append(self._removed, numbers))[0]
 
     def names(self, numbers: Ints) -> list[str]:
-        found = [""] * len(numbers)
-        order = np.flatnonzero(~self._are_removed(numbers))
-        order = order[np.argsort(numbers[order])]
-        indexes, offsets = order.tolist(), (numbers[order] % PAGE).tolist()
-        for page_number, part in groups(numbers[order] // PAGE):
-            page = self._page(page_number)
-            for index, offset in zip(indexes[part], offsets[part], strict=True):
-                found[index] = page[offset]
+        found, listed, order = [""] * len(numbers), numbers.tolist(), numbers.argsort()
+        if len(self._removed):
+            order = order[~self._are_removed(numbers[order])]
+        for index in order.tolist():  # In order, so that each page is read once.
+            if (number := listed[index]) >= self._stored:
+                found[index] = self.fresh[number - self._stored]
+            else:
+                text, starts = self._pages.get(number // PAGE) or self._cache_page(number // PAGE)
+                found[index] = text[starts[number % PAGE] : starts[number % PAGE + 1]]
         return found
 
     def save(self, transaction: Transaction) -> None:
@@ -104,7 +115,8 @@ class Lexicon:
         grown = range(self._stored // PAGE, (len(self) - 1) // PAGE + 1) if self.fresh else ()
         unindexed: dict[int, str] = {}
         for page_number in {*removed, *grown}:
-            page = list(self._page(page_number))
+            page = self._read(page_number)
+            self._pages.pop(page_number, None)
             for number in removed.get(page_number, NO_INTS).tolist():
                 name, page[number % PAGE] = page[number % PAGE], ""
                 if name and number < self._stored:
@@ -119,7 +131,6 @@ class Lexicon:
         entries = _entries(list(unindexed.values()), np.array(list(unindexed), np.int64))
         self._index.add(entries.times(-1))
         self._stored, self.fresh, self._removed = len(self), [], NO_INTS
-        self._pages.clear()
 
     def forget(self) -> None:
         """Empty the cache. Only for a lexicon that was just saved."""
@@ -134,18 +145,22 @@ class Lexicon:
             return np.zeros(len(numbers), np.bool_)
         return np.asarray(self._removed[np.searchsorted(self._removed[:-1], numbers)] == numbers)
 
-    def _page(self, number: int) -> list[str]:
-        first = number * PAGE - self._stored
-        stored = self._stored_page(number) if first < 0 else []
-        fresh = self.fresh[max(first, 0) : max(first + PAGE, 0)]
-        return stored + fresh if fresh else stored
-
-    def _stored_page(self, number: int) -> list[str]:
-        if (page := self._pages.get(number)) is None:
-            value = self._store.get_many([self._key(number)])[0]
-            page = msgspec.msgpack.decode(value, type=list[str]) if value else [""] * PAGE
-            self._pages[number] = page
+    def _cache_page(self, number: int) -> _Page:
+        if self._pages_bytes > _PAGES_BYTES:
+            self._pages, self._pages_bytes = {}, 0
+        names = self._read(number)
+        page = _Page("".join(names), array("I", accumulate(map(len, names), initial=0)))
+        self._pages[number] = page
+        self._pages_bytes += sum(map(sys.getsizeof, page))
         return page
+
+    def _read(self, number: int) -> list[str]:
+        """Return the names of a page, fresh ones included."""
+        first, stored = number * PAGE - self._stored, []
+        if first < 0:
+            value = self._store.get_many([self._key(number)])[0]
+            stored = msgspec.msgpack.decode(value, type=list[str]) if value else [""] * PAGE
+        return stored + self.fresh[max(first, 0) : max(first + PAGE, 0)]
 
     def _key(self, page_number: int) -> bytes:
         return NAMES + b"%s/%08d" % (self._prefix.encode(), page_number)
