@@ -74,6 +74,7 @@ class RecentWindow:
         self._stems = stems
         self.reposts = RepostLog()
         self._vocabulary = vocabulary
+        self._symbols = NumberCache(partial(_symbols, vocabulary))
         self._cases = NumberCache(partial(_cases, vocabulary))
         self._paces: dict[tuple[int, int, int | None], StreamPace] = {}
         self._duplicates: Ints = np.zeros(1, np.int64)
@@ -149,6 +150,10 @@ class RecentWindow:
     def cases(self, members: Ints) -> Small:
         """Return how each member is spelt: in `LOWER_CASE`, in `TITLE_CASE`, or else 0."""
         return self._cases(self.details.spellings[members])
+
+    def are_symbols(self, members: Ints) -> Flags:
+        """Flag the members whose items have no letter, such as emoji."""
+        return self._symbols(self.chains.items[members]).astype(np.bool_)
 
     def duplicates_of(self, records: Ints, until: int) -> int:
         """Return how many duplicates of these records were dropped before the record `until`."""
@@ -297,6 +302,11 @@ class RecentWindow:
 def _cases(vocabulary: Vocabulary, spellings: Ints) -> Small:
     names = vocabulary.spellings.names(spellings)
     return np.array([LOWER_CASE * s.islower() + TITLE_CASE * s.istitle() for s in names], np.int32)
+
+
+def _symbols(vocabulary: Vocabulary, items: Ints) -> Small:
+    names = vocabulary.keys.names(items)
+    return np.array([not any(map(str.isalpha, name)) for name in names], np.int32)
 
 
 def _sample(end: int, length: int) -> slice:

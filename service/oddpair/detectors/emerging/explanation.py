@@ -53,7 +53,7 @@ def replayed_word(context: Context, subject: Subject, past: PastSurges) -> Itera
         return
     items = bursts.Items(members[warm], earliest[warm], np.zeros(len(warm)))
     watched = items.members if subject.is_watched else NO_INTS
-    found = list(burst_findings(context, recent, chains, parameters, items, watched))
+    found = list(burst_findings(recent, chains, parameters, items, watched))
     if not found:
         yield (
             f"it never came from {bursts.FEWEST} authors at {bursts.RATIO:.0f} times its rate, "

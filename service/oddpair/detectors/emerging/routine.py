@@ -17,7 +17,7 @@ import numpy as np
 from oddpair.alerting.stories import STRENGTH
 from oddpair.counts.lexicon import Lexicon
 from oddpair.detectors.emerging.search import PairFinding
-from oddpair.detectors.emerging.words import WordFinding, is_symbol
+from oddpair.detectors.emerging.words import WordFinding
 from oddpair.runtime.arrays import Ints
 from oddpair.sequence.chains import Chains, count_uses
 from oddpair.sequence.recent import RecentWindow
@@ -143,14 +143,14 @@ def _earnestness(finding: Surging, recent: RecentWindow, keys: Lexicon) -> float
     is_name = any(name.startswith("@") for name in keys.names(np.array(finding.items)))
     if _earlier_share(finding, recent) < (_FAMILIAR if is_name else _UNKNOWN):
         return 1.0
-    chains, members = recent.chains, finding.members(recent)
-    items, firsts = np.unique(chains.items[members[::-1]], return_index=True)
-    earlier = count_uses(chains, members[::-1][firsts]) - 1
-    is_everyday = earlier >= _EVERYDAY * (finding.record - recent.forgotten)
-    usual = np.setdiff1d(items[is_everyday], finding.items).astype(np.int64)
-    emoji = usual[np.array(list(map(is_symbol, keys.names(usual))), np.bool_)]
-    records = np.unique(chains.records[members[np.isin(chains.items[members], emoji)]])
-    share = len(records) / len(finding.support)
+    chains, members = recent.chains, finding.members(recent)[::-1]
+    members = members[recent.are_symbols(members)]
+    everyday, is_everyday = _EVERYDAY * (finding.record - recent.forgotten), dict[int, bool]()
+    items, records = chains.items[members].tolist(), chains.records[members].tolist()
+    for item, uses in zip(items, count_uses(chains, members).tolist(), strict=True):
+        is_everyday.setdefault(item, uses - 1 >= everyday and item not in finding.items)
+    holders = {record for item, record in zip(items, records, strict=True) if is_everyday[item]}
+    share = len(holders) / len(finding.support)
     return float(np.interp(share, [_EARNEST, _BANTER], [1, _BANTER_WEIGHT]))
 
 

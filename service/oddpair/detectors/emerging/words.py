@@ -43,9 +43,9 @@ def word_findings(
     """Yield the words of the last `size` records that are stronger than their records' `floors`."""
     recent = context.stream.windows["text"]
     items, watched = _items_to_test(context, recent, size, interest, parameters, floors)
-    yield from burst_findings(context, recent, recent.chains, parameters, items, watched)
+    yield from burst_findings(recent, recent.chains, parameters, items, watched)
     for local, flooding in _floods(context, recent, size, items):
-        yield from burst_findings(context, recent, local, parameters, flooding, watched)
+        yield from burst_findings(recent, local, parameters, flooding, watched)
 
 
 def member_floods(
@@ -57,7 +57,7 @@ def member_floods(
     for local, flooding in _floods(context, recent, size, items):
         # A basket has no wording to vary: it passes for a short text, and then counts in full.
         local = local._replace(short_limit=np.full_like(local.short_limit, len(local.items)))
-        for found in burst_findings(context, recent, local, parameters, flooding, watched):
+        for found in burst_findings(recent, local, parameters, flooding, watched):
             found.strength = min(found.evidence, NATS_PER_RECORD * len(found.support))
             yield found
 
@@ -97,7 +97,6 @@ def _floods(
 
 
 def burst_findings(
-    context: Context,
     recent: RecentWindow,
     chains: Chains,
     parameters: Parameters,
@@ -107,7 +106,7 @@ def burst_findings(
     """Weigh some items on the window's own `chains`, or on those of single channels."""
     members = items.members
     bursts = weigh_items(chains, parameters, items)
-    for index in _new_bursts(context, recent, members, bursts).tolist():
+    for index in _new_bursts(recent, members, bursts).tolist():
         member = int(members[index])
         support = _support(chains, member, int(bursts.firsts[index]), parameters.muted_authors)
         yield WordFinding(
@@ -131,25 +130,20 @@ def earliest_for_words(
     return earliest_support(recent, records, scope, parameters.windows[records], reach)
 
 
-def _new_bursts(context: Context, recent: RecentWindow, members: Ints, bursts: Bursts) -> Ints:
+def _new_bursts(recent: RecentWindow, members: Ints, bursts: Bursts) -> Ints:
     """Return which items have a burst. An emoji's is news only if it has no precedent."""
     found = np.flatnonzero(bursts.firsts >= 0)
     again = found[bursts.has_precedent[found]]
-    items = recent.chains.items[members[again]].astype(np.int64)
-    names = context.stream.counts.vocabularies[recent.source].keys.names(items)
-    return np.setdiff1d(found, again[list(map(is_symbol, names))])
-
-
-def is_symbol(name: str) -> bool:
-    return not any(map(str.isalpha, name))
+    return np.setdiff1d(found, again[recent.are_symbols(members[again])])
 
 
 def _support(chains: Chains, member: int, first: int, muted_authors: Ints) -> list[int]:
     """Return each unmuted author's latest record in a span, newest first."""
     members = [member]
     while members[-1] > first:
-        members.append(int(chains.earlier_use[members[-1]]))
-    records = chains.records[members]
-    records = records[~np.isin(chains.authors[records], muted_authors)]
-    authors = np.where(chains.authors[records], chains.authors[records], -1 - records)
-    return list(records[np.sort(np.unique(authors, return_index=True)[1])].tolist())
+        members.append(chains.earlier_use.item(members[-1]))
+    records, muted, latest = chains.records[members], set(muted_authors.tolist()), dict[int, int]()
+    for record, author in zip(records.tolist(), chains.authors[records].tolist(), strict=True):
+        if author not in muted:
+            latest.setdefault(author or -1 - record, record)
+    return list(latest.values())
