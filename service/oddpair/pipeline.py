@@ -47,7 +47,6 @@ OUTCOMES = ("counted", "copy", "filtered", "unreadable")
 LIMITS = {
     "capped": "Records with too many distinct items, of which only the first were paired",
     "overlong": "Items left out for their length",
-    "learning": "First numbers of --numbers fields, which set the ranges and fall in none",
     "late": "Records over a window late, and so counted at the stream's time",
     "early": "Stray records dated over a window ahead, and so counted at the stream's time",
     "erased": "Records left out because `oddpair erase` has erased them before",

@@ -145,7 +145,7 @@ class SequenceStage(Stage):
             self._hint.look(columns)
         if not columns or not stream.counting.numbers:
             return encoded
-        columns = stream.ranges.apply(columns, stream.counting, self._tally)
+        columns = stream.ranges.apply(columns, stream.counting)
         return encoded._replace(drafts=encoded.drafts | {"columns": columns})
 
 

@@ -191,7 +191,7 @@ def test_ranges_are_learnt_once_and_kept_where_a_state_is_gathered_from():
     records = [record | {"size": len(record["tags"]) + n % 97} for n, record in enumerate(crowds())]
     _, wires = compared(records, 2, columns="a,b", numbers="size")
     announced, sequenced = (wires.stages[at].stream for at in (wires.plan.announcer, SEQUENCER))
-    assert len(announced.ranges.cuts["size"]) == 4
+    assert len(announced.ranges.cuts["size"]) > 4
     assert announced.ranges == sequenced.ranges
 
 

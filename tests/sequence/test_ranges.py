@@ -9,8 +9,8 @@ import pytest
 from oddpair import Oddpair, OddpairError
 from oddpair.encode.amounts import amount
 from oddpair.encode.records import UnreadableError
-from oddpair.sequence.ranges import SAMPLE, cuts_of, range_names
-from tests.support.commands import oddpair, rows, write_lines
+from oddpair.sequence.ranges import SAMPLE, Ranges, range_names
+from tests.support.commands import oddpair, write_lines
 
 REQUESTS = {"columns": "device", "numbers": "millis", "alerts": "none"}
 
@@ -26,36 +26,63 @@ def counts(pairs):
     return {tuple(row.items): row.observed for row in pairs.top(min_count=1, limit=99)}
 
 
+def learnt(numbers):
+    return Ranges()._learnt("field", np.array(numbers, float))
+
+
 @pytest.mark.parametrize("seed", range(20))
-def test_learnt_cuts_are_round_and_near_their_quantiles(seed):
+def test_learnt_ranges_are_few_and_round_and_none_takes_most_numbers(seed):
     rng = np.random.default_rng(seed)
     scale, offset = 10.0 ** rng.integers(-6, 9), rng.choice([-3, 0, 0, 1])
-    sample = (rng.lognormal(0, 1, SAMPLE) + offset) * scale
-    cuts = cuts_of(sample.tolist())
-    shares = [(sample < cut).mean() for cut in cuts]
-    assert np.all(np.abs(np.subtract(shares, [0.05, 0.25, 0.75, 0.95])) <= [0.03, 0.08, 0.08, 0.03])
+    sample = (rng.lognormal(0, 1, 2000) + offset) * scale
+    cuts = learnt(sample)
+    assert len(cuts) <= 16
+    assert np.bincount(np.searchsorted(cuts, sample, "right")).max() < 0.55 * len(sample)
     assert all(float(f"{cut:.3g}") == cut for cut in cuts)
 
 
-def test_a_number_that_is_common_gets_a_range_to_itself():
-    names = range_names(cuts_of([0] * 170 + list(range(100, 3100, 100))))
-    assert names == ["< 0", "0", "> 0 to < 2000", "≥ 2000"]
+@pytest.mark.parametrize(
+    "numbers",
+    [
+        [0, 7000, -0.0, 3, -2, 0.5],
+        [5, 5, 5, 1, 4, 6],
+        [1.7e308, -1.7e308, 5e-324, 1e308, 1.0],
+        [1e16, 1e16 + 2, 1e16 + 4, 0.1, 0.1 + 2**-56],
+    ],
+)
+def test_a_number_keeps_the_range_that_it_got_on_arrival(numbers):
+    def name(number, cuts):
+        return range_names(cuts)[np.searchsorted(cuts, number, "right")]
+
+    first = [name(number, learnt(numbers[: at + 1])) for at, number in enumerate(numbers)]
+    assert first == [name(number, learnt(numbers)) for number in numbers]
 
 
-def test_each_number_after_the_sample_is_counted_in_its_range():
-    records = requests()
-    cuts = cuts_of([record["millis"] for record in records[:SAMPLE]])
+def test_zero_gets_a_range_to_itself():
+    assert "0" in range_names(learnt([300, 20, 0, 5000]))
+
+
+@pytest.mark.parametrize("size", [1, 30, 1500])
+def test_every_number_is_counted_in_its_range(size):
+    records = requests(size)
+    cuts = learnt([record["millis"] for record in records])
     names = range_names(cuts)
     expected = Counter(
         (record["device"], names[sum(cut <= record["millis"] for cut in cuts)])
-        for record in records[SAMPLE:]
+        for record in records
     )
     with Oddpair(**REQUESTS) as pairs:
         pairs.feed(records)
         assert (counts(pairs), pairs.records) == (expected, len(records))
+
+
+def test_a_range_is_ranked_and_asked_for_like_any_value():
+    with Oddpair(**REQUESTS) as pairs:
+        pairs.feed(requests())
         best = pairs.top()[0]
-        assert (best.fields, best.items) == (["device", "millis"], ["tablet", names[-1]])
-        assert pairs.top(f"millis>={cuts[-1]:.0f}")[0] == best
+        assert (best.fields, best.items[0]) == (["device", "millis"], "tablet")
+        assert int(best.items[1].removeprefix("≥ ").split()[0]) >= 400
+        assert pairs.top(f"millis={best.items[1]}")[0] == best
 
 
 def test_restarts_and_batches_change_nothing(tmp_path):
@@ -108,8 +135,4 @@ def test_a_column_of_amounts_gets_a_hint_and_a_column_of_codes_does_not(tmp_path
     flags = "--columns", "device", "--numbers", "millis", "--alerts", "none"
     said = oddpair("run", path, *flags, "--state", tmp_path / "state").stderr
     assert "The column" not in said
-    assert f"fall in none: {SAMPLE}." in said
     assert "The ranges of 'millis' are: < " in said
-    few = write_lines(tmp_path / "few.jsonl", requests(50))
-    assert "Give the cuts, as in --numbers millis=" in oddpair("run", few, *flags).stderr
-    assert rows("top", "--state", tmp_path / "state")[0]["items"][1].startswith("≥ ")

@@ -107,7 +107,7 @@ def _value_objection(column: int, value: str, rules: WordRules) -> str | None:
     if (cuts := counting.cuts.get(counting.columns[column])) is None:
         return None
     if not cuts:
-        # Of learnt ranges, only one that is a common number has no sign in its name.
+        # Of learnt ranges, only that of 0 has no sign in its name.
         return None if _RANGE.match(value) or value == "0" else "that field's values are ranges"
     keys = [value_key(column, name, exact=False) for name in (value, *range_names(cuts))]
     if keys[0] in keys[1:] or not any(map(str.isdigit, value)):

@@ -1,7 +1,6 @@
 """`oddpair run`."""
 
 import argparse
-import shlex
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
@@ -16,7 +15,7 @@ from oddpair.model.errors import SettingsError
 from oddpair.pipeline import LIMITS, Pipeline
 from oddpair.queries.top import top
 from oddpair.runtime.compiled import on_compiling
-from oddpair.sequence.ranges import SAMPLE, range_names
+from oddpair.sequence.ranges import range_names
 from oddpair.serving.delivery import Delivery
 from oddpair.serving.files import FileRun
 from oddpair.settings.commands import RunSettings
@@ -123,18 +122,10 @@ def _summarise(pipeline: Pipeline, delivery: Delivery, seconds: float) -> None:
     for description, count in (left_out | {LIMITS[name]: tally[name] for name in LIMITS}).items():
         if count:
             say(f"{description}: {count:,}.")
-    for name in pipeline.settings.cuts if tally["learning"] else ():
-        say(_ranges_of(name, pipeline))
+    for name, cuts in pipeline.stream.ranges.cuts.items() if pipeline.settings.numbers else ():
+        if cuts:
+            say(f"The ranges of {name!r} are: {'; '.join(range_names(cuts))}.")
     if tally["unreadable"]:
         unreadable = counted(tally["unreadable"], "record")
         say(f"{unreadable} could not be read: see {delivery.dead_letters}")
         say(f"The first is {delivery.first_fault}.")
-
-
-def _ranges_of(name: str, pipeline: Pipeline) -> str:
-    if cuts := pipeline.stream.ranges.of(name, pipeline.settings):
-        return f"The ranges of {name!r} are: {'; '.join(range_names(cuts))}."
-    return (
-        f"{name!r} has had under {SAMPLE} numbers, too few to learn its ranges from, so none has "
-        f"been counted. Give the cuts, as in --numbers {shlex.quote(f'{name}=10:100')}."
-    )

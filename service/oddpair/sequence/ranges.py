@@ -1,15 +1,18 @@
 """`--numbers`: each amount in a field is counted as the range that it falls in.
 
-A field's ranges are given by the user, or learnt from its first `SAMPLE` numbers and then fixed for
-the life of the state. So neither batches nor restarts can change them.
+A field's ranges are given by the user, or made as its first `SAMPLE` numbers arrive. A number that
+falls in no range so far gets a new one around it, and no range ever changes. So every number is
+counted at once and exactly, whatever the batches and restarts. After those first numbers, each
+stretch that is left over is a range too.
 """
 
 import logging
 import math
-from collections import Counter
+from bisect import bisect_right
 from collections.abc import Sequence
 from decimal import ROUND_FLOOR, Decimal
-from itertools import count, pairwise
+from itertools import pairwise
+from statistics import median_low
 
 import msgspec
 import numpy as np
@@ -17,15 +20,21 @@ import numpy as np
 from oddpair.encode.amounts import amount
 from oddpair.encode.bags import FIELD_SHIFT, Draft
 from oddpair.encode.categories import value_key
-from oddpair.runtime.arrays import Floats, Ints, label, starts_of
+from oddpair.runtime.arrays import Floats, Ints, label
 from oddpair.settings.counting import Counting
 from oddpair.state import keys
 from oddpair.state.values import Value
 
 SAMPLE = 200
-_QUANTILES = ((0.05, 0.02), (0.25, 0.07), (0.75, 0.07), (0.95, 0.02))
-"""Where the cuts fall, and how far each may move to reach a round number."""
-_DROPPED = -1
+_TRUSTED = 10
+"""How many numbers it takes to tell their spread."""
+_LEAST_WIDTH, _MORE_WIDTH = Decimal("0.5"), 3
+"""A range's width is this multiple of the spread at first, and so much more once it is trusted."""
+_TAIL, _TAIL_REACH = Decimal("2.5"), 10
+"""The range of a number so many times the median goes on to at most so many times that number.
+
+A change that makes amounts large then shows in one range, and is not split among several.
+"""
 
 _log = logging.getLogger(__name__)
 
@@ -36,62 +45,92 @@ class Ranges(msgspec.Struct):
     samples: dict[str, list[float]] = {}
     """The numbers so far of the fields that are still being learnt."""
     cuts: dict[str, list[float]] = {}
+    """Ascending. While a field is learnt, a stretch with no number in it may still be cut."""
 
-    def of(self, name: str, counting: Counting) -> list[float] | None:
-        """Return a field's cuts, once it has any."""
-        return counting.cuts[name] or self.cuts.get(name)
-
-    def apply(self, draft: Draft, counting: Counting, tally: Counter[str]) -> Draft:
+    def apply(self, draft: Draft, counting: Counting) -> Draft:
         """Return some columns' tokens with ranges for amounts. A word stays a value of its own."""
         used, tokens = label(draft.tokens)
         spellings, names = ([own[at] for at in used.tolist()] for own in draft[3:5])
         for name in counting.cuts:
             column = counting.columns.index(name)
             indexes, amounts = _amounts(tokens, draft.marks >> FIELD_SHIFT == column, spellings)
-            taught = 0 if self.of(name, counting) else self._learn(name, amounts)
-            tally["learning"] += taught
-            if cuts := self.of(name, counting):
+            if not (cuts := counting.cuts[name]):
+                cuts = self._learnt(name, amounts)
+            if cuts:
                 tokens[indexes] = len(spellings) + np.searchsorted(cuts, amounts, side="right")
                 spellings += (labels := range_names(cuts))
                 names += [value_key(column, text, exact=counting.exact_items) for text in labels]
-            tokens[indexes[:taught]] = _DROPPED
-        is_kept = tokens != _DROPPED
-        starts = starts_of(is_kept)[draft.starts]
-        return Draft(
-            starts, tokens[is_kept], draft.marks[is_kept], spellings, names, draft.overlong
-        )
+        return draft._replace(tokens=tokens, spellings=spellings, keys=names)
 
-    def _learn(self, name: str, amounts: Floats) -> int:
-        """Add as many amounts to a field's sample as it lacks, and return how many that was."""
-        sample = self.samples.setdefault(name, [])
-        taken = amounts[: SAMPLE - len(sample)].tolist()
-        sample += taken
-        if len(sample) == SAMPLE:
-            self.cuts[name] = cuts_of(self.samples.pop(name))
-            message = "The ranges of %r are: %s."
-            _log.info(message, name, "; ".join(range_names(self.cuts[name])))
-        return len(taken)
+    def _learnt(self, name: str, amounts: Floats) -> list[float]:
+        """Return a field's cuts, with any that these amounts add."""
+        if name not in self.cuts:
+            self.samples[name], self.cuts[name] = [], []
+        cuts = self.cuts[name]
+        if (sample := self.samples.get(name)) is not None:
+            for number in amounts[: SAMPLE - len(sample)].tolist():
+                cuts[:] = sorted([*cuts, *cuts_around(number, sample, cuts)])
+                sample.append(number)
+            if len(sample) == SAMPLE:
+                del self.samples[name]
+                _log.info("The ranges of %r are: %s.", name, "; ".join(range_names(cuts)))
+        return cuts
 
 
 RANGES = Value(keys.RANGES, Ranges)
 
 
-def cuts_of(sample: Sequence[float]) -> list[float]:
-    """Return round numbers that set off a sample's lowest and highest twentieth and quarter.
+def cuts_around(number: float, earlier: Sequence[float], cuts: Sequence[float]) -> list[float]:
+    """Return the cuts to add for a new number. None splits a range that has an earlier one.
 
-    A range holds its lower cut. A number that fills a quantile, as a cost of 0 often does, gets a
-    range to itself, which ends at the next float.
-
-    >>> range_names(cuts_of(range(1000)))
-    ['< 50', '50 to < 200', '200 to < 700', '700 to < 950', '≥ 950']
-    >>> range_names(cuts_of([0] * 99 + [7000]))
-    ['< 0', '0', '> 0']
+    >>> cuts_around(119, [], [])
+    [110.0, 120.0]
+    >>> cuts_around(152, [119], [110, 120])
+    [140.0, 160.0]
     """
-    ordered, cuts = sorted(map(float, sample)), set()
-    for share, leeway in _QUANTILES:
-        low, high = (ordered[int((share + side * leeway) * len(ordered))] for side in (-1, 1))
-        cuts |= {_roundest(low, high)} if low < high else {low, _after(low)}
-    return sorted(cuts)
+    at = bisect_right(cuts, number)
+    floor, ceiling = cuts[at - 1] if at else -math.inf, cuts[at] if at < len(cuts) else math.inf
+    if any(floor <= each < ceiling for each in earlier):
+        return []
+    wanted = _edges(Decimal(_written(number)), [Decimal(_written(each)) for each in earlier])
+    return sorted({cut + 0.0 for cut in wanted if floor < cut < ceiling})
+
+
+def _edges(number: Decimal, earlier: list[Decimal]) -> tuple[float, float]:
+    if not number:  # Zero stays alone, since it often means that nothing happened.
+        return 0.0, _after(0.0)
+    width = _width(number, earlier)
+    low = (number / width).to_integral_value(ROUND_FLOOR) * width
+    if earlier and number > _TAIL * median_low([*earlier, number]) > 0:
+        return float(low), float(max(low + width, _round(_TAIL_REACH * number)))
+    return float(low), float(low + width)
+
+
+def _width(number: Decimal, earlier: list[Decimal]) -> Decimal:
+    """Return a round width for a new number's range.
+
+    It follows the spread of the numbers so far (their median deviation), and is narrow while they
+    are too few to trust. Nothing tells the scale of the first, so it keeps two or three digits.
+    """
+    if not earlier:
+        digits = len(number.as_tuple().digits)
+        return Decimal(1).scaleb(number.adjusted() - (digits > 1) - (digits > 3))
+    sample = [*earlier, number]
+    middle = median_low(sample)
+    spread = median_low([abs(each - middle) for each in sample if each != middle])
+    distance, trust = abs(number - middle), Decimal(len(earlier)) / _TRUSTED
+    width = max(spread, distance) * (_LEAST_WIDTH + min(trust, 1) * _MORE_WIDTH)
+    if trust < 1:
+        width = min(width, abs(number) * (_LEAST_WIDTH + trust))
+    if all(each == each.to_integral_value() for each in sample):
+        width = max(width, Decimal(1))
+    return _round(width)
+
+
+def _round(amount: Decimal) -> Decimal:
+    """Round down to 1, 2 or 5 times a power of ten."""
+    unit = Decimal(1).scaleb(amount.adjusted())
+    return unit * next(digit for digit in (5, 2, 1) if digit * unit <= amount)
 
 
 def range_names(cuts: Sequence[float]) -> list[str]:
@@ -113,17 +152,6 @@ def _amounts(tokens: Ints, is_own: Ints, spellings: list[str]) -> tuple[Ints, Fl
     amounts = np.array([amount(spellings[token]) for token in distinct.tolist()], np.float64)[which]
     is_number = ~np.isnan(amounts)
     return indexes[is_number], amounts[is_number]
-
-
-def _roundest(low: float, high: float) -> float:
-    """Return the number with the fewest digits that is over `low` and at most `high`."""
-    first, last = Decimal(repr(low)), Decimal(repr(high))
-    for exponent in count(max(abs(first), abs(last)).adjusted() + 1, -1):
-        for step in (Decimal(5).scaleb(exponent), Decimal(1).scaleb(exponent)):
-            below = ((first + last) / 2 / step).to_integral_value(ROUND_FLOOR) * step
-            if fits := [cut for cut in (below, below + step) if first < cut <= last]:
-                return float(min(fits, key=lambda cut: abs(2 * cut - first - last))) + 0.0
-    raise AssertionError
 
 
 def _after(number: float) -> float:
