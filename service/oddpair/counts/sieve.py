@@ -4,6 +4,7 @@ Nearly all pairs of a table or a basket are ordinary. Listing each with its coun
 as long as counting it, so a kernel walks them in the order of `count_pairs` and keeps a few.
 """
 
+import math
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
@@ -17,18 +18,20 @@ from oddpair.runtime.compiled import kernel
 _AT_ONCE = 1 << 18
 _POSITIVE = (1 << 31) - 1
 """Masking an index with it spares numba its check for negative ones."""
-_ROUNDING = 1 - 1e-9
+_ROUNDING = 1 - 1e-6
 
 
 class Sieve(NamedTuple):
     """Which occurrences of unordered pairs an observer needs to see.
 
-    A pair is listed from the first record of a batch at which it reaches both limits.
+    A pair is listed from the first record of a batch at which it is within all three limits.
     """
 
     least_score: float
     least_share: float
     """Of the records that hold its rarer item."""
+    most_chance: float
+    """The Poisson probability of its very count, which is never above that of the tail."""
     is_followed: Callable[[Ints], Flags]
     """Flags, among ascending keys, the pairs that are listed whatever their counts."""
 
@@ -60,7 +63,10 @@ def sifted(
     """
     width = len(sweep.items)
     out, size = np.empty((3, _AT_ONCE + width), np.int64), 0
-    places, limits = np.zeros(width, np.int32), (sieve.least_score, sieve.least_share)
+    places, limits = (
+        np.zeros(width, np.int32),
+        (sieve.least_score * _ROUNDING, sieve.least_share * _ROUNDING, sieve.most_chance),
+    )
     for keys, counts in runs:
         starts = np.searchsorted(keys, np.append(sweep.items, sweep.items[-1] + 1) << 32)
         is_listed = counts > 0
@@ -68,7 +74,7 @@ def sifted(
         pairs = _Pairs(starts, _rows_of(sweep.items, split(keys)[1]), counts, is_listed)
         done = 0
         while done < len(sweep.rows):
-            done, size = _sift(sweep, members, pairs, *limits, places, done, out, size)
+            done, size = _sift(sweep, members, pairs, limits, places, done, out, size)
             if size >= _AT_ONCE:
                 yield out[0, :size], out[1, :size], out[2, :size]
                 size = 0
@@ -88,8 +94,7 @@ def _sift(
     sweep: Sweep,
     members: Members,
     pairs: _Pairs,
-    least_score: float,
-    least_share: float,
+    limits: tuple[float, float, float],
     places: Small,
     done: int,
     out: Ints,
@@ -99,7 +104,7 @@ def _sift(
 
     `places` has each lower row's place among the pairs of the current row, plus one, or else 0.
     """
-    least_score, least_share = least_score * _ROUNDING, least_share * _ROUNDING
+    least_score, least_share, most_chance = limits
     for row in range(len(sweep.items)):
         own = range(pairs.starts[row], pairs.starts[row + 1])
         if not len(own) or sweep.row_starts[row + 1] <= done:
@@ -119,8 +124,10 @@ def _sift(
                 pair, other = place - 1 & _POSITIVE, members.marginals[member & _POSITIVE]
                 count = pairs.counts[pair] = pairs.counts[pair] + 1
                 is_high = count + 1 >= least_score * (rate * other + 1)
-                if pairs.is_listed[pair] | is_high & (count >= least_share * min(marginal, other)):
-                    pairs.is_listed[pair] = True
+                is_high &= count >= least_share * min(marginal, other)
+                if is_high & ~pairs.is_listed[pair]:
+                    pairs.is_listed[pair] = _chance(count, rate * other) * _ROUNDING <= most_chance
+                if pairs.is_listed[pair]:
                     out[0, size], out[1, size], out[2, size] = member, later, count
                     size += 1
         for pair in own:
@@ -128,3 +135,8 @@ def _sift(
         if size >= _AT_ONCE:
             return done, size
     return len(sweep.rows), size
+
+
+@kernel
+def _chance(count: int, expected: float) -> float:
+    return math.exp(count * math.log(expected) - expected - math.lgamma(count + 1.0))

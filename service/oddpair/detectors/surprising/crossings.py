@@ -41,8 +41,10 @@ class Limits(NamedTuple):
 def sieve_for(relation: Relation, threshold: float, interest: Interest, notes: Notes) -> Sieve:
     """Only the pairs that may cross matter, and those that have and may fall back."""
     is_watched = np.asarray((interest.tokens > 0).any())
+    limits = Limits.of(threshold, is_watched)
     return Sieve(
-        least_score=float(Limits.of(threshold, is_watched).score),
+        least_score=float(limits.score),
+        most_chance=float(limits.chance),
         least_share=_LEAST_COSINE if relation.source == "basket" and not is_watched else 0.0,
         is_followed=lambda keys: notes.get(relation, CROSSED, keys) > 0,
     )
