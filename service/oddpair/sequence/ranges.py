@@ -30,11 +30,8 @@ _TRUSTED = 10
 """How many numbers it takes to tell their spread."""
 _LEAST_WIDTH, _MORE_WIDTH = Decimal("0.5"), 3
 """A range's width is this multiple of the spread at first, and so much more once it is trusted."""
-_TAIL, _TAIL_REACH = Decimal("2.5"), 10
-"""The range of a number so many times the median goes on to at most so many times that number.
-
-A change that makes amounts large then shows in one range, and is not split among several.
-"""
+_TAIL, _TAIL_WIDTH = 3, 4
+"""So many spreads from the median, a range is this many times as wide, to keep a tail together."""
 
 _log = logging.getLogger(__name__)
 
@@ -101,8 +98,6 @@ def _edges(number: Decimal, earlier: list[Decimal]) -> tuple[float, float]:
         return 0.0, _after(0.0)
     width = _width(number, earlier)
     low = (number / width).to_integral_value(ROUND_FLOOR) * width
-    if earlier and number > _TAIL * median_low([*earlier, number]) > 0:
-        return float(low), float(max(low + width, _round(_TAIL_REACH * number)))
     return float(low), float(low + width)
 
 
@@ -122,6 +117,8 @@ def _width(number: Decimal, earlier: list[Decimal]) -> Decimal:
     width = max(spread, distance) * (_LEAST_WIDTH + min(trust, 1) * _MORE_WIDTH)
     if trust < 1:
         width = min(width, abs(number) * (_LEAST_WIDTH + trust))
+    elif distance > _TAIL * spread:
+        width *= _TAIL_WIDTH
     if all(each == each.to_integral_value() for each in sample):
         width = max(width, Decimal(1))
     return _round(width)

@@ -79,7 +79,7 @@ class Changes(Detector[Finding]):
         return {
             relation: Monitor(
                 RecentRows(stream.windows[relation.source]),
-                len(stream.counting.columns) if relation.source == "columns" else 0,
+                stream.counting,
                 self.state.setdefault(relation.name, MonitorState()),
             )
             for relation in map(RELATIONS.__getitem__, self.relations)

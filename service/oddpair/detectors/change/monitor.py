@@ -24,6 +24,7 @@ from oddpair.detectors.change.objections import Objection, objection
 from oddpair.detectors.change.scoring import Change, ChangeScorer
 from oddpair.runtime.arrays import Flags
 from oddpair.sequence.rows import RecentRows
+from oddpair.settings.counting import Counting
 
 Outcome = Objection | Literal["weak", "covered", "changed"]
 
@@ -61,12 +62,12 @@ class Decision(NamedTuple):
 class Monitor:
     """Follows the changes of one relation."""
 
-    def __init__(self, rows: RecentRows, columns: int, state: MonitorState) -> None:
-        """`columns` is 0 for baskets."""
+    def __init__(self, rows: RecentRows, counting: Counting, state: MonitorState) -> None:
         self.rows = rows
-        self._is_basket = not columns
+        self._counting = counting
+        self._is_basket = rows.recent.source == "basket"
         self._state = state
-        self._search = ChangeSearch(rows, columns)
+        self._search = ChangeSearch(rows, 0 if self._is_basket else len(counting.columns))
 
     def read(
         self, first: int, end: int, lists: SourceLists, *, has_watched: bool
@@ -119,7 +120,7 @@ class Monitor:
             authors = recent.chains.authors[: recent.size]
             self._is_unmuted = ~np.isin(authors, self._lists.muted_authors)
         kept = self._is_unmuted[table.first - recent.first : end - recent.first]
-        return ChangeScorer(table, length, kept, self._is_basket)
+        return ChangeScorer(table, length, kept, self._counting)
 
     def _try(self, candidate: Candidate) -> Decision:
         scorer, (one, other, sign) = self._scorer(candidate.end, candidate.length), candidate.trend

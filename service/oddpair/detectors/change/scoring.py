@@ -21,9 +21,12 @@ from oddpair.detectors.change.evidence import (
 )
 from oddpair.runtime.arrays import Flags, Ints
 from oddpair.sequence.rows import RecentTable
+from oddpair.settings.counting import Counting
 
 _USUAL_ENTROPY, _MOST_ENTROPY = 2.0, 3.5
 """Values cost their columns' entropies, less the usual, since that many more are tried."""
+_RANGES_ENTROPY = 1.25
+"""However finely amounts are cut, they change in few ways, and are an outcome more than a cause."""
 THIRD_VALUE = 1.5
 """The evidence that a third value has to add, since several are tried."""
 _LENGTHS = 2 ** np.arange(-3, 1.6, 0.25)
@@ -71,11 +74,12 @@ class Change(NamedTuple):
 class ChangeScorer:
     """Tests combinations on one table, over windows from an eighth to three times one length."""
 
-    def __init__(self, table: RecentTable, length: int, kept: Flags, is_basket: bool) -> None:
+    def __init__(self, table: RecentTable, length: int, kept: Flags, counting: Counting) -> None:
         """Only the `kept` rows are counted."""
         self.table = table
         self.kept = kept
-        self.is_basket = is_basket
+        self.is_basket = table.rows.recent.source == "basket"
+        self._numeric = () if self.is_basket else [*map(counting.columns.index, counting.cuts)]
         self._profile = table.rows.profile(table.end)
         lengths = np.minimum((length * _LENGTHS).astype(np.int64), 2 * table.size // 5)
         starts = table.rows.boundaries(table.end - np.maximum(lengths, 1)) - table.first
@@ -190,7 +194,9 @@ class ChangeScorer:
                 yield self.score(given, change.value, change.sign)
 
     def _entropy(self, item: int) -> float:
-        return min(self._profile.entropy(self.table.column(item)), _MOST_ENTROPY)
+        column = self.table.column(item)
+        most = _RANGES_ENTROPY if column in self._numeric else _MOST_ENTROPY
+        return min(self._profile.entropy(column), most)
 
     def _rows(self, change: Change, first: int, end: int, has_value: bool) -> Ints:
         own = slice(first, end)
