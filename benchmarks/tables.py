@@ -120,12 +120,26 @@ def shuffled(folder):
         yield name, len(oddpair("run", written(folder / "shuffled.jsonl", rows), *REAL[name]).rows)
 
 
-def cost(log):
-    """The two take turns, so that both meet the same load."""
-    runs = [[oddpair("run", log, *LOG, *off) for off in ([], ["--alerts=none"])] for _ in range(3)]
+def cost(name, one, other):
+    """Compare two runs. They take turns, so that both meet the same load."""
+    runs = [[oddpair("run", *words) for words in (one, other)] for _ in range(3)]
     for measure in ("wall", "cpu"):
         on, off = (min(getattr(run, measure) for run in own) for own in zip(*runs, strict=True))
-        yield measure, f"{on:.1f} s", f"{off:.1f} s", f"{on / off:.2f}"
+        yield name, measure, f"{on:.1f} s", f"{off:.1f} s", f"{on / off:.2f}"
+
+
+def tripled(log):
+    """The log, and then the same in each of the next two years."""
+    text, path = log.read_text("utf-8"), log.with_name("tripled.jsonl")
+    path.write_text("".join(text.replace('"2020-', f'"{year}-') for year in (2020, 2021, 2022)))
+    return path
+
+
+def costs(log):
+    once, retail = [log, *LOG], [data("retail") / "retail.csv.gz", *REAL["retail"]]
+    yield from cost("The log, against --alerts none", once, [*once, "--alerts=none"])
+    yield from cost("Retail, against --alerts none", retail, [*retail, "--alerts=none"])
+    yield from cost("Three times the log, against once", [tripled(log), *LOG], once)
 
 
 def main():
@@ -135,7 +149,7 @@ def main():
         folder = Path(name)
         headings = "Seed", "Found", "Decoys", "Median wait (min)", "Most for one", "Others a day"
         table([*headings, "Ended"], planted(folder, parser.parse_args().seeds))
-        table(["Time", "Every default", "--alerts none", "Ratio"], cost(folder / "log.jsonl"))
+        table(["Every default", "Time", "Took", "Against", "Ratio"], costs(folder / "log.jsonl"))
         table(["Regions", "Fail elsewhere", "Median rows", "Most rows", "False alerts"], outages())
         print(f"ORD made an hour late from 1 March: {late_departures(folder)}\n")
         kinds = "Surprising", "Emerging", "Under-occurring", "Ended"

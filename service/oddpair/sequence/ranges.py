@@ -114,7 +114,7 @@ def _width(number: Decimal, earlier: list[Decimal]) -> Decimal:
     middle = median_low(sample)
     spread = median_low([abs(each - middle) for each in sample if each != middle])
     distance, trust = abs(number - middle), Decimal(len(earlier)) / _TRUSTED
-    width = max(spread, distance) * (_LEAST_WIDTH + min(trust, 1) * _MORE_WIDTH)
+    width = max(spread, distance) * (_LEAST_WIDTH + min(trust, Decimal(1)) * _MORE_WIDTH)
     if trust < 1:
         width = min(width, abs(number) * (_LEAST_WIDTH + trust))
     elif distance > _TAIL * spread:
