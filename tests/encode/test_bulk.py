@@ -19,6 +19,7 @@ from oddpair.encode.strings import Integers, Strings, as_strings
 from oddpair.encode.times import NO_TIME, milliseconds, own_times
 from oddpair.runtime.arrays import first_in_record
 from oddpair.settings.commands import FileSettings
+from oddpair.sources.files.parsed import line_endings
 from oddpair.sources.files.tables import TableParser
 
 # Few letters, and lengths on both sides of a key's, so that near misses are common.
@@ -146,3 +147,8 @@ def test_columns_are_packed_as_their_lists_are(texts, numbers):
     )
     assert msgspec.msgpack.decode(stored) == [list(strings), numbers, numbers]
     assert list(strings) == texts
+
+
+@given(st.text("é\r\n"))
+def test_line_endings(text):
+    assert line_endings(text) == len(re.findall(r"\r\n?|\n", text))

@@ -55,7 +55,10 @@ def utf_8(text: str) -> bytes:
 
 
 def line_endings(text: str | bytes) -> int:
-    data = np.frombuffer(utf_8(text) if isinstance(text, str) else text, np.uint8)
-    is_newline, is_return = data == ord("\n"), data == ord("\r")
-    is_return[:-1] &= ~is_newline[1:]
-    return int(np.count_nonzero(is_newline) + np.count_nonzero(is_return))
+    data = utf_8(text) if isinstance(text, str) else text
+    codes = np.frombuffer(data, np.uint8)
+    endings = np.count_nonzero(codes == ord("\n"))
+    if b"\r" in data:
+        after_returns = codes[1:][codes[:-1] == ord("\r")]
+        endings += np.count_nonzero(after_returns != ord("\n")) + data.endswith(b"\r")
+    return int(endings)
