@@ -203,10 +203,14 @@ class Joint:
 
     def _added(self, runs: Iterator[Run]) -> Iterator[Run]:
         """Add each run, and yield its keys with the counts that they had before."""
+        waiting: list[Run] = []  # They follow one another, so adding them as one spares merges.
         for run in runs:
-            before = self.get(run.keys)
-            self._counts.add(Run(run.keys.copy(), run.counts.copy()))
-            yield Run(run.keys, before)
+            yield Run(run.keys, self.get(run.keys))
+            waiting.append(run)
+            if sum(each.size for each in waiting) > self._counts.most_pending // 2:
+                self._counts.add(chained(waiting))
+                waiting = []
+        self._counts.add(chained(waiting))
 
     def _tuples(self, bags: Bags) -> Iterator[tuple[list[Ints], Ints, Ints]]:
         owners = bags.records()
