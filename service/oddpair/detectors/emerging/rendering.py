@@ -12,9 +12,9 @@ from oddpair.alerting.stories import Story
 from oddpair.alerting.topics import Topic
 from oddpair.detectors.context import Context
 from oddpair.detectors.emerging.routine import newcomer_share
-from oddpair.detectors.emerging.search import PairFinding
+from oddpair.detectors.emerging.search import PairFinding, by_rarity
 from oddpair.detectors.emerging.similar import SimilarFinding
-from oddpair.detectors.emerging.totals import count_in_sight
+from oddpair.detectors.emerging.surges import count_joint_uses
 from oddpair.detectors.emerging.words import WordFinding
 from oddpair.detectors.rendering import alert_id, duration
 from oddpair.encode.times import as_datetime
@@ -100,10 +100,10 @@ def _earlier_rate(recent: RecentWindow, finding: StoryFinding, first: int, since
         return max(0, finding.total - since) / max(1, recent.before + first)
     # Only a shard has the pair's joint count, so the recent window stands in for the stream.
     chains, record = recent.chains, finding.record - recent.first
-    members = (next(recent.chain(record, item)) for item in finding.items)
-    rarer, commoner = sorted(members, key=lambda member: chains.counts[member])
-    total = count_in_sight(chains, rarer, int(chains.items[commoner]))
-    return (total - since) / max(1, first - int(chains.oldest[record]))
+    members = (np.array([next(recent.chain(record, item))]) for item in finding.items)
+    oldest = chains.oldest[record : record + 1]
+    total = int(count_joint_uses(chains, *by_rarity(recent, *members), oldest)[0])
+    return (total - since) / max(1, first - int(oldest[0]))
 
 
 def _spelt(

@@ -132,14 +132,3 @@ def _count(chains: Chains, wanted: _Wanted, first: int, pairs: Ints, ends: Small
                     counts[pair] += last_record[wanted.partners[pair]] == record
         found[index], first = counts[pairs[index]], ends[index] + 1
     return found
-
-
-@kernel
-def count_in_sight(chains: Chains, member: int, item: int) -> int:
-    """Return how many records hold a member's item and another, from its own back to the oldest."""
-    count, first = 0, chains.starts[chains.oldest[chains.records[member]]]
-    while member >= first:
-        record, member = chains.records[member], chains.earlier[member]
-        for partner in range(chains.starts[record], chains.starts[record + 1]):
-            count += chains.items[partner] == item
-    return count
