@@ -11,8 +11,7 @@ from oddpair import Oddpair, OddpairError
 from oddpair.alerting.marks.features import features_of
 from oddpair.alerting.marks.model import Lesson, Preferences
 from oddpair.state.inbox import CommandInbox
-from tests.cluster.workers import Workers
-from tests.support.commands import oddpair, refusal, rows, wait_for, write_lines
+from tests.support.commands import oddpair, refusal, rows, write_lines
 from tests.support.kafka import Service, Topic
 from tests.support.stories import at, background, burst, named, noise, records_of
 
@@ -194,15 +193,3 @@ def test_marks_reach_a_running_service_and_survive_a_kill(broker, tmp_path):
     with Service(topic, state, "--alerts", "emerging") as service:
         service.catch_up(len(early) + len(late))
         assert [alert["id"] for alert in topic.alerts()] == expected
-
-
-def test_marks_reach_a_cluster(broker, tmp_path):
-    (early, _), topic = stream(), Topic(broker)
-    topic.produce(early)
-    with Workers(topic, tmp_path, 1, "--alerts", "emerging") as workers:
-        workers.start()
-        alert = wait_for(topic.alerts, 120)[0]
-        state = workers.owner("announcer").state
-        assert "marked as noise" in oddpair("mark", alert["id"], "noise", "--state", state).stderr
-        (mark,) = rows("mark", "--list", "--state", workers.gather())
-    assert (mark["alert"], mark["useful"]) == (alert["id"], False)

@@ -7,17 +7,12 @@ from contextlib import closing
 import pytest
 
 from oddpair import Oddpair, Snapshot
-from oddpair.cluster.application import _WaitingProducer
-from oddpair.cluster.dispatcher import Dispatcher
-from oddpair.cluster.envelopes import Tick
-from oddpair.cluster.plan import Plan
 from oddpair.encode.encoder import Encoder
 from oddpair.encode.records import from_mappings
 from oddpair.pipeline import Pipeline
 from oddpair.sequence.steps import steps
 from oddpair.settings.commands import ServeSettings
 from oddpair.state.scratch import ScratchStore
-from oddpair.transport.kafka.cluster import KafkaCluster
 from tests.cluster.test_stages import crowds
 from tests.cluster.workers import digest, digest_of
 from tests.support.commands import by_kind
@@ -92,27 +87,3 @@ def test_a_long_flush_shows_that_it_is_alive():
         pipeline.step(from_mappings(baskets(1, 1000), settings.fields))
         pipeline.commit(flush=True)
     assert len(beats) > 50
-
-
-def test_a_cluster_dispatches_large_baskets_a_few_at_a_time(broker):
-    topic = Topic(broker)
-    topic.produce(baskets(20))
-    settings = ServeSettings(brokers=broker.address, topic=topic.name, **OPTIONS)
-    with (
-        closing(KafkaCluster(settings)) as cluster,
-        closing(Dispatcher(Plan("test", 1), settings, ScratchStore(), cluster)) as dispatcher,
-    ):
-        while not dispatcher.intake or dispatcher.intake.offsets != {0: 20}:
-            dispatcher.handle(Tick())
-            dispatcher.progress.done = dispatcher.progress.sent
-    assert dispatcher.progress.sent >= 5
-
-
-def test_a_stage_waits_for_room_in_its_queue(broker):
-    topic = Topic(broker)
-    options = {"bootstrap.servers": broker.address, "queue.buffering.max.kbytes": 100}
-    producer = _WaitingProducer(options)
-    for _ in range(30):
-        producer.produce(topic.name, bytes(60_000))
-    assert producer.flush(60) == 0
-    assert len(topic.committed("")) == 30

@@ -7,35 +7,31 @@ from itertools import pairwise, product
 
 import msgspec
 import pytest
+from kafka import TopicPartition
 
 from oddpair import Oddpair
 from oddpair.alerting.lists import Lists
 from oddpair.alerting.screening import Screen
 from oddpair.cluster import state
 from oddpair.cluster.announcer import Announcer
-from oddpair.cluster.answering import ShardSnapshot
-from oddpair.cluster.asking import _merged, question_of
-from oddpair.cluster.envelopes import envelope, unpack_message
-from oddpair.cluster.gathering import are_level
+from oddpair.cluster.control import HEAD, Answer, Command, Head, Header
+from oddpair.cluster.dispatcher import InputMessage, RawBatch
+from oddpair.cluster.journal import JournalStore
 from oddpair.cluster.manifest import Manifest, dynamic_config
-from oddpair.cluster.payloads import BatchHeader, InputMessage, RawBatch
-from oddpair.cluster.plan import INTAKE, SEQUENCER, Plan
-from oddpair.cluster.sequencer import Sequencer
-from oddpair.cluster.shard import Shard
-from oddpair.cluster.stage import StageProgress
-from oddpair.cluster.state import PartedStore
+from oddpair.cluster.messages import addressed, unpacked
+from oddpair.cluster.plan import Plan
+from oddpair.cluster.rankings import Rankings
+from oddpair.cluster.stages import EncodingStage, Sequencer, Shard
+from oddpair.cluster.state import QuixStore
 from oddpair.cluster.tables import alike, in_order
-from oddpair.counts.counts import Counts
-from oddpair.detectors.under_occurring.runner import CheckRunner
-from oddpair.encode.times import NO_TIME
 from oddpair.pipeline import Pipeline
 from oddpair.settings.commands import ClusterSettings
 from oddpair.settings.queries import TopOptions
 from oddpair.sources.kafka.messages import MessageReader
 from oddpair.state import keys
-from oddpair.state.identity import read_identity
 from oddpair.state.scratch import ScratchStore
-from oddpair.stream.view import View
+from oddpair.state.values import Transaction
+from oddpair.stream.state import StreamState, identity_for
 from tests.detectors.test_wrong_dates import shifted
 from tests.support.commands import by_kind
 from tests.support.plain import changing_language, read_records
@@ -47,91 +43,136 @@ OUTCOMES = ("told", "joined", "suppressed", "over-budget", "one-voice")
 
 
 class Values(dict):
+    """What Quix lends a stage."""
+
     get_bytes, set_bytes, delete = dict.get, dict.__setitem__, dict.__delitem__
+
+
+class JournalValues(dict):
+    """What the journal topic holds."""
+
+    partition = TopicPartition("journal", 0)
+    offsets, read, catch_up = property(dict.keys), dict.get, dict.keys
+
+
+def lent(store, values):
+    store.lent.state = values
+    return store
+
+
+def inputs(records):
+    values = (json.dumps(record).encode() for record in records)
+    return [InputMessage(value, 0, None, [], "in", 0, at) for at, value in enumerate(values)]
 
 
 class Wires:
     """Stages joined by queues. Each sender's messages keep their order, as in Kafka."""
 
-    def __init__(self, settings, shards, identity, twice=False):
+    def __init__(self, settings, shards, twice=False):
         self.settings, self.plan, self.twice = settings, Plan("test", shards), twice
-        self.stores = {partition: PartedStore(Values()) for partition in self.plan.stages[1:]}
-        self.stages = {partition: self.opened(partition) for partition in self.stores}
-        self.screen = Screen(settings)
-        self.queues, self.topics = defaultdict(deque), defaultdict(list)
-        manifest = Manifest(identity, "in", may_forget=bool(settings.history))
-        seed = {
-            keys.MANIFEST: msgspec.msgpack.encode(manifest),
-            keys.IDENTITY: msgspec.json.encode(identity),
-        }
-        self.post(INTAKE, envelope(self.plan.stages[1:], "seed", 0, INTAKE, seed))
-        self.run()
-
-    def opened(self, partition):
-        if partition == self.plan.announcer:
-            return Announcer(self.plan, self.settings, self.stores[partition], None, None, str)
-        kind = Sequencer if partition == SEQUENCER else Shard
-        return kind(partition, self.plan, self.settings, self.stores[partition])
-
-    def dispatch(self, number, messages, lists, positions=None):
-        raw = RawBatch(
-            BatchHeader(dynamic_config(self.settings), lists), "json", messages, positions or {}
+        self.values, self.journal = defaultdict(Values), JournalValues()
+        self.stages = {place: self.opened(place) for place in self.plan.stages}
+        self.screen, self.queues, self.topics = (
+            Screen(settings),
+            defaultdict(deque),
+            defaultdict(list),
         )
+        identity = identity_for(Transaction(ScratchStore()), settings)
+        self.manifest = Manifest(identity, "in", may_forget=bool(settings.history))
+
+    def opened(self, place):
+        plan, store, kind = self.plan, QuixStore(None, b""), EncodingStage
+        if place == plan.announcer:
+            store, kind = JournalStore(None, b"", self.journal, 0), Announcer
+        elif place in plan.counting:
+            kind = Shard if place in plan.shards else Sequencer
+        stage = kind(place, plan, self.settings, lent(store, self.values[place]))
+        stage.cluster = None
+        return stage
+
+    def dispatch(self, number, messages, lists=None, run="a", parent=None, commands=()):
+        parent = ("" if number == 1 else run) if parent is None else parent
+        config = dynamic_config(self.settings)
+        header = Header(Head(number, run), parent, self.manifest, config, lists, list(commands))
         if lists:
             self.screen.use(lists)
-        raw.screened = self.screen.needed
-        encoder = self.plan.shards[number % len(self.plan.shards)]
-        self.post(INTAKE, envelope([encoder], "raw", number, INTAKE, raw) * (1 + self.twice))
+        raw = RawBatch(header, "json", messages, self.screen.needed)
+        encoder = self.plan.encoders[number % len(self.plan.encoders)]
+        self.post(run, list(addressed([encoder], number, run, raw)) * (1 + self.twice))
 
     def post(self, sender, out):
-        for to, message in out:
-            (self.queues[sender, to] if to in self.stores else self.topics[to]).append(
-                message.value
-            )
+        places = {(place.topic, place.key): place for place in self.plan.stages}
+        for topic, message in out:
+            if topic == "journal":
+                self.journal[message.key[1:]] = message.value
+                if message.value is None:
+                    del self.journal[message.key[1:]]
+            elif place := places.get((topic, message.key)):
+                self.queues[sender, place].append(message.value)
+            else:
+                self.topics[topic].append(message)
 
     def run(self, restarts=0.0):
         rng = random.Random(0)
         while waiting := [wire for wire, queue in self.queues.items() if queue]:
-            _, partition = wire = rng.choice(waiting)
+            _, place = wire = rng.choice(waiting)
             if rng.random() < restarts:
-                self.stages[partition].close()
-                self.stages[partition] = self.opened(partition)
-            message = unpack_message(self.queues[wire].popleft())
-            self.post(partition, self.stages[partition].handle(message))
+                self.stages[place].close()
+                self.stages[place] = self.opened(place)
+            self.post(place, self.stages[place].handle(self.queues[wire].popleft()))
+            if place == self.plan.announcer:
+                self.post(place, self.stages[place].store.unsent())
 
-    def counts(self, partitions):
-        for partition in partitions:
-            self.stages[partition].driver.commit(flush=True)
-            yield Counts(self.stores[partition], self.settings, None)
+    def ask(self, name, body):
+        number = self.stages[self.plan.sequencer].progress.batch + 1
+        self.dispatch(number, [], commands=[Command(b"%d" % number, name, body)])
+        self.run()
+        key, written = b"answer/%d/0" % number, self.topics[self.plan.control.topic]
+        return unpacked(next(each.value for each in written if each.key == key), Answer)
+
+    def alerts(self):
+        return by_kind(json.loads(message.value) for message in self.topics["in.alerts"])
+
+    def stream(self, place):
+        """Return a stage's stored state, flushed."""
+        store = ScratchStore(self.stages[place].store)
+        stream = StreamState.for_writing(Transaction(store), self.settings, place.share)
+        stream.commit(flush=True)
+        return stream
+
+    def counts(self, places):
+        return [self.stream(place).counts for place in places]
 
 
 def compared(records, shards, lists=None, twice=False, **options):
     """Return the alerts, once they and the counts have been found equal to one process's."""
     settings = ClusterSettings(topic="in", board_topic="none", **KINDS | options)
-    messages = [
-        InputMessage(json.dumps(record).encode(), 0, None, [], "in", 0, offset)
-        for offset, record in enumerate(records)
-    ]
-    pipeline = Pipeline(ScratchStore(), settings)
+    messages, wires = inputs(records), Wires(settings, shards, twice)
+    store = ScratchStore()
+    store.commit({keys.IDENTITY: msgspec.json.encode(wires.manifest.identity)})
+    pipeline = Pipeline(store, settings)
     pipeline._list_files.current = lambda: lists or Lists()
     raised = pipeline.step(MessageReader(settings, "json", is_new=False).read(messages))
+    raised += pipeline.collect()
     pipeline.commit(flush=True)
-    wires = Wires(settings, shards, read_identity(pipeline.transaction.store), twice)
     cuts = [0, 0, 1, *sorted(random.Random(0).sample(range(1, len(records)), 12)), len(records)]
     for number, (first, end) in enumerate(pairwise(cuts), 1):
         wires.dispatch(number, messages[first:end], lists if number == 1 else None)
     wires.run(restarts=0.03)
-    alerts = by_kind(map(json.loads, wires.topics["in.alerts"]))
+    alerts = wires.alerts()
     assert alerts == by_kind(json.loads(alert.value) for alert in raised)
-    for _, (whole, *parts) in alike(pipeline.stream.counts, *wires.counts(wires.plan.stages[2:])):
-        assert entries(in_order(parts)) == entries(whole.scan())
-    announced = wires.stages[wires.plan.announcer].driver.stream.counts
+    *parts, announced = wires.counts([*wires.plan.shards, wires.plan.announcer])
+    for _, (whole, *tables) in alike(pipeline.stream.counts, *parts, announced):
+        assert entries(in_order(tables)) == entries(whole.scan())
     for name, subject in product(() if settings.history else settings.relations, OUTCOMES):
         ours, theirs = (
             each.table("notes", f"{name}/{subject}") for each in (announced, pipeline.stream.counts)
         )
         assert entries(ours.scan()) == entries(theirs.scan())
-    assert not [key for store in wires.stores.values() for key in store.values if b"inbox" in key]
+    stored = [key for values in wires.values.values() for key in values]
+    assert {key for key in stored if b"inbox" in key} == {keys.INBOXES}
+    journal = (keys.BATCHES, keys.EXCERPTS)
+    assert not [key for key in wires.values[wires.plan.announcer] if key.startswith(journal)]
     return alerts, wires
 
 
@@ -161,7 +202,9 @@ def test_the_caps_of_a_record_hold_across_shards(shards):
         ("emerging", "columns"),
     }
     assert any(len(alert["items"]) == 3 and alert["kind"] == "surprising" for alert in alerts)
-    crowded = [counts.table("notes", "basket/crowded") for counts in wires.counts(wires.stores)]
+    crowded = [
+        counts.table("notes", "basket/crowded") for counts in wires.counts(wires.plan.counting)
+    ]
     assert entries(in_order(crowded))
 
 
@@ -177,7 +220,7 @@ def test_real_streams(data, name, count, options):
     records = read_records(data / name / f"{name}.jsonl.gz")[:count]
     alerts, wires = compared(records, 4, **options)
     assert sum(alert["kind"] == "emerging" for alert in alerts) >= 3
-    assert bool(wires.stages[SEQUENCER].driver.stream.counts.forgotten) == ("history" in options)
+    assert bool(wires.stream(wires.plan.sequencer).counts.forgotten) == ("history" in options)
 
 
 @pytest.mark.parametrize("history", [None, "1d"])
@@ -190,34 +233,17 @@ def test_all_stages_follow_time_when_it_goes_back(history):
 def test_ranges_are_learnt_once_and_kept_where_a_state_is_gathered_from():
     records = [record | {"size": len(record["tags"]) + n % 97} for n, record in enumerate(crowds())]
     _, wires = compared(records, 2, columns="a,b", numbers="size")
-    announced, sequenced = (wires.stages[at].stream for at in (wires.plan.announcer, SEQUENCER))
+    announced, sequenced = map(wires.stream, (wires.plan.announcer, wires.plan.sequencer))
     assert len(announced.ranges.cuts["size"]) > 4
     assert announced.ranges == sequenced.ranges
 
 
-def test_only_the_announcer_runs_the_under_occurrence_model(monkeypatch):
-    """With --history, the start of a day waits for the checks, wherever those run."""
-    settings = ClusterSettings(
-        topic="in", board_topic="none", basket="tags", alerts="under_occurring", history="1d"
-    )
-    wires = Wires(settings, 2, Pipeline(ScratchStore(), settings).identity)
-    runs_on, start = [], CheckRunner.__init__
-
-    def noted(runner, *arguments, **options):
-        runs_on.append(handling)
-        start(runner, *arguments, **options)
-
-    monkeypatch.setattr(CheckRunner, "__init__", noted)
-    values = (json.dumps(record).encode() for record in crowds(3000))
-    wires.dispatch(1, [InputMessage(value, 0, None, [], "in", 0, 0) for value in values], None)
-    while waiting := [wire for wire, queue in wires.queues.items() if queue]:
-        _, handling = waiting[0]
-        message = unpack_message(wires.queues[waiting[0]].popleft())
-        wires.post(handling, wires.stages[handling].handle(message))
-    for stage in wires.stages.values():
-        assert stage.driver.records < 3000  # Each has forgotten a day.
-        stage.close()
-    assert runs_on == [wires.plan.announcer]
+def test_only_the_announcer_runs_the_under_occurrence_model():
+    _, wires = compared(crowds(3000), 2, basket="tags", alerts="under_occurring", history="1d")
+    assert all(counts.records < 3000 for counts in wires.counts(wires.plan.counting))
+    wires.ask("mark", b"")  # So that every stage is open.
+    checking = [place for place in wires.plan.counting if wires.stages[place].opened.checked]
+    assert checking == [wires.plan.announcer]
 
 
 def test_the_shards_rank_ties_rises_and_channels_as_one_process_does():
@@ -234,15 +260,13 @@ def test_the_shards_rank_ties_rises_and_channels_as_one_process_does():
         period | {"rising": True},
         period | {"where": "city=c4"},
     ]
-    request, replies = question_of([TopOptions(**each) for each in asked]), []
-    for shard in wires.plan.shards:
-        stream = wires.stages[shard].stream
-        wires.stages[shard].driver.commit(flush=True)
-        replies.append(ShardSnapshot(View(stream, 1 << 30), NO_TIME).reply(request))
+    options = [TopOptions(**each) for each in asked]
+    request = {"asked": [each.model_dump() for each in options], "is_board": False}
+    found = msgspec.json.decode(wires.ask("rank", msgspec.json.encode(request)).text, type=Rankings)
     with Oddpair(**fields, alerts="none") as alone:
         alone.feed(records)
-        for each, (found, _) in zip(asked, _merged(request, replies).rankings, strict=True):
-            assert found == alone.top(**each) != []
+        for each, own, ranking in zip(asked, options, found.rankings, strict=True):
+            assert ranking.read(own)[0] == alone.top(**each) != []
 
 
 def test_patterns_and_numbers_are_matched_by_whichever_shard_encodes():
@@ -263,36 +287,71 @@ def test_lists_reach_every_stage_and_survive_restarts():
 def test_long_payloads_and_values_travel_in_parts_and_a_repeat_counts_once(monkeypatch):
     monkeypatch.setattr(state, "PART", 5000)
     _, wires = compared(crowds(2000), 2, twice=True, basket="tags")
-    values = wires.stores[wires.plan.announcer].values
-    assert max(map(len, values.values())) == 5001
+    for values in (wires.values[wires.plan.shards[0]], wires.journal):
+        assert max(map(len, values.values())) == 5001
 
 
-def test_no_copy_is_gathered_between_the_batches_of_one_poll():
-    """Only the last has the positions, so such a copy would count the others again."""
-    settings = ClusterSettings(topic="in", board_topic="none", **KINDS)
-    wires = Wires(settings, 2, Pipeline(ScratchStore(), settings).identity)
-    for number, positions in enumerate([{}, {b"topic/in": b"2"}], 1):
-        message = InputMessage(b'{"text": "otter pond"}', 0, None, [], "in", 0, number)
-        wires.dispatch(number, [message], None, positions)
-        wires.run()
-        progress = list(map(StageProgress.read, wires.stores.values()))
-        assert {each.done for each in progress} == {number}
-        assert are_level(progress) == bool(positions)
+def test_a_batch_of_large_baskets_goes_in_steps_and_only_the_last_ends_it(monkeypatch):
+    """A copy that was gathered between them would lack the input's positions."""
+    monkeypatch.setattr("oddpair.sequence.steps.STEP_COST", 1000)
+    wires = Wires(ClusterSettings(topic="in", board_topic="none", basket="tags", **KINDS), 2)
+    announcer, seen = wires.stages[wires.plan.announcer], []
+    commit = announcer.commit
+    announcer.commit = lambda *own: (seen.append(announcer.progress.is_partial), commit(*own))
+    wires.dispatch(1, inputs(crowds(50)))
+    wires.run()
+    assert seen == [True] * 4 + [False]
+    assert [each.key for each in wires.topics["test.control"]].count(HEAD) == 1
+
+
+def test_of_two_intakes_at_once_only_one_is_counted():
+    """Each cuts the input in its own way. The one that loses goes on from the other's head."""
+    settings = ClusterSettings(topic="in", board_topic="none", basket="tags", **KINDS)
+    messages, wires = inputs(crowds(90)), Wires(settings, 2)
+    wires.dispatch(1, messages[:10])
+    wires.dispatch(3, messages[35:60], run="b")  # It waits for the second, which comes too late.
+    wires.run()
+    wires.dispatch(2, messages[10:20])
+    wires.run()
+    wires.dispatch(2, messages[10:35], run="b", parent="a")
+    wires.dispatch(3, messages[20:50], run="c", parent="a")
+    wires.run()
+    wires.dispatch(3, messages[20:30])
+    wires.dispatch(4, messages[30:40])
+    wires.dispatch(4, messages[50:], run="c")
+    wires.run()
+    written = wires.topics["test.control"]
+    assert [unpacked(each.value, Head).run for each in written if each.key == HEAD] == list("aacc")
+    assert {counts.records for counts in wires.counts(wires.plan.counting)} == {90}
+
+
+def test_a_command_that_is_refused_changes_nothing():
+    _, wires = compared(crowds(100), 1, basket="tags")
+    edit = wires.ask("edit-lists", b'{"name": "mute", "entries": ["t1"]}')
+    assert (edit.text, edit.is_refusal) == ("“t1” is now on the mute list.", False)
+    for name, body in (
+        ("mark", b'{"alert": "abcdefg", "useful": true}'),
+        ("mark", b"{"),
+        ("x", b""),
+    ):
+        assert wires.ask(name, body).is_refusal
+    written = [each.key for each in wires.topics["test.control"]]
+    assert written.count(keys.LIST_EDITS) == 1
 
 
 def test_a_value_that_shrinks_leaves_no_parts(monkeypatch):
     monkeypatch.setattr(state, "PART", 4)
-    store = PartedStore(Values())
+    store = lent(QuixStore(None, b""), values := Values())
     for value in (b"0123456789", b"01234567", b"", b"012"):
         store.commit({b"key": value})
         assert store.get_many([b"key", b"other"]) == [value, None]
-        assert len(store.values) == max(1, -(-len(value) // 4))
+        assert len(values) == max(1, -(-len(value) // 4))
     store.commit({}, [b"key"])
-    assert not store.values
+    assert not values
 
 
 def test_the_streams_language_is_that_of_one_process():
     _, wires = compared(changing_language(), 3, keep_duplicates=True)
-    stages = wires.stages[SEQUENCER], wires.stages[wires.plan.announcer]
-    ours, gathered = (stage.driver.stream.language for stage in stages)
+    places = wires.plan.sequencer, wires.plan.announcer
+    ours, gathered = (wires.stream(place).language for place in places)
     assert ours == gathered and ours.lead > 0

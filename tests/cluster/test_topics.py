@@ -1,24 +1,30 @@
 """Parts of a worker on a real broker, in this process."""
 
-from contextlib import closing
+from contextlib import ExitStack, closing, suppress
+from threading import Event
 
-import msgspec
 import pytest
 from kafka import OffsetAndMetadata, TopicPartition
+from kafka.admin import ConfigResource
+from kafka.errors import KafkaError
 
-from oddpair.cluster import topics
-from oddpair.cluster.asking import RankingRequest, heard, listen, tell
-from oddpair.cluster.dispatcher import Dispatcher
-from oddpair.cluster.envelopes import Tick
-from oddpair.cluster.plan import INTAKE, Plan
+from oddpair.cluster import control, topics
+from oddpair.cluster.control import Control
+from oddpair.cluster.dispatcher import Dispatcher, RawBatch
+from oddpair.cluster.journal import JournalTopic
+from oddpair.cluster.messages import Fragment, packed, unpacked
+from oddpair.cluster.plan import Plan
+from oddpair.cluster.replica import Replica
 from oddpair.cluster.scattering import scatter
-from oddpair.cluster.state import PartedStore
+from oddpair.cluster.state import QuixStore
 from oddpair.model.errors import BrokerError
 from oddpair.settings.commands import ClusterSettings
+from oddpair.sinks.kafka import hanging
 from oddpair.sources.kafka import intake
 from oddpair.state import keys
+from oddpair.state.rocks import RocksStore
 from oddpair.transport.kafka.cluster import KafkaCluster
-from tests.cluster.test_stages import Values
+from tests.cluster.test_stages import Values, lent
 from tests.support.commands import refusal, wait_for
 from tests.support.kafka import Topic
 
@@ -40,77 +46,130 @@ def cluster(settings):
 
 
 @pytest.fixture
-def plan(topic):
-    return Plan(topic.name, 1)
+def plan(topic, cluster):
+    topics.create(cluster, made := Plan(topic.name, 1))
+    return made
 
 
-def test_questions_are_heard_where_topics_get_several_partitions(broker, cluster, plan):
-    Topic(broker, partitions=4, name=plan.questions)
-    asked, found = [RankingRequest(number, []) for number in range(12)], []
-    with closing(cluster.consumer()) as consumer, closing(cluster.producer()) as producer:
-        listen(consumer, plan)
-        for question in asked:
-            tell(producer, plan, msgspec.msgpack.encode(question))
-        wait_for(lambda: found.extend(heard(consumer)) or found == asked, 20)
+class Intake(ExitStack):
+    """A dispatcher, whose batches this announces in the place of the stages."""
+
+    def __init__(self, plan, settings, cluster):
+        super().__init__()
+        self.control, self.records = self.enter_context(closing(Control(cluster, plan))), 0
+        self.own = Dispatcher(plan, settings, cluster, self.control, None)
+        self.callback(self.own.close)
+
+    def turn_until(self, condition, *, announces=True):
+        def turn():
+            for _, message in self.own.turn():
+                raw = unpacked(unpacked(message.value, Fragment).data, RawBatch)
+                self.records += len(raw.messages)
+                if announces:
+                    self.control.put(keys.MANIFEST, packed(raw.header.manifest))
+                    self.control.put(control.HEAD, packed(raw.header.head))
+            return condition()
+
+        wait_for(turn, 30)
 
 
-def test_one_process_is_refused_a_clusters_name(topic, cluster, plan):
-    topics.create(cluster, plan)
+def test_one_process_is_refused_a_clusters_name(topic, plan):
     message = refusal("serve", *topic.flags, "--name", plan.name, "--listen", "127.0.0.1:0")
     assert "Pass its --shards" in message
 
 
-def tick_until(dispatcher, condition):
-    wait_for(lambda: dispatcher.handle(Tick()) is not None and condition(), 20)
-
-
 def test_offsets_without_records_may_expire_once_passed(topic, settings, cluster, plan):
-    store = PartedStore(Values())
     topic.produce([{"text": "otter fountain"}])
     with closing(cluster.producer(transactional_id=topic.name)) as producer:
         producer.init_transactions()
-        with closing(Dispatcher(plan, settings, store, cluster)) as dispatcher:
-            tick_until(dispatcher, lambda: dispatcher.done)
-            producer.begin_transaction()
-            producer.send(topic.name, b"aborted").get()
-            producer.abort_transaction()
-            tick_until(dispatcher, lambda: dispatcher.intake.offsets == {0: 3})
+        producer.begin_transaction()
+        producer.send(topic.name, b"aborted").get()
+        producer.abort_transaction()
+    with Intake(plan, settings, cluster) as first:
+        first.turn_until(lambda: first.records and first.own.intake.offsets == {0: 3})
+        sent = first.own.sent.number
+        first.turn_until(lambda: first.own.sent.number > sent)
     cluster.admin.delete_records({TopicPartition(topic.name, 0): 3})
     topic.produce([{"text": "otter pond"}])
-    with closing(Dispatcher(plan, settings, store, cluster)) as dispatcher:
-        tick_until(dispatcher, lambda: dispatcher.intake.offsets == {0: 4})
+    with Intake(plan, settings, cluster) as second:
+        second.turn_until(lambda: second.own.intake.offsets == {0: 4})
+    assert (first.records, second.records) == (1, 1)
 
 
-def test_the_lag_grows_while_a_stage_stalls(topic, settings, cluster, plan, monkeypatch):
+def test_a_backlog_stays_unread_while_a_stage_stalls(topic, settings, cluster, plan, monkeypatch):
     monkeypatch.setattr(intake, "_SURVEY_SECONDS", 0)
     monkeypatch.setattr("oddpair.cluster.dispatcher._LEAST_UNDER_WAY", 0)
-    store, record = PartedStore(Values()), {"text": "otter fountain"}
+    record = {"text": "otter fountain"}
     topic.produce([record])
-    for lag in (5, 10):  # The second as after a rebalance.
-        with closing(Dispatcher(plan, settings, store, cluster)) as dispatcher:
-            tick_until(dispatcher, lambda: dispatcher.done)
-            topic.produce([record] * 5)
-            tick_until(dispatcher, lambda lag=lag: dispatcher.intake.lags == {0: lag})
-            assert dispatcher.done == 1
+    with Intake(plan, settings, cluster) as own:
+        own.turn_until(lambda: own.own.sent.number)
+        own.turn_until(lambda: own.records, announces=False)
+        topic.produce([record] * 5)
+        reader = own.own.intake
+        own.turn_until(lambda: reader.survey() or reader.lags == {0: 5}, announces=False)
+        assert (own.records, own.own.under_way) == (1, 1)
 
 
-@pytest.mark.parametrize("lost", ["topic", "changelog"])
-def test_a_lost_topic_is_not_replaced_by_an_empty_one(topic, settings, cluster, plan, lost):
-    topics.create(cluster, plan)
-    topic.produce([{"text": "otter fountain"}])
-    with closing(Dispatcher(plan, settings, store := PartedStore(Values()), cluster)) as dispatcher:
-        tick_until(dispatcher, lambda: dispatcher.done)
-    with closing(cluster.producer()) as producer:
-        key = plan.keys[INTAKE] + b"|" + keys.MANIFEST
-        producer.send(plan.changelog, store.values[keys.MANIFEST], key, partition=INTAKE).get()
-    topics.check_whole(cluster, plan)
-    if lost == "changelog":  # The other's offsets go with it.
-        read = {TopicPartition(plan.topic, INTAKE): OffsetAndMetadata(0, "")}
-        cluster.admin.alter_group_offsets(plan.name, read)
-    cluster.admin.delete_topics([name := getattr(plan, lost)])
+@pytest.mark.parametrize("lost", ["changelog", "journal"])
+def test_a_lost_topic_is_not_replaced_by_an_empty_one(settings, cluster, plan, lost):
+    read = {TopicPartition(plan.shards[0].topic, 0): OffsetAndMetadata(0, "")}
+    cluster.admin.alter_group_offsets(plan.name, read)
+    name = (plan.journal if lost == "journal" else plan.shards[0].changelog).topic
+    cluster.admin.delete_topics([name])
     wait_for(lambda: not cluster.describe(name))
-    with pytest.raises(BrokerError, match=f"The topic {name!r}.* is gone"):
-        topics.check_whole(cluster, plan)
+    with pytest.raises(BrokerError, match=f"topic {name!r} is gone"):
+        topics.create(cluster, plan)
     with pytest.raises(BrokerError, match="already"):
         scatter(cluster, plan, settings, None)
     assert topics.existing(cluster, plan.name).stages == plan.stages
+
+
+def test_long_values_are_read_back_as_they_grow_and_shrink(cluster, plan, tmp_path, monkeypatch):
+    monkeypatch.setattr("oddpair.cluster.state.PART", 4)
+    with ExitStack() as cleanup:
+        producer = cleanup.enter_context(closing(cluster.producer()))
+        store = cleanup.enter_context(closing(RocksStore.writer(tmp_path / "copy")))
+        replica = cleanup.enter_context(closing(Replica(cluster, [plan.journal], store)))
+        journal = cleanup.enter_context(closing(JournalTopic(cluster, plan, Event())))
+        stage = lent(QuixStore(None, b""), values := Values())
+        for value in (b"0123456789", b"0123x56789", b"01234567", b"", b"012345", None):
+            before = dict(values)
+            stage.commit({}, [b"key"]) if value is None else stage.commit({b"key": value})
+            for key in before | values:
+                if before.get(key) != values.get(key):
+                    producer.send(plan.journal.topic, values.get(key), b"|" + key).get()
+            replica.catch_up()
+            assert store.get_many([b"key"]) == [value]
+            assert journal.read(b"key") == values.get(b"key")
+        assert not list(store.scan())
+
+
+def test_a_dead_workers_hanging_commit_is_ended(topic, cluster, plan, monkeypatch):
+    """The producer leaves a partition out of its commit, as a restarting broker may."""
+    monkeypatch.setattr(hanging, "_LOOK_SECONDS", 0.5)
+    name, written = f"{plan.name}.dead", list(topics.sizes(plan))
+
+    def verify(value):
+        checking = {"transaction.partition.verification.enable": value}
+        cluster.admin.alter_configs([ConfigResource("BROKER", "1", checking)])
+
+    def left_open():
+        with closing(cluster.producer(transactional_id=name)) as producer, suppress(KafkaError):
+            producer.init_transactions()
+            producer.begin_transaction()
+            producer.send(plan.control.topic, b"told", b"key").get()
+            producer._transaction_manager._partitions_in_transaction.add(plan.journal)
+            producer.send(plan.journal.topic, b"untold", b"key").get()
+            producer.commit_transaction()
+            return True
+
+    verify("false")
+    try:
+        wait_for(left_open, 20)
+    finally:
+        verify("true")
+    assert not topic.committed(".journal")
+    assert hanging.hanging_commits(cluster, written, "another.") == []
+    assert hanging.hanging_commits(cluster, written, f"{plan.name}.") == [name]
+    hanging.Hanging(cluster, name, plan.name, written).take_over()
+    assert wait_for(lambda: topic.committed(".journal"))[0].value == b"untold"

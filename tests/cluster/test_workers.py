@@ -1,13 +1,15 @@
 """Workers on a real broker. benchmarks/cluster.py has the long runs."""
 
+import json
 import subprocess
 from contextlib import closing
 from pathlib import Path
 
 from kafka import KafkaConsumer, TopicPartition
 
+from oddpair import Snapshot
 from oddpair.web.source import FolderReader
-from tests.cluster.workers import Feed, Workers, digest_of
+from tests.cluster.workers import Feed, Workers, api, children, digest_of
 from tests.serving.test_board import board, picture
 from tests.serving.test_security import token
 from tests.serving.test_webhooks import hook  # noqa: F401
@@ -24,7 +26,7 @@ RECORDS = records_of(background(hours=26, per_hour=100), *STORIES)
 
 def alone(records, *flags):
     """Return the alerts and the counts of one process."""
-    path = write_lines(Path("records.jsonl"), records)
+    path = write_lines(Path(f"records-{len(records)}.jsonl"), records)
     return by_kind(rows("run", path, "--state", "alone", *flags)), digest_of("alone")
 
 
@@ -42,6 +44,18 @@ def logins(broker):
     yield [*trust, "--tls-cert", broker.folder / "client.pem", *key], broker.addresses["SSL"]
 
 
+def check_the_page(worker, alerts):
+    """It answers as the one process that counted into `alone` would."""
+    assert by_kind(row["alert"] for row in api(worker, "alerts?limit=1000")["rows"]) == alerts
+    with Snapshot("alone") as snapshot:
+        for query, options in (("", {}), ("since=3d", {"since": "3d"})):
+            expected = [row.model_dump(mode="json") for row in snapshot.top(**options)]
+            assert api(worker, f"top?{query}")["rows"] == expected != []
+        found = api(worker, "records?items=crude&items=oil")["rows"]
+        assert [row["id"] for row in found] == [r.id for r in snapshot.records_of("crude", "oil")]
+    assert worker.get("/api/missing")[0] == 400
+
+
 def test_a_kill_a_join_and_a_freeze_change_nothing(broker, data, tmp_path, hook):  # noqa: F811
     records = parted(read_records(data / "reuters" / "reuters.jsonl.gz")[:4000], 2800)
     alerts, counts = alone(records)
@@ -50,8 +64,9 @@ def test_a_kill_a_join_and_a_freeze_change_nothing(broker, data, tmp_path, hook)
     with Workers(topic, tmp_path, 4, "--board-every", "1s", "--webhook", hook.url) as workers:
         for flags, brokers in logins(broker):
             workers.start(*flags, brokers=brokers)
-        workers.settle()
         feed = Feed(topic, [*records[:500], huge, *records[500:]], per_second=1000)
+        feed.allow(0.01)
+        workers.settle()
         feed.allow(0.5)
         workers.wait_for_records(800)
         workers.kill_and_wipe(workers.owner("announcer"))
@@ -59,8 +74,8 @@ def test_a_kill_a_join_and_a_freeze_change_nothing(broker, data, tmp_path, hook)
         workers.settle()
         feed.allow(1)
         workers.wait_for_records(2200)
-        workers.freeze(sleeper := workers.owner("sequencer"))
-        workers.owner("sequencer")
+        workers.freeze(sleeper := workers.owner("intake"))
+        workers.settle()
         workers.wake(sleeper)
         workers.settle()
         workers.catch_up(counts["records"])
@@ -72,8 +87,9 @@ def test_a_kill_a_join_and_a_freeze_change_nothing(broker, data, tmp_path, hook)
         assert rows("top", "--cluster", *topic.flags, *asked) == rows(
             "top", "--state", "alone", *asked
         )
-        too_old = refusal("top", "--cluster", *topic.flags, "--since", "9d", status=2)
+        too_old = refusal("top", "--cluster", *topic.flags, "--since", "3d", status=2)
         assert "oddpair gather" in too_old
+        check_the_page(workers.running[0], alerts)
         expected = board("alone")
         wait_for(lambda: picture(topic) == expected)
         wait_for(lambda: {alert["id"] for alert in hook.taken} == {a["id"] for a in alerts})
@@ -119,6 +135,43 @@ def test_from_one_process_to_two_shards_to_three_and_back(broker, tmp_path):
     assert digest_of("gathered") == counts
 
 
+def test_marks_lists_and_erasures_do_what_they_do_in_one_process(broker, tmp_path):
+    """The command line goes through a worker's folder, and the page through any worker."""
+    records = [record | {"author": f"a{record['id'] % 23}"} for record in RECORDS]
+    topic, flags = Topic(broker), ["--author", "author"]
+    before, _ = alone(records[:1200], *flags)
+    noise = next(alert["id"] for alert in before if alert["kind"] == "emerging")
+    commands = ["mark", noise, "noise"], ["mute", "otter15"], ["erase", "--author", "a3", "--json"]
+    said = [oddpair(*words, "--state", "alone").stdout for words in commands]
+    again = next(record for record in records if record["author"] == "a3") | {"id": "again"}
+    after, counts = alone([again, *records[1200:]], *flags)
+    assert json.loads(said[-1])["records"] > 40 and after and "otter15" not in str(after)
+
+    topic.produce(records[:1200])
+    with Workers(topic, tmp_path, 2, *flags) as workers:
+        worker = workers.start()
+        workers.catch_up(1200)
+        assert api(worker, "records?where=author=a3")["rows"]
+        assert "No alert has" in refusal(
+            "mark", "abcdefg", "noise", "--state", worker.state, status=2
+        )
+        assert [oddpair(*words, "--state", worker.state).stdout for words in commands] == said
+        topic.produce([again, *records[1200:]])
+        workers.catch_up(counts["records"])
+        wait_for(lambda: api(worker, "state")["read"] == len(records) + 1)
+        assert not api(worker, "records?where=author=a3&until=" + records[1199]["time"][:19])["rows"]
+        assert [row["entry"] for row in api(worker, "lists")["rows"]] == ["otter15"]
+        assert digest_of(workers.gather()) == counts
+        assert topic.alerts() == by_kind(before + after)
+        assert rows("mark", "--list", "--state", "gathered") == rows(
+            "mark", "--list", "--state", "alone"
+        )
+        # A worker that is killed outright leaves no intake behind.
+        orphans = [Path(f"/proc/{pid}/cmdline") for pid in children(worker)]
+        worker.process.kill()
+        wait_for(lambda: not any(path.exists() and path.read_bytes() for path in orphans))
+
+
 def test_mistakes_are_refused_and_expired_offsets_are_restored(broker, tmp_path):
     alerts, counts = alone(RECORDS)
     topic = Topic(broker)
@@ -154,7 +207,7 @@ def test_mistakes_are_refused_and_expired_offsets_are_restored(broker, tmp_path)
         assert digest_of(workers.gather("--name", topic.name)) == counts
         assert Path("gathered/notes.txt").read_text() == "mine"
         wait_for(lambda: page.status().read == len(RECORDS))
-        stages = TopicPartition(f"{topic.name}.stages", 2)
+        stages = TopicPartition(f"{topic.name}.batches", 1)
         with closing(KafkaConsumer(bootstrap_servers=topic.brokers)) as consumer:
             wait_for(lambda: consumer.beginning_offsets([stages])[stages] > 0)
         workers.stop()

@@ -1,11 +1,14 @@
 """A cluster's workers as processes, and states read as plain dictionaries."""
 
+import json
+import os
 import shutil
 import signal
 import time
 from collections import Counter
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from copy import copy
+from pathlib import Path
 from threading import Thread
 
 from kafka import KafkaProducer
@@ -16,6 +19,28 @@ from tests.support.commands import oddpair, wait_for
 from tests.support.kafka import Service, encoded
 
 _WAITING = ("oddpair_consumer_lag", "oddpair_batches_under_way", "oddpair_refits_pending")
+
+
+def children(worker):
+    lists = Path(f"/proc/{worker.process.pid}/task").glob("*/children")
+    return [int(pid) for path in lists for pid in path.read_text().split()]
+
+
+def signal_all(worker, number):
+    """As when its machine fails, the worker's intake is struck too."""
+    if worker.process.poll() is None:
+        with suppress(ProcessLookupError, FileNotFoundError):
+            for pid in children(worker):
+                os.kill(pid, number)
+        worker.process.send_signal(number)
+
+
+def api(worker, path):
+    """Return an answer of the API, once the worker has its copy."""
+    replies = iter(lambda: worker.get(f"/api/{path}"), None)
+    status, body = wait_for(lambda: (reply := next(replies))[0] not in (None, 503) and reply)
+    assert status == 200
+    return json.loads(body)
 
 
 class Workers(ExitStack):
@@ -33,6 +58,7 @@ class Workers(ExitStack):
         topic.flags = ["--brokers", brokers or topic.brokers, "--topic", topic.name]
         worker = self.enter_context(Service(topic, state, *self.flags, *flags))
         worker.state = state
+        self.callback(signal_all, worker, signal.SIGKILL)
         self.running.append(worker)
         return worker
 
@@ -44,11 +70,12 @@ class Workers(ExitStack):
         return wait_for(lambda: next((w for w in self.running if stage in self.stages(w)), None))
 
     def settle(self):
-        """Wait until every stage has one worker, and every worker has a stage."""
+        """Wait until every stage has one worker, and every worker has joined."""
 
         def is_settled():
             held = [self.stages(worker) for worker in self.running]
-            return all(held) and sum(map(len, held)) == len(set().union(*held)) == self.shards + 3
+            are_in = all(worker.get("/readyz")[0] == 200 for worker in self.running)
+            return are_in and sum(map(len, held)) == len(set().union(*held)) == self.shards + 3
 
         wait_for(is_settled)
 
@@ -74,16 +101,16 @@ class Workers(ExitStack):
 
     def kill_and_wipe(self, worker):
         self.running.remove(worker)
-        worker.process.kill()
+        signal_all(worker, signal.SIGKILL)
         worker.process.wait()
         shutil.rmtree(worker.state)
 
     def freeze(self, worker):
         self.running.remove(worker)
-        worker.process.send_signal(signal.SIGSTOP)
+        signal_all(worker, signal.SIGSTOP)
 
     def wake(self, worker):
-        worker.process.send_signal(signal.SIGCONT)
+        signal_all(worker, signal.SIGCONT)
         self.running.append(worker)
 
     def stop(self):

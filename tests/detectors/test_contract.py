@@ -9,16 +9,14 @@ from contextlib import ExitStack, closing
 from functools import cache
 from itertools import pairwise
 
-import msgspec
 import pytest
 
 from oddpair import Detector, Oddpair, OddpairError
 from oddpair.alerting.list_files import ListFiles
 from oddpair.alerting.screening import Screen
 from oddpair.cluster.announcer import Announcer
-from oddpair.cluster.payloads import SequencedSegment, ShardFindings
-from oddpair.cluster.sequencer import Sequencer
-from oddpair.cluster.shard import Shard
+from oddpair.cluster.messages import packed, unpacked
+from oddpair.cluster.stages import Findings, SentSegment, Sequencer, Shard
 from oddpair.counts.share import NOTHING, Share
 from oddpair.detectors.registry import BUILT_IN
 from oddpair.encode.encoder import Encoder
@@ -154,13 +152,13 @@ def test_any_number_of_shards(kind, size):
         for batch in batches(records, settings, seed=3):
             for sequenced in sequencer.segments(screen.apply(batch, encoder.encode(batch))):
                 sequencer.process(sequenced)
-                last = SequencedSegment.of(sequenced).segment()
+                last = sent(SentSegment.of(sequenced)).segment()
                 last.encoded = sequenced.encoded
                 for follower in (*shards, announcer):
                     follower.follow(sent(sequencer.stream.watermark))
                 for shard in shards:
-                    shard.process(own := SequencedSegment.of(sequenced).segment())
-                    sent(ShardFindings([own.findings])).add_to(last, 0, announcer.detectors)
+                    shard.process(own := sent(SentSegment.of(sequenced)).segment())
+                    sent(Findings([own.findings], {}, {})).add_to(last, 0, announcer.detectors)
                 alerts += announcer.process(last)
         assert alerts + announcer.collect() == expected
 
@@ -183,4 +181,4 @@ def test_no_other_detector_may_take_its_name(kind):
 
 
 def sent(message):
-    return msgspec.msgpack.decode(msgspec.msgpack.encode(message), type=type(message))
+    return unpacked(packed(message), type(message))

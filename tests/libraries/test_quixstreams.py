@@ -3,18 +3,17 @@
 import signal
 
 import pytest
-from confluent_kafka import Producer
 from quixstreams.exceptions import QuixException
 
-from oddpair.cluster.private import HookedApplication
+from oddpair.cluster.private import PatchedApplication
 from tests.support.kafka import Topic
 
 
-class Recording(HookedApplication):
+class Recording(PatchedApplication):
     """Copies the first message of a topic, and notes what happens."""
 
     def __init__(self, topic):
-        self.events, self.name = [], topic.name
+        self.events = []
         super().__init__(
             topic.brokers,
             consumer_group=topic.name,
@@ -22,32 +21,33 @@ class Recording(HookedApplication):
             processing_guarantee="exactly-once",
             loglevel=None,
         )
-        events = self.events
+        self.start_producer()
+        self.flow = self.dataframe(self.topic(topic.name))
+        self.flow.to_topic(self.topic(f"{topic.name}.copy"))
 
-        class Own(Producer):
-            def produce(self, *arguments, **options):
-                events.append("produced")
-                super().produce(*arguments, **options)
-
-        self.start_producer(Own)
-        self.dataframe(self.topic(topic.name)).to_topic(self.topic(f"{topic.name}.copy"))
-
-    def before_assignment(self, partitions):
+    def before_recovery(self, partitions):
         self.events.append({each.topic for each in partitions})
 
-    def before_release(self):
-        self.events.append("released")
+    def stop(self, **options):
+        self.events.append(options)
+        super().stop(**options)
 
 
-def test_quix_calls_the_hooks_and_uses_the_given_producer(broker):
-    topic, handler = Topic(broker), signal.getsignal(signal.SIGTERM)
+def test_quix_calls_the_hooks_and_commits_nothing_once_it_has_lost_its_partitions(broker):
+    topic, numbers = Topic(broker), (signal.SIGINT, signal.SIGTERM)
+    handlers = {number: signal.getsignal(number) for number in numbers}
     topic.produce([{"text": "red fox"}])
     application = Recording(topic)
-    application.run(count=1)
-    assert application.events == [{topic.name}, "produced", "released"]
-    assert signal.getsignal(signal.SIGTERM) is handler
+    try:
+        application.run(count=1)
+        signal.raise_signal(signal.SIGTERM)
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+    # Only a signal stops it without a word on failure.
+    assert application.events == [{topic.name}, {"fail": False}, {}]
+    assert len(topic.committed(".copy")) == 1
 
     application._on_lost(None, [])
-    assert application.events[3:] == ["released"]
     with pytest.raises(QuixException, match="has not heard from this worker"):
-        application.commit_now()
+        application.flow.processing_context.commit_checkpoint(force=True)

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import msgspec
 import pytest
-
 from oddpair.cluster.payloads import InputMessage
+
 from oddpair.cluster.tables import alike, in_order
 from oddpair.pipeline import Pipeline
 from oddpair.settings.commands import ClusterSettings

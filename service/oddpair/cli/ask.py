@@ -5,8 +5,9 @@ from contextlib import closing
 from threading import Event
 
 from oddpair.cli.flags import load_settings
-from oddpair.cluster.asking import ask, question_of
-from oddpair.cluster.topics import begun, existing
+from oddpair.cluster.control import Control
+from oddpair.cluster.rankings import ask_for
+from oddpair.cluster.topics import existing
 from oddpair.model.errors import BrokerError
 from oddpair.model.output import Period, Row
 from oddpair.settings.commands import TopicSettings
@@ -25,10 +26,11 @@ def ask_the_shards(
     name = Names.of(settings).group
     with explained(f"asking {name!r}"), closing(KafkaCluster(settings)) as cluster:
         plan = existing(cluster, name)
-        begun(cluster, plan)
+        with closing(Control(cluster, plan)) as control:
+            control.check_begun()
         if not cluster.admin.describe_groups([name])[name]["members"]:
             raise BrokerError(
                 f"The cluster {name!r} has no worker. Start one, or `oddpair gather`."
             )
-        answers = ask(cluster, plan, question_of([options]), _TIMEOUT_SECONDS, Event())
-    return *answers.rankings[0], answers.whole
+        found = ask_for(cluster, plan, [options], _TIMEOUT_SECONDS, Event())
+    return *found.rankings[0].read(options), Period.model_validate_json(found.whole)

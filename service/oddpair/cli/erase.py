@@ -1,6 +1,7 @@
 """`oddpair erase`."""
 
 import argparse
+import math
 import time
 from collections.abc import Iterator
 from contextlib import closing, suppress
@@ -11,7 +12,7 @@ from oddpair.cli.flags import load_settings
 from oddpair.cli.terminal import counted, say
 from oddpair.counts.journal import Journal
 from oddpair.erasing.eraser import erase_handlers, erase_pending
-from oddpair.model.errors import LockedStateError, SettingsError, StateError
+from oddpair.model.errors import LockedStateError, StateError
 from oddpair.model.output import ErasureReport
 from oddpair.runtime.compiled import on_compiling
 from oddpair.sequence.erasures import ERASURES, Erasure
@@ -26,17 +27,18 @@ from oddpair.stream.edits import unpublished_edits
 
 _WAIT_SECONDS = 120
 _LOOK_SECONDS = 0.5
+_NEVER_REACHED = (
+    "These are out of its reach:",
+    "  the input, and unreadable records among the dead letters;",
+    "  alerts that were already sent or printed, and reports and backups made before;",
+)
 
 
 def main(arguments: argparse.Namespace) -> int:
     settings = load_settings(arguments, Keeping)
     folder, erasure = settings.folder, Erasure.of(arguments.authors, arguments.ids)
     if (folder / "worker.lock").exists():
-        raise SettingsError(
-            "A running cluster cannot erase. Make a state folder with `oddpair gather --retire`, "
-            "erase there, and `oddpair scatter` that under a new --name. Then delete the old "
-            "cluster's topics and folders."
-        )
+        return _through_a_worker(folder, erasure, as_json=arguments.json)
     with closing(RocksStore.reader(folder)) as store:
         if read_identity(store) is None:
             raise StateError(f"The state in {folder} has no records yet.")
@@ -56,6 +58,19 @@ def main(arguments: argparse.Namespace) -> int:
         print(report.model_dump_json())
     for line in (*_outcome(report), *_out_of_reach(folder)):
         say(line)
+    return 0
+
+
+def _through_a_worker(folder: Path, erasure: Erasure, *, as_json: bool) -> int:
+    say("The cluster reads no records until it has counted the others again. Leave this worker on.")
+    answer = CommandInbox(folder).ask("erase", erasure, lambda: None, math.inf)
+    report = ErasureReport.model_validate_json(answer or "")
+    if as_json:
+        print(report.model_dump_json())
+    for line in (*_outcome(report), *_NEVER_REACHED):
+        say(line)
+    say("  old values in the cluster's topics and workers' folders, until those are compacted;")
+    say("  folders that were gathered before, and the names in your own mute and watch lists.")
     return 0
 
 
@@ -98,9 +113,7 @@ def _out_of_reach(folder: Path) -> Iterator[str]:
         is_served = store.has_key_under(keys.TOPICS)
         is_published = not unpublished_edits(Transaction(store))
         is_gathered = store.get_many([keys.GATHERED])[0] is not None
-    yield "These are out of its reach:"
-    yield "  the input, and unreadable records among the dead letters;"
-    yield "  alerts that were already sent or printed, and reports and backups made before;"
+    yield from _NEVER_REACHED
     if is_served:
         yield "  old entries of the board topic, until `serve` has run and Kafka has compacted it;"
     if is_gathered:

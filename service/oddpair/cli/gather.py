@@ -6,7 +6,6 @@ from contextlib import closing
 from oddpair.cli.flags import load_settings
 from oddpair.cli.terminal import counted, say
 from oddpair.cluster.gathering import gather
-from oddpair.cluster.topics import existing
 from oddpair.runtime.compiled import on_compiling
 from oddpair.settings.commands import ClusterSettings
 from oddpair.transport.kafka.cluster import KafkaCluster, explained
@@ -18,10 +17,8 @@ def main(arguments: argparse.Namespace) -> int:
     on_compiling(say)
     name, folder = Names.of(settings).group, settings.folder
     with explained(f"gathering {name!r}"), closing(KafkaCluster(settings)) as cluster:
-        plan = existing(cluster, name)
-        records = gather(cluster, plan, settings, folder, retire=arguments.retire)
-    shards = counted(len(plan.shards), "shard")
-    say(f"{folder} now holds {counted(records, 'record')}, from {shards}.")
+        records, shards = gather(cluster, name, settings, folder, retire=arguments.retire)
+    say(f"{folder} now holds {counted(records, 'record')}, from {counted(shards, 'shard')}.")
     if arguments.retire:
         say("The cluster takes in nothing more. Stop its workers.")
     return 0

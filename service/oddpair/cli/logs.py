@@ -15,8 +15,7 @@ _STANDARD = {*vars(logging.makeLogRecord({})), "message", "asctime"}
 _log = logging.getLogger("oddpair")
 
 
-def logged(log_format: str, work: Callable[[], int]) -> int:
-    """Run `work` with the log on standard error, its failure included. Returns the exit status."""
+def set_up_log(log_format: str) -> None:
     is_text = log_format == "text" or (log_format == "auto" and sys.stderr.isatty())
     handler = logging.StreamHandler()
     handler.setFormatter(_Text() if is_text else _Json())
@@ -26,6 +25,11 @@ def logged(log_format: str, work: Callable[[], int]) -> int:
     logging.captureWarnings(capture=True)
     _log.setLevel(logging.INFO)
     on_compiling(lambda message: _log.info(message, extra={"event": "compiling"}))
+
+
+def logged(log_format: str, work: Callable[[], int]) -> int:
+    """Run `work` with the log on standard error, its failure included. Returns the exit status."""
+    set_up_log(log_format)
     try:
         return work()
     except (OddpairError, OSError) as error:

@@ -1,77 +1,55 @@
-"""The last stage. It alone has the stories, the budgets, the refits and the whole journal."""
+"""The last stage. It alone has the stories and the budgets, and it runs the users' commands."""
 
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterator
+from threading import Event
+
+import msgspec
+from msgspec.structs import replace
+from prometheus_client import CollectorRegistry
 
 from oddpair.alerting.finding import AlertMessage
-from oddpair.cluster.envelopes import Done, Outgoing, StageMessage, note
-from oddpair.cluster.folders import StageFolder
-from oddpair.cluster.outlets import ClusterOutlets
-from oddpair.cluster.payloads import BatchDetails, SequencedBatch, ShardFindings
-from oddpair.cluster.plan import INTAKE, SEQUENCER, Plan
-from oddpair.cluster.shard import ENCODER
-from oddpair.cluster.stage import ClusterStage, decoded
+from oddpair.alerting.list_edits import list_handlers
+from oddpair.cluster import control
+from oddpair.cluster.control import Answer, Command, Header, answered, entry
+from oddpair.cluster.messages import Fragment, Outgoing, packed, unpacked
+from oddpair.cluster.rankings import board_entries, merged
+from oddpair.cluster.stages import CountingStage, Details, Findings, Sequenced
+from oddpair.encode.languages import WordRules
+from oddpair.encode.times import NO_TIME
+from oddpair.model.errors import OddpairError, SettingsError
+from oddpair.pipeline import Driver
 from oddpair.sequence.language import LANGUAGE
 from oddpair.sequence.ranges import RANGES
-from oddpair.settings.commands import ClusterSettings
-from oddpair.sinks.outbox import OutboundMessage, Outboxes
+from oddpair.serving.outlets import Outlets
+from oddpair.sinks.board.refresher import REST
+from oddpair.sinks.outbox import Outboxes
 from oddpair.stages import AlertStage, CountStage, FollowStage
-from oddpair.state.base import Store
-from oddpair.state.inbox import CommandInbox
+from oddpair.state import keys
 from oddpair.transport.kafka.cluster import KafkaCluster
 from oddpair.transport.kafka.names import Names
 
 
-class Announcer(ClusterStage):
-    """The last stage of a cluster. It merges the shards' findings, and publishes the alerts."""
+class Announcer(CountingStage):
+    """Merges the shards' findings, publishes the alerts, and tells the intake how far it is."""
 
     runs = FollowStage, CountStage, AlertStage
+    cluster: KafkaCluster
+    on_alert: Callable[[str], object] = str
+    """It is told the kind of each."""
+    outlets: "ClusterOutlets | None" = None
 
-    def __init__(
-        self,
-        plan: Plan,
-        settings: ClusterSettings,
-        store: Store,
-        cluster: KafkaCluster,
-        folder: StageFolder,
-        on_alert: Callable[[str], None],
-    ) -> None:
-        """`on_alert` is told the kind of each."""
-        super().__init__(plan.announcer, plan, settings, store)
-        self.senders = len(plan.shards) + 2
-        self.outlets: ClusterOutlets | None = None
-        self._cluster, self._folder, self._on_alert = cluster, folder, on_alert
-
-    def work(self, payloads: dict[int, bytes]) -> list[Outgoing]:
-        sequenced = decoded(payloads[SEQUENCER], SequencedBatch)
-        details = decoded(payloads[ENCODER], BatchDetails)
-        counted = [decoded(payloads[shard], ShardFindings) for shard in self.plan.shards]
-        driver = self.configured(sequenced.header)
-        driver.follow(sequenced.watermark)
-        self.transaction.write(RANGES, sequenced.ranges)  # A gathered state goes on with them.
-        self.transaction.write(LANGUAGE, sequenced.language)
-        tally, suppressed = driver.tally, driver.suppressed
-        tally.update(sequenced.tally | details.tally)
-        for shard in counted:
-            suppressed.update(shard.suppressed)
-        for key, value in details.positions.items():
-            self.transaction.put(key, value)
-        self.progress.lacks_positions = not (details.positions or sequenced.header.is_last)
-        return self._send(self._announce(sequenced, details, counted), details.dead_letters)
-
-    def handle_control(self, message: StageMessage) -> list[Outgoing]:
-        if not self.progress.config:
-            return []
-        # Whatever sends is committed at once, so the outlets see no step that is not.
-        if self._open_outlets().tend():
-            self.commit()
-        CommandInbox(self.settings.folder).answer(self.driver.handlers, self.commit)
-        checked = self.driver.checked
-        raised = [] if self.progress.is_retired else self.driver.collect()
-        if self.driver.checked == checked:
-            return []
-        out = self._send(raised, [])
-        self.commit()
-        return out
+    def advance(self, arrived: Fragment) -> Iterator[Outgoing]:
+        for payloads in self.ready(len(self.plan.shards) + 1):
+            step = unpacked(payloads.pop(self.plan.sequencer.label), Sequenced)
+            found = [unpacked(payloads[shard.label], Findings) for shard in self.plan.shards]
+            driver, header = self.begin(step.header), step.header
+            yield from self._announce(driver, step, found)
+            for command in header.commands:
+                yield from answered(self.plan, command, self._run(driver, header, command, found))
+            yield from self._report(driver, header, found)
+            driver.transaction.put(keys.JOURNAL_DONE, b"%d" % self.progress.done)
+            self.commit(driver, header)
 
     def close(self) -> None:
         outlets, self.outlets = self.outlets, None
@@ -79,37 +57,76 @@ class Announcer(ClusterStage):
             outlets.close()
         super().close()
 
-    def _open_outlets(self) -> ClusterOutlets:
-        if self.outlets is None:
-            driver = self.driver  # Opening it sets `transaction`.
-            self._outboxes = Outboxes(self.transaction)
-            self.outlets = ClusterOutlets(
-                driver, self._current, self._outboxes, self._cluster, self.plan, self._folder
-            )
-        return self.outlets
-
     def _announce(
-        self, sequenced: SequencedBatch, details: BatchDetails, counted: list[ShardFindings]
-    ) -> list[AlertMessage]:
-        driver, encoded, raised, first = self.driver, details.encoded(), [], 0
-        for number, part in enumerate(sequenced.parts):
-            segment = part.segment()
-            segment.encoded = encoded.part(slice(first, first := first + len(segment.originals)))
-            for shard in counted:
+        self, driver: Driver, step: Sequenced, found: list[Findings]
+    ) -> Iterator[Outgoing]:
+        assert step.rest
+        stored, tally, ranges, language = step.rest
+        details, raised, end = unpacked(stored, Details), list[AlertMessage](), 0
+        driver.follow(step.watermark)
+        driver.transaction.write(RANGES, ranges)  # A gathered state goes on with them.
+        driver.transaction.write(LANGUAGE, language)
+        driver.tally.update(tally | details.left_out)
+        for shard in found:
+            driver.suppressed.update(shard.suppressed)
+        for number, segment in enumerate(sent.segment() for sent in step.segments):
+            segment.encoded = details.encoded.part(slice(end, end := end + len(segment.originals)))
+            for shard in found:
                 shard.add_to(segment, number, driver.detectors)
             raised += driver.process(segment)
-        return raised + driver.collect()
-
-    def _send(
-        self, raised: list[AlertMessage], dead_letters: list[OutboundMessage]
-    ) -> list[Outgoing]:
-        """The messages leave in the transaction that commits the state, so none stays unsent."""
-        self._open_outlets()
-        self._outboxes.add(raised, [])
-        names, alerts = Names.of(self.settings), self._outboxes.alerts
-        out = [Outgoing(names.alerts, message) for message in alerts.unsent]
-        out += [Outgoing(names.dead_letters, message) for message in dead_letters]
+        raised += driver.collect()
+        self.outlets = self.outlets or ClusterOutlets(self, driver)
+        # The alerts leave in the transaction that commits the state, so none stays unsent.
+        self.outlets.outboxes.add(raised, [])
+        names, alerts = Names.of(self.settings), self.outlets.outboxes.alerts
+        yield from [Outgoing(names.alerts, message) for message in alerts.unsent]
+        yield from (Outgoing(names.dead_letters, message) for message in details.dead_letters)
         alerts.acknowledge(alerts.sent + len(raised))
+        self.outlets.tend()
         for alert in raised:
-            self._on_alert(alert.kind)
-        return [*out, note(INTAKE, Done(self.progress.done))]
+            self.on_alert(alert.kind)
+
+    def _run(
+        self, driver: Driver, header: Header, command: Command, found: list[Findings]
+    ) -> Answer:
+        rules = WordRules(driver.stream.counting, driver.identity.stop_words)
+        handlers = driver.handlers | dict(list_handlers(driver.transaction, rules))
+        try:
+            if command.name == "rank":
+                replies = [shard.rankings[command.id] for shard in found]
+                return Answer(merged(command.body, replies, driver.transaction))
+            if header.is_retired or command.name not in handlers:
+                why = "is retired" if header.is_retired else f"cannot {command.name}"
+                raise SettingsError(f"The cluster {why}. Use the folder of `oddpair gather`.")
+            return Answer(handlers[command.name](command.body))
+        except (OddpairError, msgspec.DecodeError) as error:
+            return Answer(str(error), is_refusal=True)
+
+    def _report(self, driver: Driver, header: Header, found: list[Findings]) -> Iterator[Outgoing]:
+        transaction = driver.transaction
+        if keys.LIST_EDITS in transaction.puts:  # The intake sends the lists to every stage.
+            yield entry(self.plan, keys.LIST_EDITS, transaction.puts[keys.LIST_EDITS])
+        if self.progress.done == 1:
+            yield entry(self.plan, keys.MANIFEST, packed(header.manifest))
+        if header.is_whole:
+            transaction.puts |= header.head.positions
+            seconds = max(sum(own.seconds for own in shard.rankings.values()) for shard in found)
+            yield entry(self.plan, control.HEAD, packed(replace(header.head, ranked=seconds)))
+
+
+class ClusterOutlets(Outlets):
+    """The board and webhooks of one process, except that the shards rank the board."""
+
+    def __init__(self, stage: Announcer, driver: Driver) -> None:
+        self.registry = CollectorRegistry()
+        """Its metrics leave the worker with it."""
+        self.outboxes, self._stage = Outboxes(driver.transaction), stage
+        self._rested_at = 0.0
+        super().__init__(driver, stage.current, self.outboxes, stage.cluster, self.registry)
+
+    def _entries(self, stop: Event) -> dict[str, bytes]:
+        stop.wait(self._rested_at - time.monotonic())
+        stage, is_timed = self._stage, self._pipeline.stream.watermark.now != NO_TIME
+        entries, seconds = board_entries(stage.cluster, stage.plan, stage.current, is_timed, stop)
+        self._rested_at = time.monotonic() + REST * seconds
+        return entries

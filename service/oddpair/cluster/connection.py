@@ -2,6 +2,7 @@
 
 import ssl
 import time
+from functools import partial
 from typing import Any
 
 from quixstreams.kafka import ConnectionConfig
@@ -10,7 +11,7 @@ from oddpair.settings.kafka import Connecting
 from oddpair.transport.kafka.tokens import TokenProvider
 
 _TOKEN_SECONDS = 60
-"""How soon librdkafka asks again. `Tokens` knows whether a new one is needed."""
+"""How soon librdkafka asks again. `TokenProvider` knows whether a new one is needed."""
 
 
 def connection(settings: Connecting) -> ConnectionConfig:
@@ -31,15 +32,12 @@ def connection(settings: Connecting) -> ConnectionConfig:
         options["ssl_key_password"] = settings.secret("tls_key_password")
         options["ssl_endpoint_identification_algorithm"] = "https"
     if settings.sasl == "OAUTHBEARER":
-        tokens = TokenProvider(settings)
-        principal, extensions = settings.sasl_user or "", tokens.extensions()
-        options["oauth_cb"] = lambda _: (
-            tokens.token(),
-            time.time() + _TOKEN_SECONDS,
-            principal,
-            extensions,
-        )
+        options["oauth_cb"] = partial(_token, TokenProvider(settings), settings.sasl_user or "")
     elif settings.sasl:
         options["sasl_username"] = settings.sasl_user
         options["sasl_password"] = settings.secret("sasl_password")
     return ConnectionConfig(**options)
+
+
+def _token(tokens: TokenProvider, user: str, _: object) -> tuple[str, float, str, dict[str, str]]:
+    return tokens.token(), time.time() + _TOKEN_SECONDS, user, tokens.extensions()

@@ -1,197 +1,191 @@
-"""A cluster's first stage. It puts the input in one order, and dispatches it in numbered batches.
+"""The intake. It puts the input topic in one order, and sends it on in numbered batches.
 
-Only a few batches are under way at a time. So a stage that stalls leaves the backlog in the input
-topic, and every inbox stays small.
+It has no state of its own. Each *run* of it goes on from the announcer's last `Head`, and each
+batch names the run of the batch before. The sequencer takes only a batch that follows its own last
+one. So when two runs overlap, one of them is ignored, sees the other's `Head`, and starts again.
 """
 
 import logging
 import time
-from itertools import pairwise, starmap
+import uuid
+from collections.abc import Callable
+from itertools import starmap
 from operator import attrgetter
 from typing import Any
 
 import msgspec
-import numpy as np
 
+from oddpair.alerting.list_edits import with_added
 from oddpair.alerting.list_files import ListFiles
 from oddpair.alerting.lists import Lists
 from oddpair.alerting.screening import Screen
-from oddpair.cluster.envelopes import Done, Fragment, Inbox, Outgoing, Pause, StageMessage, envelope
+from oddpair.cluster import control
+from oddpair.cluster.control import Command, Control, Head, Header
 from oddpair.cluster.manifest import Manifest, dynamic_config
-from oddpair.cluster.payloads import BatchHeader, InputMessage, RawBatch
-from oddpair.cluster.plan import INTAKE, Plan
-from oddpair.cluster.stage import decoded
+from oddpair.cluster.messages import Outgoing, addressed, unpacked
+from oddpair.cluster.plan import Plan
 from oddpair.encode.encoder import Encoder
-from oddpair.runtime.arrays import slices_by_weight
-from oddpair.sequence.steps import steps
 from oddpair.settings.commands import ClusterSettings
 from oddpair.sources.kafka.intake import Intake
-from oddpair.sources.kafka.messages import MessageReader, layout_of
+from oddpair.sources.kafka.messages import Layout, MessageReader, layout_of
 from oddpair.state import keys
-from oddpair.state.base import Store
+from oddpair.state.scratch import ScratchStore
 from oddpair.state.values import Transaction
 from oddpair.stream.state import identity_for
 from oddpair.transport.kafka.cluster import KafkaCluster
 
 _log = logging.getLogger(__name__)
-_RETIRED = "The cluster has been retired, and takes in nothing more."
 _LEAST_UNDER_WAY = 6
-_LONG_BYTES = 2048
-_TURN_SECONDS = 0.1
-"""What is dispatched leaves only when the turn is over."""
+_PAUSE_SECONDS = 3
+_IDLE_SECONDS = 2
+"""Quix has no timer, so an empty batch is sent this often when no record comes."""
+_RANKING_REST = 9
+"""During a backlog, the next ranking waits this many times as long as the last one took."""
 
 
-class DispatchProgress(msgspec.Struct):
-    """The numbers of the last batch that was dispatched, and of the last that was announced."""
+class InputMessage(msgspec.Struct, array_like=True, gc=False):
+    """A message of the input topic."""
 
-    sent: int = 0
-    done: int = 0
-    is_retired: bool = False
-    is_seeding: bool = False
-    """Whether `scatter` has more to send."""
+    value: bytes | None
+    timestamp: int
+    key: bytes | None
+    headers: list[tuple[str, bytes | None]]
+    topic: str
+    partition: int
+    offset: int
+
+
+class RawBatch(msgspec.Struct):
+    """Input messages that are not yet parsed, from the intake to an encoder."""
+
+    header: Header
+    layout: Layout
+    messages: list[InputMessage]
+    screened: Lists = Lists()
+    """The entries of the lists that are matched as records are read."""
+    announced: int = 0
+    """The number of a batch that every stage has finished with."""
 
 
 class Dispatcher:
-    """A cluster's intake stage. It reads the input topic, and sends on numbered batches."""
+    """Decides what to send next. Only a few batches are under way, so a backlog stays unread."""
+
+    sent: Head
+    _run: str
+    _is_behind: bool
 
     def __init__(
-        self, plan: Plan, settings: ClusterSettings, store: Store, cluster: KafkaCluster
+        self,
+        plan: Plan,
+        settings: ClusterSettings,
+        cluster: KafkaCluster,
+        table: Control,
+        erase: Callable[[Command, Head, Manifest], None],
     ) -> None:
-        self.intake: Intake | None = None
-        self._plan = plan
-        self._settings = settings
-        self._store = store
-        self._cluster = cluster
-        self._lists, self._screen = ListFiles(settings), Screen(settings)
-        self._paused_until = 0.0
-        self._saved: dict[int, int] | None = None
-        self._read()
+        self._plan, self._settings, self._cluster = plan, settings, cluster
+        self._control, self._erase = table, erase
+        self._files, self._screen = ListFiles(settings), Screen(settings)
+        self._doubter = MessageReader(settings, layout_of(settings), is_new=True)
+        self._paused_until = self._rank_at = self._sent_at = 0.0
+        self._intake: Intake | None = None
+        self._begin_run()
 
     @property
-    def done(self) -> int:
-        return self.progress.sent
+    def intake(self) -> Intake:
+        if self._intake is None:
+            settings = self._settings
+            self._intake = Intake(self._cluster, self._state, settings, str(settings.topic))
+        return self._intake
 
-    def handle(self, message: StageMessage) -> list[Outgoing]:
-        if isinstance(message, Fragment):
-            self._seed(message)
-        if self.progress.is_seeding or isinstance(message, Fragment):
+    @property
+    def under_way(self) -> int:
+        return self.sent.number - self.head.number
+
+    def turn(self) -> list[Outgoing]:
+        """Wait a moment if there is nothing to do, and return the next batch, if any is due."""
+        has_room = self.under_way < _LEAST_UNDER_WAY + len(self._plan.shards)
+        written = self._control.poll(0 if has_room and self._is_behind else 50)
+        now, self._is_behind = time.monotonic(), False
+        if control.PAUSE in written:
+            self._paused_until = now + _PAUSE_SECONDS
+        if control.HEAD in written:
+            self.head = self._control.get(control.HEAD, Head) or Head()
+            self._rank_at = max(self._rank_at, now + _RANKING_REST * self.head.ranked)
+            if self.head.run != self._run:
+                self._begin_run()
+        if control.SEEDING in self._control.table or not (manifest := self._known_manifest()):
             return []
-        if isinstance(message, Done):
-            self.progress.done = message.number
-        out = self._pause(message) if isinstance(message, Pause) else []
-        until = time.monotonic() + _TURN_SECONDS
-        while time.monotonic() < until and self._has_capacity() and (messages := self._take()):
-            out += self._dispatch(messages)
-        # New flags and lists do not wait for a record. Nor do positions that have passed an aborted
-        # transaction or an accepted loss, or the next worker here would find those offsets gone.
-        if self._has_manifest and self._has_capacity() and self._open().offsets != self._saved:
-            out += self._dispatch([])
-        if self._has_manifest and not self._has_capacity() and not self.progress.is_retired:
-            self._open().survey()  # Keeps the lag true.
-        if self.progress.sent:
-            self._store.commit({keys.DISPATCHED: msgspec.msgpack.encode(self.progress)})
-        return out
+        if self.sent.run != self._run:  # No record is read until this run is known to be heard.
+            return self._batch(manifest, [], [])
+        if self.head.run != self._run or not has_room or now < self._paused_until:
+            return []
+        return self._next(manifest, now)
 
     def close(self) -> None:
-        if self.intake:
-            self.intake.close()
+        if self._intake:
+            self._intake.close()
+        self._intake = None
 
-    def _read(self) -> None:
-        progress, manifest = self._store.get_many([keys.DISPATCHED, keys.MANIFEST])
-        self.progress = decoded(progress, DispatchProgress) if progress else DispatchProgress()
-        self._has_manifest = manifest is not None
-        if self.progress.is_retired:
-            _log.warning(_RETIRED)
-        if manifest:
-            decoded(manifest, Manifest).check(self._settings)
+    def _begin_run(self) -> None:
+        self.close()
+        self.sent = self.head = self._control.get(control.HEAD, Head) or Head()
+        self._run, self._state = uuid.uuid4().hex, Transaction(ScratchStore())
+        self._state.puts |= self.head.positions
+        self._manifest: Manifest | None = None
+        self._lists: Lists | None = None
+        self._commanded: set[bytes] = set()
+        self._is_behind = self._is_retired = False
 
-    def _seed(self, fragment: Fragment) -> None:
-        inbox = Inbox(self._store)
-        inbox.add(fragment)
-        for body in (inbox.take("seed", fragment.number, 1) or {}).values():
-            self._store.commit(decoded(body, dict[bytes, bytes]))
-        inbox.keep()
-        self._read()
+    def _known_manifest(self) -> Manifest | None:
+        """Until a record has been read well, nothing is written, so a mistake leaves no trace."""
+        settings = self._settings
+        if not self._manifest and (stored := self._control.get(keys.MANIFEST, Manifest)):
+            stored.check(settings)
+            self._manifest = stored
+        elif not self._manifest and (first := self._doubter.checked(self.intake.take())):
+            identity, records = identity_for(self._state, settings), self._doubter.read(first)
+            Encoder(settings, identity.stop_words).encode(records)
+            self._doubter.judge(first, records, has_counted=True)
+            self._manifest = Manifest(identity, str(settings.topic), bool(settings.history))
+            self.close()  # The messages are read again.
+        return self._manifest
 
-    def _open(self) -> Intake:
-        if self.intake is None:
-            settings, is_new = self._settings, not self._has_manifest
-            self._transaction = Transaction(self._store)
-            self._identity = identity_for(self._transaction, settings)
-            self._encoder = Encoder(settings, self._identity.stop_words)
-            self._reader = MessageReader(settings, layout_of(settings), is_new=is_new)
-            self.intake = Intake(self._cluster, self._transaction, settings, str(settings.topic))
-            # The first batch after a start carries the lists, whether or not they have changed.
-            self._sent_lists: Lists | None = None
-        return self.intake
-
-    def _has_capacity(self) -> bool:
-        most = _LEAST_UNDER_WAY + len(self._plan.shards)
-        is_paused = self.progress.is_retired or time.monotonic() < self._paused_until
-        return not is_paused and self.progress.sent - self.progress.done < most
-
-    def _take(self) -> list[Any]:
-        messages = self._open().take(wait_ms=0)
-        return list(self._reader.checked(messages))
-
-    def _pause(self, pause: Pause) -> list[Outgoing]:
-        self._paused_until = time.monotonic() + pause.seconds
-        if not pause.is_final or self.progress.is_retired or not self._has_manifest:
+    def _next(self, manifest: Manifest, now: float) -> list[Outgoing]:
+        table, is_behind = self._control.table, any(self.intake.lags.values())
+        due = [key for key in table if key.startswith(control.COMMANDS)]
+        commands = [unpacked(table[key], Command) for key in due if key not in self._commanded]
+        if is_behind and now < self._rank_at:
+            commands = [command for command in commands if command.name != "rank"]
+        is_open = control.RETIRE not in table
+        if erasure := next((each for each in commands if each.name == "erase" and is_open), None):
+            if not self.under_way:  # The stages first finish with all that they have.
+                self._erase(erasure, self.head, manifest)
+                self._commanded.add(control.COMMANDS + erasure.id)
             return []
-        self.progress.is_retired = True
-        _log.warning(_RETIRED)
-        return self._send([], {}, BatchHeader(dynamic_config(self._settings), is_last=True))
+        messages = self.intake.take(wait_ms=0) if is_open else []
+        self.intake.save()
+        self._is_behind = is_behind and bool(messages)
+        is_idle = not self.under_way and now > self._sent_at + _IDLE_SECONDS
+        is_due = is_idle or self._is_retired == is_open
+        return self._batch(manifest, messages, commands) if messages or commands or is_due else []
 
-    def _dispatch(self, messages: list[Any]) -> list[Outgoing]:
-        intake = self._open()
-        sizes = np.array([len(message.value or b"") for message in messages], np.int64)
-        parts = [messages[part] for part in slices_by_weight(sizes, self._settings.step_bytes)]
-        parts = [step for part in parts for step in self._steps(part)] or [[]]
-        out = [] if self._has_manifest else self._create_manifest(parts[0])
-        self._screen.use(current := self._lists.current())
-        intake.save()
-        self._saved = intake.offsets
-        positions = {k: v for k, v in self._transaction.puts.items() if k.startswith(keys.TOPICS)}
-        for part in parts:
-            lists = None if current is self._sent_lists else current
-            self._sent_lists = current
-            header = BatchHeader(dynamic_config(self._settings), lists)
-            out += self._send(part, positions if part is parts[-1] else {}, header)
-        self._store.commit(positions)
-        return out
-
-    def _steps(self, messages: list[Any]) -> list[list[Any]]:
-        """Cut a batch by its tuples. Encoding is the shards' job, so only long messages tell."""
-        long = [at for at, each in enumerate(messages) if len(each.value or b"") > _LONG_BYTES]
-        if len(long) < 2:
-            return [messages]
-        records = self._reader.read([messages[at] for at in long])
-        _, *later = steps(records, self._encoder.encode(records), self._settings)
-        cuts = [0, *(long[step.indexes.start] for step in later), len(messages)]
-        return [messages[first:end] for first, end in pairwise(cuts)]
-
-    def _create_manifest(self, first: list[Any]) -> list[Outgoing]:
-        """Until now nothing was written, so that a mistake in the settings leaves no trace."""
-        settings, identity = self._settings, self._identity
-        records = self._reader.read(first)
-        self._encoder.encode(records)
-        self._reader.judge(first, records, has_counted=True)
-        manifest = Manifest(identity, str(settings.topic), may_forget=bool(settings.history))
-        seed = {
-            keys.MANIFEST: msgspec.msgpack.encode(manifest),
-            keys.IDENTITY: msgspec.json.encode(identity),
-        }
-        self._store.commit(seed)
-        self._has_manifest = True
-        return envelope(self._plan.stages[1:], "seed", 0, INTAKE, seed)
-
-    def _send(
-        self, messages: list[Any], positions: dict[bytes, bytes], header: BatchHeader
+    def _batch(
+        self, manifest: Manifest, messages: list[Any], commands: list[Command]
     ) -> list[Outgoing]:
-        self.progress.sent += 1
-        inputs = list(
-            starmap(InputMessage, map(attrgetter(*InputMessage.__struct_fields__), messages))
-        )
-        raw = RawBatch(header, layout_of(self._settings), inputs, positions, self._screen.needed)
-        encoder = self._plan.shards[self.progress.sent % len(self._plan.shards)]
-        return envelope([encoder], "raw", self.progress.sent, INTAKE, raw)
+        table, state, settings = self._control.table, self._state, self._settings
+        if control.RETIRE in table and not self._is_retired:
+            _log.warning("The cluster has been retired, and takes in nothing more.")
+        self._is_retired, self._sent_at = control.RETIRE in table, time.monotonic()
+        self._commanded &= table.keys()
+        self._commanded |= {control.COMMANDS + command.id for command in commands}
+        state.put(keys.LIST_EDITS, table.get(keys.LIST_EDITS, b""))
+        self._screen.use(lists := with_added(self._files.current(), state))
+        changed, self._lists = None if lists == self._lists else lists, lists
+        positions = {key: value for key, value in state.puts.items() if key.startswith(keys.TOPICS)}
+        head, config = Head(self.sent.number + 1, self._run, positions), dynamic_config(settings)
+        header = Header(head, self.sent.run, manifest, config, changed, commands, self._is_retired)
+        fields, self.sent = attrgetter(*InputMessage.__struct_fields__), head
+        inputs = list(starmap(InputMessage, map(fields, messages)))
+        raw = RawBatch(header, layout_of(settings), inputs, self._screen.needed, self.head.number)
+        encoder = self._plan.encoders[head.number % len(self._plan.encoders)]
+        return list(addressed([encoder], head.number, self._run, raw))

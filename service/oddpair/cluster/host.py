@@ -1,173 +1,148 @@
 """The stages that one worker has for now, and their metrics."""
 
 import logging
+import math
 import shutil
 import time
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import suppress
 from pathlib import Path
 from threading import Event
+from typing import Any
 
+import msgspec
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
 from oddpair.cluster.announcer import Announcer
-from oddpair.cluster.dispatcher import Dispatcher
-from oddpair.cluster.envelopes import Fragment, Outgoing, Tick, unpack_message
-from oddpair.cluster.folders import StageFolder
-from oddpair.cluster.plan import INTAKE, SEQUENCER, Plan
-from oddpair.cluster.sequencer import Sequencer
-from oddpair.cluster.shard import Shard
-from oddpair.cluster.stage import ClusterStage
-from oddpair.cluster.state import PartedStore, Values
-from oddpair.cluster.topics import deletion_days, true_ends
-from oddpair.model.errors import BrokerError
+from oddpair.cluster.journal import JournalStore, JournalTopic
+from oddpair.cluster.messages import Outgoing
+from oddpair.cluster.plan import Place, Plan
+from oddpair.cluster.source import IntakeStatus
+from oddpair.cluster.stages import ClusterStage, EncodingStage, Sequencer, Shard
+from oddpair.cluster.state import QuixStore
+from oddpair.cluster.topics import outwait_transactions
 from oddpair.serving.metrics import Metrics, family, lag_reading, pipeline_readings
 from oddpair.settings.commands import ClusterSettings
-from oddpair.settings.units import milliseconds_in
+from oddpair.settings.units import DAY
 from oddpair.state.rocks import disk_size
 from oddpair.transport.kafka.cluster import KafkaCluster
 
 _log = logging.getLogger(__name__)
-_GRACE = 60
-"""The seconds that brokers may take to notice that a transaction has timed out."""
+_JOURNAL_SHARE = 12
+"""The announcer keeps its journal's latest entries in one part in so many of --memory."""
+_SPENT = {
+    "stage_cpu_seconds": "Processor time in a stage's own code.",
+    "stage_sent_bytes": "Bytes sent on, before compression.",
+    "stage_stored_bytes": "Bytes written to the state, and so to Kafka.",
+}
 
 
 class StageHost(Collector):
-    """Opens the stages that are assigned to this worker, and hands them their messages."""
+    """Opens the stages that Quix assigns to this worker, and hands them their messages."""
 
     def __init__(
         self,
         plan: Plan,
         settings: ClusterSettings,
         cluster: KafkaCluster,
-        root: Path,
         metrics: Metrics,
         stop: Event,
     ) -> None:
-        self.assigned: list[int] | None = None
+        self.plan, self.settings, self.cluster = plan, settings, cluster
+        self.metrics, self.stop = metrics, stop
+        # So that what an earlier cluster of this name left on the disk is never read.
+        self.root = settings.folder / cluster.require(plan.announcer.changelog.topic).id
+        self.intake_status = settings.folder / "intake.json"
+        self.journal = JournalTopic(cluster, plan, stop)
+        self.assigned: dict[tuple[str, int], Place] | None = None
         """None while the worker is no member of the group."""
         self.is_busy = False
-        self.ticked: Counter[int] = Counter()
-        self._plan = plan
-        self._settings = settings
-        self._cluster = cluster
-        self._root = root
-        self._metrics = metrics
-        self._stop = stop
-        self._open: dict[int, Dispatcher | ClusterStage] = {}
-        self._stores = {stage: PartedStore(self._folder(stage)) for stage in plan.stages}
-        self._seconds: Counter[str] = Counter()
-        self._sent: Counter[str] = Counter()
-        self._stored: Counter[str] = Counter()
+        self._open: dict[Place, tuple[ClusterStage, QuixStore]] = {}
+        self._spent: dict[str, Any] = {name: defaultdict(int) for name in _SPENT}
 
-    def shards(self) -> list[int]:
-        """Return the shards that have their state. Any thread may ask."""
-        return [partition for partition in self._open if partition in self._plan.shards]
-
-    def assign(self, stages: list[int]) -> None:
-        labels = list(map(self._plan.label, stages))
+    def assign(self, partitions: set[tuple[str, int]]) -> None:
+        self.release()
+        places = {(place.topic, place.partition): place for place in self.plan.stages}
+        self.assigned = {name: place for name, place in places.items() if name in partitions}
+        labels = [place.label for place in self.assigned.values()]
         facts = {"event": "assigned", "stages": labels}
         _log.info("This worker has: %s.", ", ".join(labels) or "no stage", extra=facts)
-        days = deletion_days(self._cluster, self._plan)
-        for stage in self._plan.stages:  # An older copy could not learn of what was deleted since.
-            self._folder(stage).remove_if_older(days)
-        self._outwait_transactions(stages)
-        self.assigned = stages
+        kept_ms = self.cluster.config(self.plan.announcer.changelog.topic, "delete.retention.ms")
+        for folder in map(self._folder, self.plan.stages):
+            written = max((log.stat().st_mtime for log in folder.glob("*.log")), default=math.inf)
+            # An older copy could not learn from the changelog of what was deleted since.
+            if (time.time() - written) * 1000 > int(kept_ms or DAY) * 6 / 7:
+                shutil.rmtree(folder)
+        changelogs = [place.changelog for place in self.assigned.values()]
+        outwait_transactions(self.cluster, changelogs, self.stop)
 
-    def revoke(self) -> None:
-        opened, self._open, self.assigned = self._open, {}, None
-        self.is_busy = False
-        for stage in opened.values():
+    def release(self) -> None:
+        opened, self._open, self.assigned, self.is_busy = self._open, {}, None, False
+        for stage, _ in opened.values():
             stage.close()
 
-    def handle(self, stage: int, value: bytes, state: Values) -> list[Outgoing]:
-        started, message = (time.thread_time(), time.monotonic()), unpack_message(value)
-        store, self.is_busy = self._stores[stage], True
-        with store.using(state):
-            if stage not in self._open:
-                self._open = self._open | {stage: self._stage(stage, store)}
-            out = self._open[stage].handle(message)
-        self.is_busy = False
-        is_encoding = isinstance(message, Fragment) and message.message_type == "raw"
-        label = "encoder" if is_encoding else self._plan.label(stage)
-        self._seconds[label] += time.thread_time() - started[0]  # type: ignore[assignment]
-        self._sent[label] += sum(len(outbound.value or b"") for _, outbound in out)
-        self._stored[label] += store.written
-        self.ticked[stage] += isinstance(message, Tick)
+    def handle(self, partition: tuple[str, int], value: bytes, state: Any) -> list[Outgoing]:
+        assert self.assigned
+        place, self.is_busy = self.assigned[partition], True
+        started, cpu = time.monotonic(), time.thread_time()
+        if place not in self._open:
+            self._open = self._open | {place: self._opened(place, state)}
+        stage, store = self._open[place]
+        store.lent.state, store.written = state, 0
+        try:
+            out = stage.handle(value)
+        finally:
+            del store.lent.state
+        sent = sum(len(message.value or b"") for _, message in out)
+        for name, spent in zip(
+            _SPENT, (time.thread_time() - cpu, sent, store.written), strict=True
+        ):
+            self._spent[name][place.label] += spent
         if out:
-            self._metrics.step_seconds.observe(time.monotonic() - started[1])
-        return out
-
-    def note_commit(self, seconds: float) -> None:
-        self._metrics.commit_seconds.observe(seconds)
+            self.metrics.step_seconds.observe(time.monotonic() - started)
+        self.is_busy = False
+        return out + store.unsent() if isinstance(store, JournalStore) else out
 
     def collect(self) -> Iterator[Metric]:
-        counter, gauge, opened = CounterMetricFamily, GaugeMetricFamily, self._open
-        for stage in opened.values():
-            yield from _readings(stage)
-        done = {self._plan.label(partition): stage.done for partition, stage in opened.items()}
+        counter, gauge = CounterMetricFamily, GaugeMetricFamily
+        opened = {place: stage for place, (stage, _) in self._open.items()}
+        done = {at.label: opened[at].progress.batch for at in self.plan.counting if at in opened}
+        spent = {name: dict(values) for name, values in self._spent.items()}
+        with suppress(FileNotFoundError):
+            intake = msgspec.json.decode(self.intake_status.read_bytes(), type=IntakeStatus)
+            done["intake"], spent["stage_cpu_seconds"]["intake"] = intake.sent, intake.seconds
+            yield gauge("oddpair_batches_under_way", "Sent, not yet announced.", intake.under_way)
+            yield lag_reading(intake.lags)
+            yield counter("oddpair_lost", "Offsets passed over.", intake.lost)
+        if isinstance(announcer := opened.get(self.plan.announcer), Announcer):
+            yield from pipeline_readings(driver) if (driver := announcer.opened) else ()
+            yield from outlets.registry.collect() if (outlets := announcer.outlets) else ()
         yield family(gauge, "stage_batches", "Batches finished by each stage here.", "stage", done)
-        for name, description, values in (
-            ("stage_cpu_seconds", "Processor time in a stage's own code.", self._seconds),
-            ("stage_sent_bytes", "Bytes sent on, before compression.", self._sent),
-            ("stage_stored_bytes", "Bytes written to the state, and so to Kafka.", self._stored),
-        ):
-            yield family(counter, name, description, "stage", dict(values))
-        size = sum(disk_size(self._folder(partition).path) for partition in self._plan.stages)
+        yield from (family(counter, name, _SPENT[name], "stage", spent[name]) for name in _SPENT)
+        size = sum(disk_size(self._folder(place)) for place in self.plan.stages)
         yield gauge("oddpair_state_bytes", "The state folder's size.", size)
-        free = shutil.disk_usage(self._root).free
+        free = shutil.disk_usage(self.settings.folder).free
         yield gauge("oddpair_disk_free_bytes", "Room left on the state's disk.", free)
-        limit = self._settings.memory * max(1, len(self.assigned or ()))
+        limit = self.settings.memory * max(1, len(done.keys() - {"intake"}))
         yield gauge("oddpair_memory_limit_bytes", "--memory, for each stage here.", limit)
 
-    def _stage(self, partition: int, store: PartedStore) -> Dispatcher | ClusterStage:
-        plan, settings = self._plan, self._settings
-        if partition == INTAKE:
-            return Dispatcher(plan, settings, store, self._cluster)
-        if partition == plan.announcer:
-            folder = self._folder(partition)
-            stage: ClusterStage = Announcer(
-                plan, settings, store, self._cluster, folder, self._note_alert
-            )
-        else:
-            stage = (Sequencer if partition == SEQUENCER else Shard)(
-                partition, plan, settings, store
-            )
-        stage.beat = self._metrics.beat
-        return stage
+    def _opened(self, place: Place, state: Any) -> tuple[ClusterStage, QuixStore]:
+        plan, store = self.plan, QuixStore(self._folder(place), place.key)
+        kinds = dict.fromkeys(plan.shards, Shard) | {plan.sequencer: Sequencer}
+        kind: type[ClusterStage] = kinds.get(place, EncodingStage)
+        if place == plan.announcer:
+            memory, kind = self.settings.memory // _JOURNAL_SHARE, Announcer
+            store = JournalStore(self._folder(place), place.key, self.journal, memory)
+        store.lent.state = state
+        stage = kind(place, plan, self.settings, store)
+        stage.beat = self.metrics.beat
+        if isinstance(stage, Announcer):
+            stage.cluster = self.cluster
+            stage.on_alert = lambda kind: self.metrics.alerts.labels(kind).inc()
+        return stage, store
 
-    def _note_alert(self, kind: str) -> None:
-        self._metrics.alerts.labels(kind).inc()
-
-    def _folder(self, stage: int) -> StageFolder:
-        return StageFolder(self._root, self._plan, stage)
-
-    def _outwait_transactions(self, stages: list[int]) -> None:
-        """Quix recovers up to the first open transaction, and would miss any commit behind it."""
-        if not stages:
-            return
-        ends = true_ends(self._cluster, self._plan.changelog, stages)
-        overdue = time.monotonic() + milliseconds_in(self._settings.worker_timeout) / 1000 + _GRACE
-        with closing(self._cluster.consumer()) as consumer:
-            while any(at < ends[name] for name, at in consumer.end_offsets(list(ends)).items()):
-                if time.monotonic() > overdue:
-                    raise BrokerError(
-                        f"The brokers have left a transaction open in {self._plan.changelog!r}, "
-                        "past its time-out. Look for it with `kafka-transactions.sh find-hanging`."
-                    )
-                if self._stop.wait(0.2):
-                    raise InterruptedError
-
-
-def _readings(stage: Dispatcher | ClusterStage) -> Iterator[Metric]:
-    if isinstance(stage, Dispatcher):
-        under_way = stage.progress.sent - stage.progress.done
-        yield GaugeMetricFamily("oddpair_batches_under_way", "Sent, not yet announced.", under_way)
-        if intake := stage.intake:
-            yield lag_reading(intake.lags)
-            yield CounterMetricFamily("oddpair_lost", "Offsets passed over.", intake.lost)
-    elif isinstance(stage, Announcer):
-        yield from pipeline_readings(pipeline) if (pipeline := stage.opened) else ()
-        yield from outlets.registry.collect() if (outlets := stage.outlets) else ()
+    def _folder(self, place: Place) -> Path:
+        """Where Quix puts a stage's RocksDB."""
+        return self.root / self.plan.name / "default" / place.topic / str(place.partition)

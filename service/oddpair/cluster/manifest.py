@@ -1,6 +1,6 @@
 """What all stages must agree on, whatever flags their workers were started with."""
 
-from typing import Any, Self
+from typing import Any
 
 import msgspec
 
@@ -9,8 +9,6 @@ from oddpair.settings.alerting import Alerting
 from oddpair.settings.base import validated
 from oddpair.settings.commands import ClusterSettings
 from oddpair.settings.reading import Reading
-from oddpair.state import keys
-from oddpair.state.base import Store, require
 from oddpair.state.identity import Identity, check_agreement
 
 DynamicConfig = dict[str, Any]
@@ -27,13 +25,6 @@ class Manifest(msgspec.Struct):
     topic: str
     may_forget: bool
     """Whether every stage keeps the journal, as --history needs."""
-
-    @classmethod
-    def checked(cls, store: Store, settings: ClusterSettings) -> Self:
-        """Read a stage's manifest, and raise if the settings contradict it."""
-        manifest = msgspec.msgpack.decode(require(store, [keys.MANIFEST])[0], type=cls)
-        manifest.check(settings)
-        return manifest
 
     def check(self, settings: ClusterSettings) -> None:
         check_agreement(self.identity, settings.counting, instead="a new --name")

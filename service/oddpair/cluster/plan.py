@@ -1,51 +1,60 @@
-"""A cluster's names. Each stage is one partition of one topic, so Kafka spreads them all evenly."""
+"""A cluster's topics, and which of their partitions is which stage."""
 
 import re
-from functools import cached_property
 from itertools import count
+from typing import NamedTuple
 
+from kafka import TopicPartition
 from kafka.partitioner import murmur2
 
 from oddpair.counts.share import NOTHING, Share
 from oddpair.model.errors import SettingsError
-from oddpair.transport.kafka.names import STAGES
+from oddpair.transport.kafka.names import CONTROL
 
-INTAKE, SEQUENCER, FIRST_SHARD = 0, 1, 2
-OTHER_STAGES = 3
+
+class Place(NamedTuple):
+    """Where one stage is in Kafka: the partition that it reads, and that which holds its state."""
+
+    label: str
+    topic: str
+    partition: int
+    key: bytes
+    """A key that Kafka hashes to that partition. Quix sends by key, and keeps state under it."""
+    changelog: TopicPartition
+    share: Share
 
 
 class Plan:
-    """The layout of a cluster: its topics, and which partition is which stage."""
+    """The layout of a cluster.
+
+    Quix gives a worker the same partition numbers of every topic. So the sequencer and the
+    announcer each read only the last partition of a longer topic, which keeps them apart from the
+    shards, and from each other.
+    """
 
     def __init__(self, name: str, shards: int) -> None:
-        # The changelog's name holds it twice.
+        # A changelog's name holds it twice.
         if not re.fullmatch(r"[A-Za-z0-9._-]{1,100}", name):
             raise SettingsError(
                 f"A cluster's topics are named after it, so it cannot be called {name!r}. "
                 "Pass a --name of up to 100 letters, digits, dots, dashes and _."
             )
         self.name = name
-        self.stages = range(shards + OTHER_STAGES)
-        self.shards = range(FIRST_SHARD, FIRST_SHARD + shards)
-        self.announcer = self.stages[-1]
-        self.topic = name + STAGES
-        self.questions = f"{name}.questions"
-        self.changelog = f"changelog__{name}--{self.topic}--default"
-        """As Quix names it."""
+        self.control = TopicPartition(name + CONTROL, 0)
+        self.journal = TopicPartition(f"{name}.journal", 0)
+        self.encoders = [self.place(f"encoder-{n}", "raw", n, shards) for n in range(shards)]
+        self.sequencer = self.place("sequencer", "tokens", shards, shards + 1)
+        self.shards = [
+            self.place(f"shard-{n}", "batches", n, shards, Share(n, shards)) for n in range(shards)
+        ]
+        self.announcer = self.place("announcer", "findings", shards + 1, shards + 2)
+        self.counting = [self.sequencer, *self.shards, self.announcer]
+        self.stages = [*self.encoders, *self.counting]
 
-    def share(self, stage: int) -> Share:
-        return Share(stage - FIRST_SHARD, len(self.shards)) if stage in self.shards else NOTHING
-
-    def label(self, stage: int) -> str:
-        named = {INTAKE: "intake", SEQUENCER: "sequencer", self.announcer: "announcer"}
-        return named.get(stage, f"shard-{stage - FIRST_SHARD}")
-
-    @cached_property
-    def keys(self) -> dict[int, bytes]:
-        """A key that Kafka hashes to each stage. Quix sends by key, and keeps state under it."""
-        keys: dict[int, bytes] = {}
-        for key in (b"%d" % number for number in count()):
-            keys.setdefault((murmur2(key) & 0x7FFFFFFF) % len(self.stages), key)
-            if len(keys) == len(self.stages):
-                break
-        return keys
+    def place(
+        self, label: str, suffix: str, partition: int, partitions: int, share: Share = NOTHING
+    ) -> Place:
+        topic, keys = f"{self.name}.{suffix}", (b"%d" % number for number in count())
+        key = next(key for key in keys if (murmur2(key) & 0x7FFFFFFF) % partitions == partition)
+        changelog = TopicPartition(f"changelog__{self.name}--{topic}--default", partition)
+        return Place(label, topic, partition, key, changelog, share)

@@ -1,52 +1,63 @@
-"""Copies of the stages' states, read from their changelog."""
+"""A copy of one stage's state in an ordinary RocksDB, read from Kafka."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, closing
-from pathlib import Path
+from threading import Event
+from typing import Any
 
-from kafka import TopicPartition
-
-from oddpair.cluster.folders import RocksValues
-from oddpair.cluster.plan import Plan
-from oddpair.cluster.state import PartedStore, is_first_part
-from oddpair.cluster.topics import changes, stored_key
+from oddpair.cluster.stages import PROGRESS, Progress
+from oddpair.cluster.state import MORE, PART_MARK, joined, parts_of
+from oddpair.cluster.topics import LogReader
+from oddpair.state import keys
 from oddpair.state.rocks import RocksStore
+from oddpair.state.values import Transaction
 from oddpair.transport.kafka.cluster import KafkaCluster
 
+_HELD_BYTES = 64 << 20
 
-class ChangelogReplica:
-    """Local copies of some stages' states, which `catch_up` reads from the changelog topic."""
+
+class Replica:
+    """Follows a stage's changelog and, for the announcer, the journal topic too."""
 
     def __init__(
-        self,
-        cluster: KafkaCluster,
-        plan: Plan,
-        stages: Sequence[int],
-        folder: Path,
-        cleanup: ExitStack,
+        self, cluster: KafkaCluster, logs: list[Any], store: RocksStore, stop: Event | None = None
     ) -> None:
-        self._rocks = {
-            stage: cleanup.enter_context(closing(RocksStore.writer(folder / str(stage))))
-            for stage in stages
-        }
-        self.stores = {
-            stage: PartedStore(RocksValues(rocks)) for stage, rocks in self._rocks.items()
-        }
-        self._consumer = cleanup.enter_context(closing(cluster.consumer(fetch_max_wait_ms=100)))
-        self._read = {TopicPartition(plan.changelog, stage): 0 for stage in stages}
+        self._stop = stop or Event()
+        self.store, self._changes = store, Transaction(store)
+        self._log, self._has_journal = LogReader(cluster, logs), len(logs) > 1
+        self.close = self._log.close
+        self._split: set[bytes] = set()
+        self._held = 0
 
-    def catch_up(self) -> None:
-        """Afterwards each copy is as of one of its stage's commits."""
-        ends = self._consumer.end_offsets(list(self._read))
-        for message in changes(self._consumer, self._read, ends):
-            values = self.stores[message.partition].values
-            if message.value is None:
-                values.delete(stored_key(message))
-            else:
-                values.set_bytes(stored_key(message), message.value)
-        self._read = ends
+    def catch_up(self) -> Progress | None:
+        """Read on. Return how far the copy is, unless that is no place where a batch ends."""
+        for message in self._log.new():
+            self._apply(message.key.partition(b"|")[2], message.value)
+            if self._held > _HELD_BYTES:
+                self._commit()
+                if self._stop.is_set():
+                    raise InterruptedError
+        progress, done = self._changes.read(PROGRESS), self._changes.get(keys.JOURNAL_DONE)
+        if self._has_journal and int(done or 0) != progress.done:  # One shows before the other.
+            return None
+        self._commit()
+        return None if progress.is_partial else progress
 
-    def entries(self, stage: int) -> Iterator[tuple[bytes, bytes]]:
-        for key, _ in self._rocks[stage].scan():
-            if is_first_part(key):
-                yield key, self.stores[stage].get(key) or b""
+    def _apply(self, key: bytes, part: bytes | None) -> None:
+        """The parts of a long value are kept too, since only those that change are sent again."""
+        changes, whole = self._changes, key.partition(PART_MARK)[0]
+        is_split = key != whole or (part or b"").startswith(MORE)
+        changes.put(keys.PARTS + key, part) if part and is_split else changes.delete(
+            keys.PARTS + key
+        )
+        if is_split:
+            self._split.add(whole)
+        else:
+            changes.put(key, part[1:]) if part else changes.delete(key)
+        self._held += len(key) + len(part or b"")
+
+    def _commit(self) -> None:
+        for key in self._split:
+            if value := joined(parts_of(keys.PARTS + key, self._changes.get)):
+                self._changes.put(key, value)
+        if self._held:
+            self._changes.commit()
+        self._split, self._held = set(), 0

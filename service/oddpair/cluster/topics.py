@@ -1,4 +1,4 @@
-"""A cluster's topics: finding them, creating them, and reading what the stages have stored."""
+"""Creating, checking and reading a cluster's topics."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import closing
@@ -8,73 +8,92 @@ from typing import Any
 import msgspec
 from kafka import OffsetAndMetadata, TopicPartition
 
-from oddpair.cluster.envelopes import Outgoing
-from oddpair.cluster.manifest import Manifest
-from oddpair.cluster.plan import INTAKE, OTHER_STAGES, Plan
-from oddpair.cluster.stage import decoded
+from oddpair.cluster.plan import Plan
 from oddpair.model.errors import BrokerError, SettingsError, suggestion
 from oddpair.settings.units import DAY
-from oddpair.state import keys
-from oddpair.transport.kafka.cluster import KafkaCluster, confirm
-from oddpair.transport.kafka.names import STAGES
+from oddpair.transport.kafka.cluster import KafkaCluster
+from oddpair.transport.kafka.names import CONTROL, STAGES
 from oddpair.transport.kafka.retry import retry
 
+MOVE = "run `oddpair gather --retire`, and then `oddpair scatter` under a new --name."
 _PROCESSED = "__processed_tp_offsets__"
 """The header in which Quix notes the last message behind a change."""
-_SEGMENTS = {"segment.bytes": str(64 << 20), "segment.ms": str(3_600_000)}
-_MESSAGES = {"max.message.bytes": str(1 << 20), **_SEGMENTS}
-_COMPACTION = {"max.compaction.lag.ms": str(DAY), "delete.retention.ms": str(7 * DAY)}
+_PREFERRED = {"max.message.bytes": 1 << 20, "segment.bytes": 64 << 20, "segment.ms": 3_600_000}
+_COMPACTION = {"max.compaction.lag.ms": DAY, "delete.retention.ms": 7 * DAY}
+_KEPT = {"cleanup.policy": "delete", "retention.ms": "-1", "retention.bytes": "-1"}
+"""Nothing may expire while a cluster is stopped. `trim` deletes what has been read."""
+
+
+class LogReader:
+    """Reads the committed messages of some partitions, going on from where it last stopped."""
+
+    def __init__(self, cluster: KafkaCluster, partitions: Iterable[Any]) -> None:
+        self.consumer = cluster.consumer(fetch_max_wait_ms=100)
+        self.close = self.consumer.close
+        self._read = self.consumer.beginning_offsets(list(partitions))
+        self.consumer.assign(list(self._read))
+
+    def new(self) -> Iterator[Any]:
+        """Yield up to the first open transaction of each partition, and so only whole ones."""
+        ends = self.consumer.end_offsets(list(self._read))
+        for name, offset in self._read.items():
+            self.consumer.seek(name, offset)
+        while any((self.consumer.position(name, 1000) or 0) < end for name, end in ends.items()):
+            for name, messages in self.consumer.poll(200).items():
+                yield from (message for message in messages if message.offset < ends[name])
+        self._read = ends
+
+
+def outwait_transactions(cluster: KafkaCluster, partitions: list[Any], stop: Event) -> None:
+    """Wait until all that is now in some partitions can be read. An open transaction hides it."""
+    ends = cluster.ends(partitions)
+    while any(at < ends[name] for name, at in cluster.ends(ends, "read_committed").items()):
+        if stop.wait(0.05):
+            raise InterruptedError
 
 
 def existing(cluster: KafkaCluster, name: str) -> Plan:
-    named = Plan(name, 1)
-    if (facts := cluster.describe(named.topic) or cluster.describe(named.changelog)) is None:
-        topics = cluster.admin.list_topics()
-        names = [each.removesuffix(STAGES) for each in topics if each.endswith(STAGES)]
-        hint = (
-            suggestion(name, names) or " Pass the --topic, and any --name, that its workers have."
-        )
-        raise BrokerError(f"There is no cluster called {name!r} at {cluster.address}.{hint}")
-    return Plan(name, len(facts.partitions) - OTHER_STAGES)
+    shard = Plan(name, 1).shards[0]
+    if facts := cluster.describe(shard.changelog.topic) or cluster.describe(shard.topic):
+        return Plan(name, len(facts.partitions))
+    names = [each.removesuffix(CONTROL) for each in cluster.admin.list_topics() if CONTROL in each]
+    hint = suggestion(name, names) or " Pass the --topic, and any --name, that its workers have."
+    raise BrokerError(f"There is no cluster called {name!r} at {cluster.address}.{hint}")
 
 
-def check_whole(cluster: KafkaCluster, plan: Plan) -> None:
-    """Refuse a cluster that has lost one of its topics, which `create` would bring back empty."""
-    if not cluster.describe(plan.changelog):
-        if any(name.topic == plan.topic for name in committed(cluster, plan)):
-            raise BrokerError(
-                f"The topic {plan.changelog!r}, which held the cluster's state, is gone. `oddpair "
-                "scatter` a gathered folder under a new --name. To count and alert from the start "
-                "again, just pass a new --name."
-            )
-    # The changelog's entries name offsets of the lost topic, so Quix would skip them.
-    elif not cluster.describe(plan.topic) and manifest_of(cluster, plan):
+def sizes(plan: Plan) -> dict[str, int]:
+    """Return each of the cluster's own topics, with its number of partitions."""
+    logs = [plan.journal, plan.control, *(place.changelog for place in plan.stages)]
+    return {each.topic: each.partition + 1 for each in (*plan.stages, *logs)}
+
+
+def create(cluster: KafkaCluster, plan: Plan, *, is_scattered: bool = False) -> None:
+    """Create the topics, with the brokers' own replication and not Quix's 1, or check them."""
+    queues, offsets = {place.topic for place in plan.stages}, committed(cluster, plan)
+    is_used = any(name.topic in queues for name in offsets)
+    if cluster.describe(plan.name + STAGES):
+        raise BrokerError(f"The cluster {plan.name!r} is of release 0.2.0. To move it, {MOVE}")
+    if offsets and not is_scattered and not any(map(cluster.describe, sizes(plan))):
         raise BrokerError(
-            f"The topic {plan.topic!r} is gone. Run `oddpair gather`, and then `oddpair scatter` "
-            "under a new --name."
+            f"The consumer group {plan.name!r} has been used before, perhaps by one process. To go "
+            "on from its state, run `oddpair scatter`. To count and alert from the start again, "
+            "pass a new --name."
         )
-
-
-def create(cluster: KafkaCluster, plan: Plan) -> None:
-    """Create the topics unless they exist, with the brokers' own replication and not Quix's 1."""
-    # Nothing may expire while a cluster is stopped. What has been read is deleted by `trim`.
-    kept = {"cleanup.policy": "delete", "retention.ms": "-1", "retention.bytes": "-1"}
-    cluster.ensure(plan.topic, kept, _MESSAGES, len(plan.stages))
-    compacted = {"cleanup.policy": "compact"}
-    cluster.ensure(plan.changelog, compacted, _MESSAGES | _COMPACTION, len(plan.stages))
-    for topic in plan.topic, plan.changelog:
-        if (found := len(cluster.require(topic).partitions)) != len(plan.stages):
-            raise SettingsError(
-                f"The cluster {plan.name!r} has --shards {found - OTHER_STAGES}, not "
-                f"{len(plan.shards)}. To change that, run `oddpair gather --retire`, and then "
-                "`oddpair scatter` under a new --name."
+    for topic, size in sizes(plan).items():
+        if (facts := cluster.describe(topic)) is None and is_used:
+            raise BrokerError(
+                f"The cluster's topic {topic!r} is gone. `oddpair scatter` a gathered folder under "
+                "a new --name. To count and alert from the start again, just pass a new --name."
             )
-    cluster.ensure(plan.questions, preferred={"retention.ms": "600000", "segment.ms": "600000"})
-
-
-def deletion_days(cluster: KafkaCluster, plan: Plan) -> float:
-    """Return for how long the changelog is sure to tell of a deletion."""
-    return int(cluster.config(plan.changelog, "delete.retention.ms") or DAY) / DAY * 6 / 7
+        if facts is None:
+            required = _KEPT if topic in queues else {"cleanup.policy": "compact"}
+            preferred = _PREFERRED if topic in queues else _PREFERRED | _COMPACTION
+            cluster.ensure(topic, required, {k: str(v) for k, v in preferred.items()}, size)
+        if (found := len((facts or cluster.require(topic)).partitions)) != size:
+            raise SettingsError(
+                f"The cluster {plan.name!r} has --shards {len(plan.shards) + found - size}, not "
+                f"{len(plan.shards)}. To change that, {MOVE}"
+            )
 
 
 def committed(cluster: KafkaCluster, plan: Plan) -> dict[Any, int]:
@@ -84,71 +103,28 @@ def committed(cluster: KafkaCluster, plan: Plan) -> dict[Any, int]:
 
 
 def trim(cluster: KafkaCluster, plan: Plan) -> None:
-    read = {name: at for name, at in committed(cluster, plan).items() if name.topic == plan.topic}
-    if read:
+    """Delete the messages between stages that have been read."""
+    own = sizes(plan)
+    if read := {name: at for name, at in committed(cluster, plan).items() if name.topic in own}:
         cluster.admin.delete_records(read)
-
-
-def true_ends(cluster: KafkaCluster, topic: str, partitions: Iterable[int]) -> dict[Any, int]:
-    """Return where partitions end, open transactions included."""
-    asked = [TopicPartition(topic, number) for number in partitions]
-    return retry(f"read {topic!r}", lambda: cluster.ends(asked), Event())
-
-
-def changes(consumer: Any, starts: dict[Any, int], ends: dict[Any, int]) -> Iterator[Any]:
-    """Yield the committed messages between these offsets."""
-    consumer.assign(list(ends))
-    for name, start in consumer.beginning_offsets(list(ends)).items():
-        consumer.seek(name, max(start, starts.get(name, 0)))
-    while any((consumer.position(name, 1000) or 0) < end for name, end in ends.items()):
-        for name, messages in consumer.poll(200).items():
-            yield from (message for message in messages if message.offset < ends[name])
-
-
-def stored_key(message: Any) -> bytes:
-    """Quix puts the key of the stage's messages, and a bar, before each key of its state."""
-    return bytes(message.key.partition(b"|")[2])
-
-
-def manifest_of(cluster: KafkaCluster, plan: Plan) -> Manifest | None:
-    """Return None if the cluster has not begun to count."""
-    with closing(cluster.consumer(fetch_max_wait_ms=100)) as consumer:
-        ends = consumer.end_offsets([TopicPartition(plan.changelog, INTAKE)])
-        for message in changes(consumer, {}, ends):
-            if stored_key(message) == keys.MANIFEST:
-                return decoded(message.value[1:], Manifest)
-    return None
-
-
-def begun(cluster: KafkaCluster, plan: Plan) -> Manifest:
-    if manifest := manifest_of(cluster, plan):
-        return manifest
-    raise BrokerError(
-        f"The cluster {plan.name!r} has not begun to count. It needs a worker, and a first record."
-    )
-
-
-def send(producer: Any, plan: Plan, out: list[Outgoing]) -> None:
-    """Write to stages from outside the cluster, and wait until the broker has it all."""
-    futures = [
-        producer.send(plan.topic, message.value, plan.keys[int(stage)], partition=stage)
-        for stage, message in out
-    ]
-    confirm(producer, futures)
 
 
 def restore_offsets(cluster: KafkaCluster, plan: Plan) -> None:
     """A stopped group's offsets expire, and Quix would then skip its whole changelog."""
-    if TopicPartition(plan.topic, INTAKE) in committed(cluster, plan):
+
+    def has_offsets() -> bool:
+        return any(name.topic in sizes(plan) for name in committed(cluster, plan))
+
+    if has_offsets():
         return
-    ends = true_ends(cluster, plan.changelog, plan.stages)
-    with closing(cluster.consumer(fetch_max_wait_ms=100)) as consumer:
-        offsets = consumer.beginning_offsets([TopicPartition(plan.topic, n) for n in plan.stages])
-        for message in changes(consumer, {}, ends):
-            name = TopicPartition(plan.topic, message.partition)
-            header = dict(message.headers)[_PROCESSED]
-            offsets[name] = max(offsets[name], msgspec.json.decode(header)[plan.topic] + 1)
+    with closing(LogReader(cluster, (place.changelog for place in plan.stages))) as log:
+        offsets = {
+            TopicPartition(topic, message.partition): OffsetAndMetadata(last + 1, "")
+            for message in log.new()
+            for topic, last in msgspec.json.decode(dict(message.headers)[_PROCESSED]).items()
+        }
+        for name, start in log.consumer.beginning_offsets(list(offsets)).items():
+            offsets[name] = max(offsets[name], OffsetAndMetadata(start, ""))
     # The broker refuses this once another worker, which has done the same, has joined.
-    marks = {name: OffsetAndMetadata(offset, "") for name, offset in offsets.items()}
-    if TopicPartition(plan.topic, INTAKE) not in committed(cluster, plan):
-        cluster.admin.alter_group_offsets(plan.name, marks)
+    if offsets and not has_offsets():
+        cluster.admin.alter_group_offsets(plan.name, offsets)

@@ -1,104 +1,176 @@
 """One worker of a cluster. It joins the group, and joins again after a failure that may pass."""
 
+import fcntl
 import logging
+import math
+import signal
 import time
+import uuid
 from collections import deque
-from collections.abc import Callable
-from contextlib import ExitStack, closing
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import partial
-from threading import Event
+from pathlib import Path
+from threading import Event, Thread
 
 from confluent_kafka import KafkaException  # type: ignore[import-untyped]
 from kafka.errors import KafkaError
 from quixstreams.exceptions import QuixException
+from quixstreams.sources import SourceException
 
+from oddpair.alerting.list_edits import EDIT_LISTS
 from oddpair.alerting.list_files import ListFiles
 from oddpair.cluster import topics
-from oddpair.cluster.answering import answering
-from oddpair.cluster.application import StagesApplication
-from oddpair.cluster.folders import own_folder
+from oddpair.cluster.control import Control, ask
+from oddpair.cluster.dataflow import Dataflow
 from oddpair.cluster.host import StageHost
-from oddpair.cluster.housekeeping import Housekeeping
+from oddpair.cluster.manifest import Manifest
 from oddpair.cluster.plan import Plan
-from oddpair.model.errors import BrokerError, OddpairError
-from oddpair.serving.metrics import Metrics
+from oddpair.cluster.source import IntakeSource
+from oddpair.model.errors import BrokerError, OddpairError, StateError
 from oddpair.settings.commands import ClusterSettings
 from oddpair.sinks.board.topic import BoardTopic
+from oddpair.sinks.kafka.hanging import Hanging, hanging_commits
 from oddpair.sources.kafka.messages import layout_of
-from oddpair.transport.kafka.cluster import KafkaCluster, explained
+from oddpair.state import keys
+from oddpair.state.inbox import CommandInbox
+from oddpair.state.rocks import holds_state
+from oddpair.transport.kafka.cluster import KafkaCluster
 from oddpair.transport.kafka.names import Names
 
 _log = logging.getLogger(__name__)
-_ANSWERS_SHARE = 8
 _ATTEMPTS = 10
 _STEADY_SECONDS = 600
+_TRIM_SECONDS, _MEND_SECONDS = 20, 5
+_PASSING = (
+    QuixException,
+    SourceException,
+    KafkaException,
+    KafkaError,
+    SystemError,
+    InterruptedError,
+)
+"""confluent-kafka turns an error in a callback into a SystemError, as it closes."""
 
 
-def serve_stages(settings: ClusterSettings, metrics: Metrics, stop: Event) -> None:
-    """Run until `stop` is set."""
-    names = Names.of(settings)
-    plan = Plan(names.group, settings.shards or 1)
-    with explained(f"serving {names.topic!r}"), ExitStack() as cleanup:
-        folder = cleanup.enter_context(own_folder(settings))
-        cluster = cleanup.enter_context(closing(KafkaCluster(settings)))
-        _check(cluster, plan, settings)
-        cluster.ensure_outputs(names)
-        # So that what an earlier cluster of this name left on the disk is never read.
-        root = folder / cluster.require(plan.changelog).id
-        root.mkdir(exist_ok=True)
-        stages = StageHost(plan, settings, cluster, root, metrics, stop)
-        metrics.registry.register(stages)
-        metrics.is_connected = lambda: stages.assigned is not None
-        memory = settings.own_memory // _ANSWERS_SHARE
-        cleanup.enter_context(answering(cluster, plan, root, memory, stages.shards))
-        message = "Joining the cluster %r, which reads %r and publishes to %r."
-        _log.info(message, plan.name, names.topic, names.alerts, extra={"event": "started"})
-        _log.info("Metrics are at %s/metrics.", metrics.url, extra={"event": "listening"})
-        application = partial(StagesApplication, plan, settings, root, cluster, stages)
-        _keep_joining(application, Housekeeping(cluster, plan, stages, metrics, stop), stages, stop)
-
-
-def _keep_joining(
-    application: Callable[[], StagesApplication],
-    housekeeping: Housekeeping,
-    stages: StageHost,
-    stop: Event,
-) -> None:
-    failures: deque[float] = deque(maxlen=_ATTEMPTS)
-    while not stop.is_set():
+@contextmanager
+def own_folder(folder: Path) -> Iterator[None]:
+    """Lock a worker's --state."""
+    if holds_state(folder):
+        raise StateError(
+            f"{folder} holds the state of one process. `oddpair scatter` starts a cluster from "
+            "that. Give each worker a --state folder of its own."
+        )
+    folder.mkdir(parents=True, exist_ok=True)
+    with (folder / "worker.lock").open("w") as lock:
         try:
-            with housekeeping.beside(app := application()):
-                app.run(collect=False)
-        # confluent-kafka turns an error in a callback into a SystemError, as it closes.
-        except (QuixException, KafkaException, KafkaError, SystemError) as error:
-            _judge(error, failures, stop)
-        finally:
-            stages.revoke()
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise StateError(f"Another worker uses {folder}. Give each its own --state.") from None
+        yield
 
 
-def _check(cluster: KafkaCluster, plan: Plan, settings: ClusterSettings) -> None:
+def prepare(cluster: KafkaCluster, plan: Plan, settings: ClusterSettings) -> None:
     """Refuse before joining, so that a worker with the wrong flags disturbs no other."""
     layout_of(settings)
     ListFiles(settings)
     if settings.has_board:
         BoardTopic(cluster, settings)
     cluster.require(str(settings.topic))
-    if cluster.describe(plan.topic) is None and topics.committed(cluster, plan):
-        raise BrokerError(
-            f"The consumer group {plan.name!r} has been used before, perhaps by one process. To go "
-            "on from its state, run `oddpair scatter`. To count and alert from the start again, "
-            "pass a new --name."
-        )
-    topics.check_whole(cluster, plan)
     topics.create(cluster, plan)
-    if manifest := topics.manifest_of(cluster, plan):
-        manifest.check(settings)
-        topics.restore_offsets(cluster, plan)
+    with closing(Control(cluster, plan)) as control:
+        if manifest := control.get(keys.MANIFEST, Manifest):
+            manifest.check(settings)
+    topics.restore_offsets(cluster, plan)
+    cluster.ensure_outputs(Names.of(settings))
+
+
+def serve_stages(host: StageHost, inboxes: list[Path], set_up_log: Callable[[], None]) -> None:
+    """Run until `host.stop` is set. Commands that are left in `inboxes` go to the cluster."""
+    metrics, failures = host.metrics, deque[float](maxlen=_ATTEMPTS)
+    metrics.registry.register(host)
+    metrics.is_connected = lambda: host.assigned is not None
+    handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+    repeat(lambda: None if host.is_busy else metrics.beat(), 0.5, host.stop)
+    repeat(partial(_relay, host, inboxes), 0.1, host.stop)
+    repeat(partial(_mend, host), _MEND_SECONDS, host.stop)
+    repeat(partial(_trim, host), _TRIM_SECONDS, host.stop)
+    with closing(host.journal):
+        while not host.stop.is_set():
+            try:
+                _join(host, set_up_log)
+            except _PASSING as error:
+                _judge(error, failures, host.stop)
+            finally:
+                host.release()
+                for number, handler in handlers.items():  # Quix has put in its own.
+                    signal.signal(number, handler)
+
+
+def repeat(chore: Callable[[], None], seconds: float, stop: Event) -> None:
+    """Do a chore now and then in a thread of its own. No failure of it stops the counting."""
+
+    def run() -> None:
+        while not stop.wait(seconds):
+            try:
+                chore()
+            except Exception as error:
+                if not stop.wait(1):
+                    _log.warning("A chore will be tried again: %s", error, extra={"event": "chore"})
+                stop.wait(_MEND_SECONDS)
+
+    Thread(target=run, name="oddpair-chore", daemon=True).start()
+
+
+def _join(host: StageHost, set_up_log: Callable[[], None]) -> None:
+    noted, plan = host.settings.folder / "transactional-id", host.plan
+    with suppress(FileNotFoundError):  # Its last commit may hang, and an open one holds others up.
+        if (last := noted.read_text()).startswith(f"{plan.name}."):
+            _hanging(host, last).take_over()
+    noted.write_text(name := f"{plan.name}.{uuid.uuid4().hex}")  # So that one prefix grants it.
+    host.intake_status.unlink(missing_ok=True)
+    dataflow = Dataflow(
+        host, IntakeSource(plan, host.settings, host.intake_status, set_up_log), name
+    )
+    with ExitStack() as cleanup:
+        cleanup.callback((ended := Event()).set)
+        # For a signal that comes before Quix hears them.
+        repeat(lambda: dataflow.stop() if host.stop.is_set() else None, 0.5, ended)
+        dataflow.run(collect=False)
+
+
+def _relay(host: StageHost, inboxes: list[Path]) -> None:
+    asking = partial(ask, host.cluster, host.plan, seconds=math.inf, stop=host.stop)
+    handlers = {name: partial(asking, name) for name in ("mark", EDIT_LISTS, "erase")}
+    for folder in inboxes:
+        CommandInbox(folder).answer(handlers, lambda: None)
+
+
+def _trim(host: StageHost) -> None:
+    if host.plan.announcer in (host.assigned or {}).values():
+        topics.trim(host.cluster, host.plan)
+
+
+def _mend(host: StageHost) -> None:
+    """Only one worker ends hanging commits, since a second could abort the first one's attempt."""
+    if host.plan.announcer in (host.assigned or {}).values():
+        for name in hanging_commits(host.cluster, _written(host), f"{host.plan.name}."):
+            _log.warning("Ending a commit that the brokers left open.", extra={"event": "hanging"})
+            _hanging(host, name).take_over()
+
+
+def _hanging(host: StageHost, transactional_id: str) -> Hanging:
+    return Hanging(host.cluster, transactional_id, host.plan.name, _written(host))
+
+
+def _written(host: StageHost) -> list[str]:
+    names = Names.of(host.settings)
+    return [*topics.sizes(host.plan), names.alerts, names.dead_letters]
 
 
 def _judge(error: BaseException, failures: deque[float], stop: Event) -> None:
     """Raise unless joining again may help."""
-    while isinstance(error, QuixException | SystemError) and error.__cause__:
+    while isinstance(error, QuixException | SourceException | SystemError) and error.__cause__:
         error = error.__cause__
     if isinstance(error, OddpairError):
         raise error

@@ -21,6 +21,8 @@ class MemoryDemand:
         """Whether an intake is running that looks at `wants_pause`."""
         self.wants_pause = False
         self.is_paused = False
+        self.beside = 0
+        """The bytes that a cluster's stages may take in this process, beside --memory."""
         self._until = 0.0
 
     @property

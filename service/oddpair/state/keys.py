@@ -54,11 +54,12 @@ WEBHOOK_BACKLOGS = b"webhooks/"
 CLUSTER = b"cluster/"
 MANIFEST = b"cluster/charter"
 STAGE_PROGRESS = b"cluster/progress"
-DISPATCHED = b"cluster/dealt"
+JOURNAL_DONE = b"cluster/journal-done"
+PARTS = b"cluster/parts/"
 INBOXES = b"cluster/inbox/"
 GATHERED = b"gathered"
 
-FOR_COUNTING = (IDENTITY, LANGUAGE, RANGES, WATERMARK, FLUSHED, BLOCKS, NAMES, JOURNAL)
+FOR_COUNTING = (IDENTITY, LANGUAGE, RANGES, WATERMARK, ERASURES, FLUSHED, BLOCKS, NAMES, JOURNAL)
 """The starts of the keys that a sequencer or a shard needs."""
 DERIVED = (
     *(FLUSHED, BLOCKS, NAMES, JOURNAL, EXCERPTS),

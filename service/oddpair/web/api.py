@@ -85,6 +85,7 @@ class Api:
         check(request.headers)
         self._visited.set()
         try:
+            await self._source.visit()
             return await endpoint(request)
         except OddpairError as error:
             raise HTTPException(status_of(error), str(error)) from None
@@ -161,6 +162,8 @@ class Api:
         if not (version := self._source.version):
             raise HTTPException(HTTPStatus.CONFLICT, "No record has been counted yet.")
         self.pool.follow(self._source.lineage)
+        if found := await self._source.answer(name, options):
+            return Response(found.model_dump_json(), HTTPStatus.OK, {_VERSION: str(version)}, _JSON)
         answer = await self.pool.ask(name, options, version, request.is_disconnected)
         return Response(answer.body, answer.status, {_VERSION: str(answer.version)}, _JSON)
 

@@ -54,7 +54,8 @@ class QueryPool:
             "quick": QueryWorker(state, max(LEAST_MEMORY, memory // 2), QUICK_SECONDS),
             "slow": QueryWorker(state, memory, SLOW_SECONDS),
         }
-        self._governor = MemoryGovernor(memory, list(self._workers.values()), stopping)
+        limit = memory + self._demand.beside
+        self._governor = MemoryGovernor(limit, list(self._workers.values()), stopping)
         self._stopping = stopping
         self._kept: LRUCache[_Key, _Kept] = LRUCache(_CACHE_BYTES, _size)
         self._lineage: object = None

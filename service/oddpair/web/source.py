@@ -21,6 +21,7 @@ from oddpair.model.output import ListedEntry, Output
 from oddpair.model.relations import RelationName
 from oddpair.queries.period import Span, kept_times
 from oddpair.sequence.watermark import WATERMARK, Watermark
+from oddpair.settings.base import Options
 from oddpair.settings.counting import Counting
 from oddpair.settings.units import milliseconds_in
 from oddpair.state.identity import read_identity
@@ -89,6 +90,13 @@ class StateReader:
 
     def look_again(self) -> None:
         """Have the next read see a commit that is known to have been made."""
+
+    async def visit(self) -> None:
+        """Get ready for a request."""
+
+    async def answer(self, name: str, options: Options) -> Output | None:
+        """Return the answer to a query, if it does not come from the folder."""
+        return None
 
     def watermark(self) -> Watermark:
         return migrated(self._current()).read(WATERMARK)

@@ -67,7 +67,7 @@ class Publisher:
         self._state = state
         self._topics = {outboxes.alerts: names.alerts, outboxes.dead_letters: names.dead_letters}
         self._stop = stop
-        self._hanging = Hanging(cluster, names)
+        self._hanging = Hanging(cluster, names.group, names.group, list(self._topics.values()))
         self._run = uuid.uuid4().hex
         self._producer: Any = None
         self._has_started = self._has_topics = False

@@ -65,9 +65,8 @@ class KafkaCluster:
             **self._common,
             isolation_level="read_committed",
             enable_auto_commit=False,
-            auto_offset_reset="none",
             metrics_enabled=False,
-            **options,
+            **{"auto_offset_reset": "none"} | options,
         )
         forbid_topic_creation(consumer)
         return consumer

@@ -17,7 +17,7 @@ from kafka.errors import KafkaTimeoutError
 
 from oddpair.model.errors import BrokerError
 from oddpair.transport.kafka.cluster import KafkaCluster
-from oddpair.transport.kafka.names import STAGES, Names
+from oddpair.transport.kafka.names import CONTROL, STAGES, Names
 from oddpair.transport.kafka.retry import GIVE_UP_SECONDS, StoppedWaitingError
 
 HEADER = "oddpair-marker"
@@ -62,7 +62,8 @@ def metadata_in_group(cluster: KafkaCluster, names: Names) -> CommitMetadata | N
     ]
     is_foreign = len(all_metadata) < len(committed)
     # Listed and not described, which would need the right to that topic.
-    if (is_foreign or not all_metadata) and names.group + STAGES in cluster.admin.list_topics():
+    of_a_cluster = {names.group + CONTROL, names.group + STAGES}
+    if (is_foreign or not all_metadata) and of_a_cluster & set(cluster.admin.list_topics()):
         raise BrokerError(
             f"The name {names.group!r} is a cluster's. Pass its --shards to join it, or a new "
             "--name to run as one process."

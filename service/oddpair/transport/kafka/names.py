@@ -5,8 +5,8 @@ from typing import NamedTuple, Self
 from oddpair.model.errors import SettingsError
 from oddpair.settings.commands import TopicSettings
 
-STAGES = ".stages"
-"""After its name, the topic that makes a service a cluster."""
+CONTROL, STAGES = ".control", ".stages"
+"""After its name, the topic that makes a service a cluster: today, and in release 0.2.0."""
 
 
 class Names(NamedTuple):

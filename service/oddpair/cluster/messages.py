@@ -1,0 +1,99 @@
+"""How stages write to each other. A payload of any size travels in fragments that Kafka takes."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple, TypeVar
+
+import msgspec
+import numpy as np
+
+from oddpair.cluster.plan import Place
+from oddpair.cluster.state import cut
+from oddpair.sinks.outbox import OutboundMessage
+from oddpair.state import keys
+from oddpair.state.base import Store
+from oddpair.state.values import Transaction, Value
+
+Body = TypeVar("Body")
+_WAITING = Value(keys.INBOXES, dict[int, dict[str, list[int]]])
+"""By a batch's number and a sender: how many fragments have come, and how many there are."""
+
+
+class Outgoing(NamedTuple):
+    """A message that a stage sends, with its topic."""
+
+    topic: str
+    message: OutboundMessage
+
+
+class Fragment(msgspec.Struct, array_like=True):
+    """The part of a payload that fits one Kafka message: number `index` of `fragments`."""
+
+    batch: int
+    sender: str
+    index: int
+    fragments: int
+    data: bytes
+
+
+class Inbox:
+    """The payloads that a stage cannot take yet. They wait in its state, once `keep` is called."""
+
+    def __init__(self, store: Store) -> None:
+        self._transaction = Transaction(store)
+        self._waiting = self._transaction.tracked(_WAITING)
+        self.keep = self._transaction.commit
+
+    def add(self, fragment: Fragment) -> None:
+        senders = self._waiting.setdefault(fragment.batch, {})
+        counts = senders.setdefault(fragment.sender, [0, fragment.fragments])
+        if fragment.index == counts[0]:  # Otherwise it was read again, after offsets had expired.
+            self._transaction.put(_key(fragment.batch, fragment.sender, counts[0]), fragment.data)
+            counts[0] += 1
+
+    def whole(self, batch: int) -> list[str]:
+        """Return the senders whose payloads for a batch have come whole."""
+        return [name for name, (had, all) in self._waiting.get(batch, {}).items() if had == all]
+
+    def take(self, batch: int, sender: str) -> bytes:
+        own = [_key(batch, sender, index) for index in range(self._waiting[batch].pop(sender)[0])]
+        parts = [self._transaction.get(key) or b"" for key in own]
+        for key in own:
+            self._transaction.delete(key)
+        return b"".join(parts)
+
+    def drop(self, last: int) -> None:
+        """Forget what is left of the batches up to this one."""
+        for batch in [batch for batch in self._waiting if batch <= last]:
+            for sender in list(self._waiting[batch]):
+                self.take(batch, sender)
+            del self._waiting[batch]
+
+
+def addressed(places: list[Place], batch: int, sender: str, body: object) -> Iterator[Outgoing]:
+    parts = cut(packed(body))
+    for index, part in enumerate(parts):
+        value = packed(Fragment(batch, sender, index, len(parts), part))
+        yield from (Outgoing(place.topic, OutboundMessage(value, place.key)) for place in places)
+
+
+def packed(body: object) -> bytes:
+    """Return MessagePack, with each array of integers in the narrowest type that holds it."""
+    return msgspec.msgpack.encode(body, enc_hook=_packed_array)
+
+
+def unpacked(body: bytes | msgspec.Raw, kind: type[Body]) -> Body:
+    return msgspec.msgpack.decode(body, type=kind, dec_hook=_array)
+
+
+def _packed_array(array: Any) -> Any:
+    is_narrowed = array.dtype.kind == "i" and array.min(initial=0) == 0
+    sent = array.astype(np.min_scalar_type(array.max(initial=0))) if is_narrowed else array
+    return array.dtype.str, sent.dtype.str, sent.tobytes()
+
+
+def _array(_: type, stored: Any) -> Any:
+    return np.frombuffer(stored[2], stored[1]).astype(stored[0])
+
+
+def _key(batch: int, sender: str, index: int) -> bytes:
+    return keys.INBOXES + f"{batch}/{sender}/{index}".encode()

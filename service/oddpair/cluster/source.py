@@ -1,0 +1,98 @@
+"""The intake as a Quix `Source`. Quix runs one in a child process of every worker."""
+
+import multiprocessing
+import time
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+from importlib import import_module
+from pathlib import Path
+
+import msgspec
+from kafka.errors import KafkaError
+from quixstreams.sources import Source
+
+from oddpair.cluster.control import Command, Control, Head
+from oddpair.cluster.dispatcher import Dispatcher
+from oddpair.cluster.manifest import Manifest
+from oddpair.cluster.plan import Plan
+from oddpair.model.errors import BrokerError
+from oddpair.settings.commands import ClusterSettings
+from oddpair.settings.units import DAY, milliseconds_in
+from oddpair.transport.kafka.cluster import KafkaCluster
+
+_REPORT_SECONDS = 0.3
+
+
+class IntakeStatus(msgspec.Struct):
+    """The intake's metrics, which it leaves in a file for its worker."""
+
+    lags: dict[int, int]
+    lost: int
+    sent: int
+    under_way: int
+    seconds: float
+
+
+class IntakeSource(Source):
+    """Only one of them reads: that to which a consumer group gives the control topic."""
+
+    def __init__(
+        self, plan: Plan, settings: ClusterSettings, status: Path, set_up_log: Callable[[], None]
+    ) -> None:
+        super().__init__("intake")
+        self._plan, self._settings, self._status = plan, settings, status
+        self._set_up_log = set_up_log
+
+    def run(self) -> None:
+        self._set_up_log()
+        with ExitStack() as cleanup:
+            try:
+                cluster = cleanup.enter_context(closing(KafkaCluster(self._settings)))
+            except BrokerError as error:  # The worker has reached it before, so this may pass.
+                raise KafkaError(str(error)) from None
+            self._cluster = cluster
+            self._election = cluster.consumer(
+                group_id=f"{self._plan.name}.intake",
+                auto_offset_reset="latest",
+                session_timeout_ms=milliseconds_in(self._settings.worker_timeout),
+                heartbeat_interval_ms=1000,
+                max_poll_interval_ms=7 * DAY,  # An erasure takes as long as counting does.
+            )
+            cleanup.callback(self._election.close, timeout_ms=2000)
+            self._election.subscribe([self._plan.control.topic])
+            while self._is_wanted():
+                if self._is_elected(200):
+                    self._lead()
+
+    def _lead(self) -> None:
+        with ExitStack() as cleanup:
+            cleanup.callback(self._status.unlink, missing_ok=True)
+            control = cleanup.enter_context(closing(Control(self._cluster, self._plan)))
+            dispatcher = Dispatcher(self._plan, self._settings, self._cluster, control, self._erase)
+            cleanup.callback(dispatcher.close)
+            while self._is_wanted() and self._is_elected(0):
+                until = time.monotonic() + _REPORT_SECONDS
+                while time.monotonic() < until:
+                    for _, message in dispatcher.turn():
+                        self.produce(message.value, message.key)
+                self.flush()  # It raises if a message was lost, and a new run sends it again.
+                (intake := dispatcher.intake).survey()
+                figures = dispatcher.sent.number, dispatcher.under_way, time.process_time()
+                draft = self._status.with_suffix(".draft")
+                draft.write_bytes(
+                    msgspec.json.encode(IntakeStatus(intake.lags, intake.lost, *figures))
+                )
+                draft.replace(self._status)
+
+    def _erase(self, command: Command, head: Head, manifest: Manifest) -> None:
+        erase = import_module("oddpair.cluster.erasing").erase  # It loads the whole pipeline.
+        erase(self._cluster, self._plan, self._settings, command, head, manifest, self._election)
+
+    def _is_elected(self, wait_ms: int) -> bool:
+        self._election.poll(wait_ms)
+        return bool(self._election.assignment())
+
+    def _is_wanted(self) -> bool:
+        """A worker that is killed cannot stop its child."""
+        worker = multiprocessing.parent_process()
+        return self.running and (worker is None or worker.is_alive())
