@@ -1,18 +1,22 @@
 """A cluster on a real broker: what each stage costs, and what faults change. See docs/cluster.md.
 
-python -m benchmarks.cluster [reuters] [headlines] [faults]
+python -m benchmarks.cluster [reuters] [headlines] [faults] [SHARDS ...]
 """
 
 import gzip
 import json
-import math
 import random
 import sys
 import tempfile
 import time
+from collections import Counter
 from pathlib import Path
+from typing import NamedTuple
+
+from confluent_kafka import Producer
 
 from benchmarks.common import answers, oddpair, stream, table
+from oddpair.cluster import topics
 from oddpair.cluster.plan import Plan
 from oddpair.pipeline import OUTCOMES
 from oddpair.state.rocks import RocksStore
@@ -47,102 +51,130 @@ def live_bytes(folder):
     return size
 
 
-def broker_bytes(broker, topic):
-    return sum(path.stat().st_size for path in broker.log.parent.glob(f"data/{topic}-*/*.log"))
+def broker_bytes(broker, topics):
+    logs = (path for name in topics for path in broker.log.parent.glob(f"data/{name}-*/*.log"))
+    return sum(path.stat().st_size for path in logs)
+
+
+def produce(topic, lines):
+    """librdkafka does this in a tenth of kafka-python's time."""
+    options = {"queue.buffering.max.messages": 0, "linger.ms": 50, "compression.type": "lz4"}
+    producer = Producer({"bootstrap.servers": topic.brokers, **options})
+    for line in lines:
+        producer.produce(topic.name, line)
+    assert not producer.flush(TIMEOUT)
 
 
 def sized(broker, folder, lines, shards):
-    """Each stage has a worker to itself."""
-    topic = Topic(broker)
+    """Each stage has a worker to itself, but for an encoder, which is with its shard."""
+    topic, warming = Topic(broker), len(lines) // 50 // shards
     plan = Plan(topic.name, shards)
-    with Workers(topic, folder / topic.name, shards, "--name", topic.name, *QUIET) as workers:
-        for _ in plan.stages:
-            workers.start("--worker-timeout", "10m")
+    flags = "--name", topic.name, "--worker-timeout", "10m", *QUIET
+    with Workers(topic, folder / topic.name, shards, *flags) as workers:
+        for _ in plan.counting:
+            workers.start()
+        for worker in workers.running:
+            wait_for(lambda worker=worker: '"assigned"' in worker.log.read_text(), TIMEOUT)
+        # Libraries and kernels load with the first records, which must reach every encoder.
+        end = 0
+        while not end or len(_warm_encoders(workers)) < shards:
+            produce(topic, lines[end : (end := end + warming)])
+            _wait_until_read(workers.running, end)
         workers.settle()
-        held = {partition: workers.owner(plan.label(partition)) for partition in plan.stages}
-        # Libraries and kernels load with the first records, which go to each encoder in turn.
-        for number, line in enumerate(lines[:shards], 1):
-            topic.produce([line])
-            _wait_until_read(held[plan.announcer], number)
-        before = {partition: worker.metrics() for partition, worker in held.items()}
-        workers.freeze(held[0])
-        topic.produce(lines[shards:])
-        workers.wake(held[0])
-        _wait_until_read(held[plan.announcer], len(lines))
-        after = {partition: worker.metrics() for partition, worker in held.items()}
+        held = {place.label: workers.owner(place.label) for place in plan.counting}
+        before, intake = _seconds(workers, held), workers.owner("intake")
+        workers.freeze(intake)
+        produce(topic, lines[end:])
+        workers.wake(intake)
+        _wait_until_read([held["announcer"]], len(lines))
+        time.sleep(0.5)  # The intake reports its time a little later.
+        spent = _seconds(workers, held) - before
+        memory = max(each.metrics()["process_resident_memory_bytes"] for each in held.values())
         workers.stop()
-
-    def grown(partition, name):
-        return after[partition].get(name, 0) - before[partition].get(name, 0)
-
-    def state(partition):
-        return live_bytes(next(held[partition].state.glob(f"*/{plan.name}/*/*/{partition}")))
-
-    whole = {partition: grown(partition, "process_cpu_seconds_total") for partition in held}
-    own = {p: grown(p, f"oddpair_stage_cpu_seconds_total {plan.label(p)}") for p in held}
-    return {
-        "own": own,
-        "whole": whole,
-        "encoding": sum(grown(p, "oddpair_stage_cpu_seconds_total encoder") for p in held),
-        "state": {partition: state(partition) for partition in held},
-        "memory": {p: after[p]["process_resident_memory_bytes"] for p in held},
-        "sent": broker_bytes(broker, plan.topic),
-        "stored": broker_bytes(broker, plan.changelog),
-        "plan": plan,
+    state = {
+        at.label: live_bytes(next(held[at.label].state.glob(f"*/*/*/{at.topic}/{at.partition}")))
+        for at in plan.counting
     }
+    traffic = broker_bytes(broker, topics.sizes(plan)) / len(lines)
+    return Sized(plan, len(lines) - end, spent, state, traffic, memory)
 
 
-def _wait_until_read(announcer, count):
+class Sized(NamedTuple):
+    plan: Plan
+    records: int
+    seconds: Counter
+    """By a stage's label, the time in its own code. Under "worker" and that, its whole process."""
+    state: dict
+    traffic: float
+    memory: float
+
+
+def _warm_encoders(workers):
+    """The empty batches of an idle cluster take their turns too, but load little."""
+    sent = "oddpair_stage_sent_bytes_total encoder"
+    return [name for name, size in workers.metrics().items() if sent in name and size > 100_000]
+
+
+def _seconds(workers, held):
+    own, seconds = "oddpair_stage_cpu_seconds_total ", Counter()
+    for name, value in workers.metrics().items():
+        if name.startswith(own):
+            seconds[name.removeprefix(own)] = value
+    for label, worker in held.items():
+        seconds[f"worker {label}"] = worker.metrics()["process_cpu_seconds_total"]
+    seconds["worker intake"] = seconds["intake"]
+    return seconds
+
+
+def _wait_until_read(workers, count):
     def has_read():
-        time.sleep(0.5)  # A scrape takes the worker's processor time too.
-        metrics = announcer.metrics()
-        return sum(metrics.get(f"oddpair_records_total {name}", 0) for name in OUTCOMES) >= count
+        time.sleep(1)  # A scrape takes the worker's processor time too.
+        found = [worker.metrics() for worker in workers]
+        names = [f"oddpair_records_total {name}" for name in OUTCOMES]
+        return sum(metrics.get(name, 0) for metrics in found for name in names) >= count
 
     wait_for(has_read, TIMEOUT)
 
 
-def sizing(broker, folder, names):
+def sizing(broker, folder, names, shard_counts):
     for name in names:
         lines = lines_of(stream(name))
         state, _, cpu = alone(stream(name), folder)
-        size, rows = live_bytes(state), []
+        size = live_bytes(state)
         print(f"{name}: {len(lines):,} records of {sum(map(len, lines)) / len(lines):.0f} bytes.")
         print(f"One process: {cpu:.1f} s of CPU, and a state of {size / 1e6:.1f} MB.\n")
-        limits = []
-        for shards in SHARDS:
-            found = sized(broker, folder, lines, shards)
-            limits.append(limit(found, len(lines)))
-            plan, own, whole = found["plan"], found["own"], found["whole"]
-            busiest = max(plan.shards, key=own.get)
-            largest = max(found["state"][partition] for partition in plan.shards)
-            times = (f"{own[p]:.2f} ({whole[p]:.1f})" for p in (busiest, 0, 1, plan.announcer))
-            rows.append(
-                [
-                    shards,
-                    *times,
-                    f"{found['encoding']:.2f}",
-                    f"{largest / 1e6:.1f} ({largest / size:.0%})",
-                    f"{found['state'][plan.announcer] / 1e6:.1f}",
-                    f"{sum(found['state'].values()) / 1e6:.1f}",
-                    f"{found['sent'] / len(lines):,.0f} + {found['stored'] / len(lines):,.0f}",
-                    f"{max(found['memory'].values()) / 2**20:.0f}",
-                ]
-            )
-        cpu = [f"{stage}, CPU s" for stage in ("Busiest shard", "Intake", "Sequencer", "Announcer")]
-        sizes = ["Largest shard, MB", "Announcer, MB", "All stages, MB"]
-        rest = ["Bytes a record: sent + changelog", "Largest worker, MiB"]
-        table(["Shards", *cpu, "All encoding, CPU s", *sizes, *rest], rows)
-        slowest = ["Busiest worker", "Records a second at most"]
-        table(["Shards", *slowest, "For a million: clusters", "Cores", "GB/s to Kafka"], limits)
+        found = [sized(broker, folder, lines, shards) for shards in shard_counts]
+        stages = ["Busiest shard", "Sequencer", "Announcer", "Intake", "All encoders"]
+        table(["Shards", *(f"{stage}, µs a record" for stage in stages)], map(costs, found))
+        sizes = ["Largest shard, MB", "Sequencer, MB", "Announcer, MB", "Bytes a record to Kafka"]
+        table(["Shards", *sizes, "Largest worker, MiB"], (room(own, size) for own in found))
+        slowest = ["Busiest process", "Records a second at most", "Cores for that"]
+        table(["Shards", *slowest], map(limit, found))
 
 
-def limit(found, records):
-    """What follows if each worker has a core, and its processor time is all that holds it up."""
-    plan, whole = found["plan"], found["whole"]
+def costs(found):
+    each = {name: 1e6 * seconds / found.records for name, seconds in found.seconds.items()}
+    busiest = max((place.label for place in found.plan.shards), key=each.get)
+    both = (
+        f"{each[n]:.1f} ({each[f'worker {n}']:.1f})" for n in (busiest, "sequencer", "announcer")
+    )
+    encoding = sum(each[place.label] for place in found.plan.encoders)
+    return [len(found.plan.shards), *both, f"{each['intake']:.1f}", f"{encoding:.1f}"]
+
+
+def room(found, whole):
+    largest = max(found.state[place.label] for place in found.plan.shards)
+    sizes = largest, found.state["sequencer"], found.state["announcer"]
+    shares = (f"{size / 1e6:.1f} ({size / whole:.0%})" for size in sizes)
+    return [len(found.plan.shards), *shares, f"{found.traffic:,.0f}", f"{found.memory / 2**20:.0f}"]
+
+
+def limit(found):
+    """What follows if each process has a core, and its processor time is all that holds it up."""
+    whole = {name: seconds for name, seconds in found.seconds.items() if name.startswith("worker")}
     busiest = max(whole, key=whole.get)
-    rate, traffic = records / whole[busiest], (found["sent"] + found["stored"]) / records
-    needs = math.ceil(1e6 / rate), f"{1e6 * sum(whole.values()) / records:.0f}"
-    return [len(plan.shards), plan.label(busiest), f"{rate:,.0f}", *needs, f"{traffic / 1e3:.1f}"]
+    rate, cores = found.records / whole[busiest], sum(whole.values()) / whole[busiest]
+    return [len(found.plan.shards), busiest.split()[1], f"{rate:,.0f}", f"{cores:.1f}"]
 
 
 def no_fault(workers, stage):
@@ -171,8 +203,9 @@ def troubled(broker, folder, lines, records, fault, flags):
     with Workers(topic, folder / topic.name, 4, *flags) as workers:
         for _ in range(3):
             workers.start()
-        workers.settle()
         feed = Feed(topic, lines, len(lines) // 20)
+        feed.allow(0.01)
+        workers.settle()
         for turn, stage in enumerate(("announcer", "intake", "shard-1"), 1):
             feed.allow(turn / 3)
             workers.wait_for_records(records * (turn - random.uniform(0.3, 0.9)) / 3, TIMEOUT)
@@ -208,8 +241,9 @@ def faults(broker, folder):
 
 
 if __name__ == "__main__":
-    wanted = sys.argv[1:] or [*SIZED, "faults"]
+    wanted = [word for word in sys.argv[1:] if not word.isdigit()] or [*SIZED, "faults"]
+    counts = [int(word) for word in sys.argv[1:] if word.isdigit()] or SHARDS
     with tempfile.TemporaryDirectory() as scratch, Broker(Path(scratch)) as running:
-        sizing(running, Path(scratch), [name for name in SIZED if name in wanted])
+        sizing(running, Path(scratch), [name for name in SIZED if name in wanted], counts)
         if "faults" in wanted and not faults(running, Path(scratch)):
             raise SystemExit("The cluster differs from one process.")

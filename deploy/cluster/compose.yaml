@@ -4,6 +4,9 @@
 #     oddpair send news.jsonl --brokers 127.0.0.1:9092 --topic records
 #     oddpair top --cluster --brokers 127.0.0.1:9092 --topic records
 #
+# Each worker serves the page, to whoever has $ODDPAIR_TOKEN. `docker compose port worker 9464`
+# gives the address of one.
+#
 # Paths here start from deploy/, where the first file is.
 services:
   oddpair:
@@ -22,11 +25,14 @@ services:
       ODDPAIR_MEMORY: 1GiB
       ODDPAIR_HISTORY: 90d
       ODDPAIR_EXAMPLES: none
+      ODDPAIR_TOKEN: ${ODDPAIR_TOKEN:-}
+    ports: ["127.0.0.1::9464"]
     read_only: true
     cap_drop: [ALL]
     security_opt: ["no-new-privileges:true"]
-    # --memory is for each stage, and a worker has four of them while another is away.
-    mem_limit: 4g
+    # --memory is for each stage and for the page, and a worker has three stages while another is
+    # away. The intake's process takes a little more.
+    mem_limit: 5g
     stop_grace_period: 1m
     depends_on:
       topic: {condition: service_completed_successfully}

@@ -1,7 +1,7 @@
 # Eight shards on six workers. See docs/cluster.md. Build the image, and make the secret first:
 #
 #     docker build -f deploy/Dockerfile --build-arg EXTRAS=avro,cluster -t oddpair-cluster:0.1.0 .
-#     kubectl create secret generic oddpair --from-file=password --from-file=ca.pem
+#     kubectl create secret generic oddpair --from-file=password --from-file=ca.pem --from-file=token
 apiVersion: v1
 kind: Service
 metadata:
@@ -29,7 +29,7 @@ metadata:
   name: oddpair-worker
 spec:
   serviceName: oddpair-worker
-  # Change it at any time, up to the shards plus three. Further workers stand by.
+  # Change it at any time, up to the shards plus two. Further workers stand by.
   replicas: 6
   podManagementPolicy: Parallel
   selector:
@@ -63,6 +63,7 @@ spec:
             - {name: ODDPAIR_SASL_USER, value: oddpair}
             - {name: ODDPAIR_SASL_PASSWORD_FILE, value: /etc/oddpair/password}
             - {name: ODDPAIR_TLS_CA, value: /etc/oddpair/ca.pem}
+            - {name: ODDPAIR_TOKEN_FILE, value: /etc/oddpair/token}
           ports:
             - {name: http, containerPort: 9464}
           startupProbe:
@@ -76,7 +77,8 @@ spec:
           readinessProbe:
             httpGet: {path: /readyz, port: http}
             timeoutSeconds: 5
-          # --memory is for each stage, and a worker has three of them while another is away.
+          # --memory is for each stage and for the page, and a worker has up to two stages while
+          # another is away. The intake's process takes a little more.
           resources:
             requests: {cpu: "1", memory: 2Gi}
             limits: {memory: 4Gi}

@@ -159,7 +159,9 @@ def test_marks_lists_and_erasures_do_what_they_do_in_one_process(broker, tmp_pat
         topic.produce([again, *records[1200:]])
         workers.catch_up(counts["records"])
         wait_for(lambda: api(worker, "state")["read"] == len(records) + 1)
-        assert not api(worker, "records?where=author=a3&until=" + records[1199]["time"][:19])["rows"]
+        assert not api(worker, "records?where=author=a3&until=" + records[1199]["time"][:19])[
+            "rows"
+        ]
         assert [row["entry"] for row in api(worker, "lists")["rows"]] == ["otter15"]
         assert digest_of(workers.gather()) == counts
         assert topic.alerts() == by_kind(before + after)

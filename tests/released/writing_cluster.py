@@ -2,21 +2,21 @@
 
     python PATH/TO/writing_cluster.py PATH/TO/cluster/0.2.0.msgpack.gz
 
-It stops a cluster of two shards while batches wait on every leg of their way, some in queues and
-some in inboxes, and saves the stages' states, the queues, the alerts so far and all the input.
+A cluster of two shards counts the first records on a real broker, and is stopped. The file has what
+its changelog holds after compaction, and its alerts.
 """
 
 import gzip
-import json
 import random
 import sys
+import tempfile
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import msgspec
 
 SETTINGS = {"basket": "tags", "alerts": "surprising,emerging", "history": "30d"}
-BATCH, BATCHES = 200, 14
+BATCH, BATCHES, COUNTED = 200, 14, 1400
 
 
 def records():
@@ -32,38 +32,21 @@ def records():
 
 def write(path):
     sys.path.insert(0, ".")
-    from oddpair.engine import Engine
-    from oddpair.store.scratch import ScratchStore
-    from oddpair.streams.shards.parcels import Input
-    from oddpair.streams.shards.post import unpack_message
+    from tests.cluster.workers import Workers
+    from tests.support.broker import Broker
+    from tests.support.kafka import Topic
 
-    from oddpair.settings import Settings
-    from tests.cluster.test_stages import Wires
-
-    settings = Settings(topic="in", board_topic="none", **SETTINGS)
-    wires = Wires(settings, 2, Engine(ScratchStore(), settings).identity)
-    values = [json.dumps(record).encode() for record in records()]
-    messages = [Input(value, 0, None, [], "in", 0, offset) for offset, value in enumerate(values)]
-    for number in range(1, 11):
-        wires.deal(number, messages[(number - 1) * BATCH : number * BATCH], None)
-        if number <= 5:
-            wires.run()
-    # The last batch that each sender's queue to each stage delivers.
-    last = {(0, 2): 8, (0, 3): 9, (1, 2): 7, (1, 3): 6, (3, 4): 5}
-
-    def is_due(wire, queue):
-        return queue and unpack_message(queue[0]).number <= last.get(wire, 10)
-
-    while due := [wire for wire, queue in wires.queues.items() if is_due(wire, queue)]:
-        stage, message = due[0][1], unpack_message(wires.queues[due[0]].popleft())
-        wires.post(stage, wires.stages[stage].handle(message))
-    saved = {
-        "done": {place: stage.done for place, stage in wires.stages.items()},
-        "states": {place: dict(store.values) for place, store in wires.stores.items()},
-        "queues": [[*wire, list(queue)] for wire, queue in wires.queues.items()],
-        "alerts": wires.topics["in.alerts"],
-        "input": values,
-    }
+    flags = [word for name, value in SETTINGS.items() for word in (f"--{name}", value)]
+    with tempfile.TemporaryDirectory() as folder, Broker(Path(folder)) as broker:
+        topic = Topic(broker, name="in")
+        topic.produce(list(records())[:COUNTED])
+        with Workers(topic, Path(folder) / "workers", 2, "--name", "old", *flags) as workers:
+            workers.start()
+            workers.catch_up(COUNTED)
+            workers.stop()
+        alerts, topic.name = topic.alerts(), "changelog__old--old.stages--default"
+        latest = [{m.key: m.value for m in topic.committed("", stage)} for stage in range(5)]
+    saved = {"changelog": latest, "alerts": alerts}
     Path(path).write_bytes(gzip.compress(msgspec.msgpack.encode(saved)))
 
 
