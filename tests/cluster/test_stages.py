@@ -6,6 +6,7 @@ from collections import defaultdict, deque
 from itertools import pairwise, product
 
 import msgspec
+import numpy as np
 import pytest
 from kafka import TopicPartition
 
@@ -15,7 +16,7 @@ from oddpair.alerting.screening import Screen
 from oddpair.cluster import state
 from oddpair.cluster.announcer import Announcer
 from oddpair.cluster.control import HEAD, Answer, Command, Head, Header
-from oddpair.cluster.dispatcher import InputMessage, RawBatch
+from oddpair.cluster.dispatcher import RawBatch
 from oddpair.cluster.journal import JournalStore
 from oddpair.cluster.manifest import Manifest, dynamic_config
 from oddpair.cluster.messages import addressed, unpacked
@@ -24,9 +25,11 @@ from oddpair.cluster.rankings import Rankings
 from oddpair.cluster.stages import EncodingStage, Sequencer, Shard
 from oddpair.cluster.state import QuixStore
 from oddpair.cluster.tables import alike, in_order
+from oddpair.encode.strings import as_strings
 from oddpair.pipeline import Pipeline
 from oddpair.settings.commands import ClusterSettings
 from oddpair.settings.queries import TopOptions
+from oddpair.sources.kafka.batches import NO_MESSAGES, Messages
 from oddpair.sources.kafka.messages import MessageReader
 from oddpair.state import keys
 from oddpair.state.scratch import ScratchStore
@@ -61,8 +64,9 @@ def lent(store, values):
 
 
 def inputs(records):
-    values = (json.dumps(record).encode() for record in records)
-    return [InputMessage(value, 0, None, [], "in", 0, at) for at, value in enumerate(values)]
+    values = as_strings([json.dumps(record) for record in records])
+    rows = [[0, at, 0, 0, -1, 0, size, size] for at, size in enumerate(values.sizes.tolist())]
+    return Messages("in", values, np.array(rows, np.int64).reshape(-1, 8))
 
 
 class Wires:
@@ -96,7 +100,7 @@ class Wires:
         header = Header(Head(number, run), parent, self.manifest, config, lists, list(commands))
         if lists:
             self.screen.use(lists)
-        raw = RawBatch(header, "json", messages, self.screen.needed)
+        raw = RawBatch(header, "json", messages.packed(), self.screen.needed)
         encoder = self.plan.encoders[number % len(self.plan.encoders)]
         self.post(run, list(addressed([encoder], number, run, raw)) * (1 + self.twice))
 
@@ -125,7 +129,7 @@ class Wires:
 
     def ask(self, name, body):
         number = self.stages[self.plan.sequencer].progress.batch + 1
-        self.dispatch(number, [], commands=[Command(b"%d" % number, name, body)])
+        self.dispatch(number, NO_MESSAGES, commands=[Command(b"%d" % number, name, body)])
         self.run()
         key, written = b"answer/%d/0" % number, self.topics[self.plan.control.topic]
         return unpacked(next(each.value for each in written if each.key == key), Answer)

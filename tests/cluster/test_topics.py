@@ -21,6 +21,7 @@ from oddpair.model.errors import BrokerError
 from oddpair.settings.commands import ClusterSettings
 from oddpair.sinks.kafka import hanging
 from oddpair.sources.kafka import intake
+from oddpair.sources.kafka.batches import Messages
 from oddpair.state import keys
 from oddpair.state.rocks import RocksStore
 from oddpair.transport.kafka.cluster import KafkaCluster
@@ -64,7 +65,7 @@ class Intake(ExitStack):
         def turn():
             for _, message in self.own.turn():
                 raw = unpacked(unpacked(message.value, Fragment).data, RawBatch)
-                self.records += len(raw.messages)
+                self.records += len(Messages.unpacked(raw.messages))
                 if announces:
                     self.control.put(keys.MANIFEST, packed(raw.header.manifest))
                     self.control.put(control.HEAD, packed(raw.header.head))

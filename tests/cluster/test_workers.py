@@ -3,6 +3,7 @@
 import json
 import subprocess
 from contextlib import closing
+from operator import itemgetter
 from pathlib import Path
 
 from kafka import KafkaConsumer, TopicPartition
@@ -46,7 +47,8 @@ def logins(broker):
 
 def check_the_page(worker, alerts):
     """It answers as the one process that counted into `alone` would."""
-    assert by_kind(row["alert"] for row in api(worker, "alerts?limit=1000")["rows"]) == alerts
+    shown = [row["alert"] for row in api(worker, "alerts?limit=1000")["rows"]]
+    assert sorted(shown, key=itemgetter("id")) == sorted(alerts, key=itemgetter("id"))
     with Snapshot("alone") as snapshot:
         for query, options in (("", {}), ("since=3d", {"since": "3d"})):
             expected = [row.model_dump(mode="json") for row in snapshot.top(**options)]

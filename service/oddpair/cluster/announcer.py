@@ -62,7 +62,8 @@ class Announcer(CountingStage):
     ) -> Iterator[Outgoing]:
         assert step.rest
         stored, tally, ranges, language = step.rest
-        details, raised, end = unpacked(stored, Details), list[AlertMessage](), 0
+        details, raised = unpacked(stored, Details), list[AlertMessage]()
+        encoded, start = details.encoded(), driver.stream.journal.end
         driver.follow(step.watermark)
         driver.transaction.write(RANGES, ranges)  # A gathered state goes on with them.
         driver.transaction.write(LANGUAGE, language)
@@ -70,7 +71,9 @@ class Announcer(CountingStage):
         for shard in found:
             driver.suppressed.update(shard.suppressed)
         for number, segment in enumerate(sent.segment() for sent in step.segments):
-            segment.encoded = details.encoded.part(slice(end, end := end + len(segment.originals)))
+            segment.encoded = encoded.part(
+                slice(segment.batch.start - start, segment.batch.end - start)
+            )
             for shard in found:
                 shard.add_to(segment, number, driver.detectors)
             raised += driver.process(segment)

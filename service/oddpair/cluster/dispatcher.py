@@ -9,9 +9,6 @@ import logging
 import time
 import uuid
 from collections.abc import Callable
-from itertools import starmap
-from operator import attrgetter
-from typing import Any
 
 import msgspec
 
@@ -26,6 +23,7 @@ from oddpair.cluster.messages import Outgoing, addressed, unpacked
 from oddpair.cluster.plan import Plan
 from oddpair.encode.encoder import Encoder
 from oddpair.settings.commands import ClusterSettings
+from oddpair.sources.kafka.batches import NO_MESSAGES, Messages, PackedMessages
 from oddpair.sources.kafka.intake import Intake
 from oddpair.sources.kafka.messages import Layout, MessageReader, layout_of
 from oddpair.state import keys
@@ -43,24 +41,12 @@ _RANKING_REST = 9
 """During a backlog, the next ranking waits this many times as long as the last one took."""
 
 
-class InputMessage(msgspec.Struct, array_like=True, gc=False):
-    """A message of the input topic."""
-
-    value: bytes | None
-    timestamp: int
-    key: bytes | None
-    headers: list[tuple[str, bytes | None]]
-    topic: str
-    partition: int
-    offset: int
-
-
 class RawBatch(msgspec.Struct):
     """Input messages that are not yet parsed, from the intake to an encoder."""
 
     header: Header
     layout: Layout
-    messages: list[InputMessage]
+    messages: PackedMessages
     screened: Lists = Lists()
     """The entries of the lists that are matched as records are read."""
     announced: int = 0
@@ -116,7 +102,7 @@ class Dispatcher:
         if control.SEEDING in self._control.table or not (manifest := self._known_manifest()):
             return []
         if self.sent.run != self._run:  # No record is read until this run is known to be heard.
-            return self._batch(manifest, [], [])
+            return self._batch(manifest, NO_MESSAGES, [])
         if self.head.run != self._run or not has_room or now < self._paused_until:
             return []
         return self._next(manifest, now)
@@ -162,7 +148,7 @@ class Dispatcher:
                 self._erase(erasure, self.head, manifest)
                 self._commanded.add(control.COMMANDS + erasure.id)
             return []
-        messages = self.intake.take(wait_ms=0) if is_open else []
+        messages = self.intake.take(wait_ms=0) if is_open else NO_MESSAGES
         self.intake.save()
         self._is_behind = is_behind and bool(messages)
         is_idle = not self.under_way and now > self._sent_at + _IDLE_SECONDS
@@ -170,7 +156,7 @@ class Dispatcher:
         return self._batch(manifest, messages, commands) if messages or commands or is_due else []
 
     def _batch(
-        self, manifest: Manifest, messages: list[Any], commands: list[Command]
+        self, manifest: Manifest, messages: Messages, commands: list[Command]
     ) -> list[Outgoing]:
         table, state, settings = self._control.table, self._state, self._settings
         if control.RETIRE in table and not self._is_retired:
@@ -184,8 +170,7 @@ class Dispatcher:
         positions = {key: value for key, value in state.puts.items() if key.startswith(keys.TOPICS)}
         head, config = Head(self.sent.number + 1, self._run, positions), dynamic_config(settings)
         header = Header(head, self.sent.run, manifest, config, changed, commands, self._is_retired)
-        fields, self.sent = attrgetter(*InputMessage.__struct_fields__), head
-        inputs = list(starmap(InputMessage, map(fields, messages)))
+        self.sent, inputs = head, messages.packed()
         raw = RawBatch(header, layout_of(settings), inputs, self._screen.needed, self.head.number)
         encoder = self._plan.encoders[head.number % len(self._plan.encoders)]
         return list(addressed([encoder], head.number, self._run, raw))

@@ -8,12 +8,14 @@ import numpy as np
 
 from oddpair.cluster.plan import Place
 from oddpair.cluster.state import cut
+from oddpair.encode.strings import Integers, Strings
 from oddpair.sinks.outbox import OutboundMessage
 from oddpair.state import keys
 from oddpair.state.base import Store
 from oddpair.state.values import Transaction, Value
 
 Body = TypeVar("Body")
+_ARRAY, _STRINGS, _INTEGERS = range(3)
 _WAITING = Value(keys.INBOXES, dict[int, dict[str, list[int]]])
 """By a batch's number and a sender: how many fragments have come, and how many there are."""
 
@@ -77,22 +79,30 @@ def addressed(places: list[Place], batch: int, sender: str, body: object) -> Ite
 
 
 def packed(body: object) -> bytes:
-    """Return MessagePack, with each array of integers in the narrowest type that holds it."""
-    return msgspec.msgpack.encode(body, enc_hook=_packed_array)
+    """Return MessagePack. Arrays and columns of strings take no Python object for each element."""
+    return msgspec.msgpack.encode(body, enc_hook=_as_extension)
 
 
 def unpacked(body: bytes | msgspec.Raw, kind: type[Body]) -> Body:
-    return msgspec.msgpack.decode(body, type=kind, dec_hook=_array)
+    return msgspec.msgpack.decode(body, type=kind, ext_hook=_from_extension)
 
 
-def _packed_array(array: Any) -> Any:
-    is_narrowed = array.dtype.kind == "i" and array.min(initial=0) == 0
-    sent = array.astype(np.min_scalar_type(array.max(initial=0))) if is_narrowed else array
-    return array.dtype.str, sent.dtype.str, sent.tobytes()
+def _as_extension(column: Any) -> msgspec.msgpack.Ext:
+    if isinstance(column, Integers):
+        return msgspec.msgpack.Ext(_INTEGERS, packed(column.digits))
+    if isinstance(column, Strings):
+        own = column.packed()
+        return msgspec.msgpack.Ext(_STRINGS, packed((own.data, own.firsts, own.ends)))
+    is_narrowed = column.dtype.kind == "i" and column.min(initial=0) == 0
+    sent = column.astype(np.min_scalar_type(column.max(initial=0))) if is_narrowed else column
+    return msgspec.msgpack.Ext(_ARRAY, packed((column.dtype.str, sent.dtype.str, sent.tobytes())))
 
 
-def _array(_: type, stored: Any) -> Any:
-    return np.frombuffer(stored[2], stored[1]).astype(stored[0])
+def _from_extension(code: int, data: memoryview) -> Any:
+    parts = msgspec.msgpack.decode(data, ext_hook=_from_extension)
+    if code == _ARRAY:
+        return np.frombuffer(parts[2], parts[1]).astype(parts[0])
+    return Strings(*parts) if code == _STRINGS else Integers(parts)
 
 
 def _key(batch: int, sender: str, index: int) -> bytes:

@@ -7,11 +7,10 @@ from collections.abc import Callable, Iterator
 from typing import Any, ClassVar, Self
 
 import msgspec
-import numpy as np
 from msgspec.structs import replace
 
 from oddpair import stages
-from oddpair.alerting.examples import KEPT_TEXT, usable_id
+from oddpair.alerting.examples import usable_id
 from oddpair.alerting.screening import Screen
 from oddpair.cluster.control import Header
 from oddpair.cluster.dispatcher import RawBatch
@@ -24,6 +23,8 @@ from oddpair.counts.duplicates import Duplicate
 from oddpair.counts.share import NOTHING
 from oddpair.detectors.registry import Detectors
 from oddpair.encode.encoder import Encoded, Encoder
+from oddpair.encode.records import ABSENT, are_absent
+from oddpair.encode.strings import Integers, Strings
 from oddpair.encode.times import NO_TIME
 from oddpair.pipeline import Driver
 from oddpair.runtime.arrays import Ints, slices_by_weight
@@ -37,6 +38,7 @@ from oddpair.settings.base import flag
 from oddpair.settings.commands import ClusterSettings
 from oddpair.settings.units import milliseconds_in
 from oddpair.sinks.outbox import OutboundMessage
+from oddpair.sources.kafka.batches import Messages
 from oddpair.sources.kafka.messages import MessageReader, dead_letters_of
 from oddpair.stages import CountStage, DetectStage, FollowStage, Segment, SequenceStage
 from oddpair.state import keys
@@ -73,9 +75,17 @@ PROGRESS = Value(keys.STAGE_PROGRESS, Progress)
 class Details(msgspec.Struct):
     """What only the announcer needs of a step's records. The sequencer passes it on unread."""
 
-    encoded: Encoded
+    bare: Encoded
+    """Without its tokens, and without the two columns below, which would be read as lists."""
+    ids: Any
+    """None if no record has one."""
+    texts: Any
     dead_letters: list[OutboundMessage]
     left_out: dict[str, int]
+
+    def encoded(self) -> Encoded:
+        ids = [ABSENT] * len(self.bare.times) if self.ids is None else self.ids
+        return self.bare._replace(ids=ids, texts=self.texts)
 
 
 class Tokens(msgspec.Struct):
@@ -183,22 +193,25 @@ class EncodingStage(ClusterStage):
             self._reader = MessageReader(self._current, raw.layout, is_new=False)
             self._encoder = Encoder(self._current, header.manifest.identity.stop_words)
             self._screen = Screen(self._current)
-        settings, messages = self._current, raw.messages
+        settings, messages = self._current, Messages.unpacked(raw.messages)
         self._screen.use(raw.screened)
         has_texts = settings.examples == "text" and (settings.alerts != () or settings.keep_text)
-        sizes = np.array([len(message.value or b"") for message in messages], np.int64)
-        for part in list(slices_by_weight(sizes, settings.step_bytes)) or [slice(0)]:
+        for part in list(slices_by_weight(messages.sizes, settings.step_bytes)) or [slice(0)]:
             records = self._reader.read(messages[part])
             encoded = self._screen.apply(records, self._encoder.encode(records))
             for step in steps(records, encoded, settings):
                 own = step.encoded
-                ids = list(map(usable_id, own.ids)) if settings.examples != "none" else []
-                texts = [text[:KEPT_TEXT] for text in own.texts] if has_texts else []
-                shown = Encoded(*own[:4], ids, texts, {}, shown=own.shown, watched=own.watched)
+                ids: Any = None if settings.examples == "none" or are_absent(own.ids) else own.ids
+                if ids is not None and not isinstance(ids, Strings | Integers):
+                    ids = list(map(usable_id, ids))
+                bare = Encoded(*own[:4], [], [], {}, shown=own.shown, watched=own.watched)
                 dead_letters = dead_letters_of(messages[part][step.indexes], step.records)
                 drafts = {source: draft.unshared() for source, draft in own.drafts.items()}
                 tokens = own._replace(ids=[], texts=[], drafts=drafts, shown={}, watched=[])
-                yield Tokens(header, tokens, packed(Details(shown, dead_letters, step.left_out)))
+                details = Details(
+                    bare, ids, own.texts if has_texts else [], dead_letters, step.left_out
+                )
+                yield Tokens(header, tokens, packed(details))
 
 
 class CountingStage(ClusterStage):
@@ -255,8 +268,7 @@ class Sequencer(CountingStage):
     def _sequence(self, step: Tokens) -> Iterator[Outgoing]:
         driver, encoded, segments = self.begin(step.header), step.encoded, []
         if any(erasure.ids for erasure in driver.transaction.tracked(ERASURES)):
-            ids = unpacked(step.details, Details).encoded.ids
-            encoded = encoded._replace(ids=ids or [""] * len(encoded.times))
+            encoded = encoded._replace(ids=unpacked(step.details, Details).encoded().ids)
         stream, began = driver.stream, driver.stream.watermark.began
         for segment in driver.segments(encoded):
             began = stream.watermark.began if began == NO_TIME else began
