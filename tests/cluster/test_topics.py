@@ -58,7 +58,7 @@ class Intake(ExitStack):
     def __init__(self, plan, settings, cluster):
         super().__init__()
         self.control, self.records = self.enter_context(closing(Control(cluster, plan))), 0
-        self.own = Dispatcher(plan, settings, cluster, self.control, None)
+        self.own = Dispatcher(plan, settings, cluster, self.control)
         self.callback(self.own.close)
 
     def turn_until(self, condition, *, announces=True):

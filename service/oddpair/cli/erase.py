@@ -70,6 +70,7 @@ def _through_a_worker(folder: Path, erasure: Erasure, *, as_json: bool) -> int:
     for line in (*_outcome(report), *_NEVER_REACHED):
         say(line)
     say("  old values in the cluster's topics and workers' folders, until those are compacted;")
+    say("  the files of alerts that a webhook has refused, in the workers' folders;")
     say("  folders that were gathered before, and the names in your own mute and watch lists.")
     return 0
 

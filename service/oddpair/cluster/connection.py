@@ -8,6 +8,7 @@ from typing import Any
 from quixstreams.kafka import ConnectionConfig
 
 from oddpair.settings.kafka import Connecting
+from oddpair.settings.units import milliseconds_in
 from oddpair.transport.kafka.tokens import TokenProvider
 
 _TOKEN_SECONDS = 60
@@ -37,6 +38,12 @@ def connection(settings: Connecting) -> ConnectionConfig:
         options["sasl_username"] = settings.sasl_user
         options["sasl_password"] = settings.secret("sasl_password")
     return ConnectionConfig(**options)
+
+
+def member_options(timeout: str) -> dict[str, Any]:
+    """Return the options of a group's member, which the group gives up on after `timeout`."""
+    silence = {"session.timeout.ms": milliseconds_in(timeout), "heartbeat.interval.ms": 1000}
+    return silence | {"enable.metrics.push": False}
 
 
 def _token(tokens: TokenProvider, user: str, _: object) -> tuple[str, float, str, dict[str, str]]:

@@ -93,6 +93,12 @@ class Control:
     def get(self, key: bytes, kind: type[Body]) -> Body | None:
         return unpacked(self.table[key], kind) if key in self.table else None
 
+    def commands(self) -> list[Command]:
+        """Return those that have no answer yet, oldest first."""
+        return [
+            unpacked(own, Command) for key, own in self.table.items() if key.startswith(COMMANDS)
+        ]
+
     def put(self, key: bytes, value: bytes | None) -> None:
         self.producer.send(self._partition.topic, value, key).get()
 

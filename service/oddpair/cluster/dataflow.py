@@ -9,7 +9,7 @@ from quixstreams.models import SerializationContext, Serializer
 from quixstreams.sources import Source
 from quixstreams.state.rocksdb import RocksDBOptions
 
-from oddpair.cluster.connection import connection
+from oddpair.cluster.connection import connection, member_options
 from oddpair.cluster.host import StageHost
 from oddpair.cluster.messages import Outgoing
 from oddpair.cluster.private import PatchedApplication
@@ -85,7 +85,6 @@ class Dataflow(PatchedApplication):
 
 
 def _options(settings: ClusterSettings, transactional_id: str, least_limit: int) -> dict[str, Any]:
-    timeout_ms = milliseconds_in(settings.worker_timeout)
     # Quix's own callbacks would log the message, which holds users' text.
     errors = ("on_processing_error", "on_producer_error", "on_consumer_error")
     return dict.fromkeys(errors, lambda *_: False) | {
@@ -100,17 +99,15 @@ def _options(settings: ClusterSettings, transactional_id: str, least_limit: int)
             write_buffer_size=8 << 20, block_cache_size=8 << 20, compression_type="none"
         ),
         "consumer_extra_config": {
-            "session.timeout.ms": timeout_ms,
-            "heartbeat.interval.ms": 1000,
+            **member_options(settings.worker_timeout),
             "max.poll.interval.ms": _LONGEST_STEP_MS,
             "fetch.wait.max.ms": 100,
             "fetch.queue.backoff.ms": 10,
             "queued.max.messages.kbytes": 16 << 10,
-            "enable.metrics.push": False,
         },
         "producer_extra_config": {
             "transactional.id": transactional_id,
-            "transaction.timeout.ms": timeout_ms,
+            "transaction.timeout.ms": milliseconds_in(settings.worker_timeout),
             "compression.type": settings.codec or "none",
             "message.max.bytes": LARGEST_MESSAGE,  # For dead letters.
             "batch.size": min(1 << 16, usable_bytes(least_limit)),  # librdkafka splits no batch.

@@ -8,7 +8,8 @@ one. So when two runs overlap, one of them is ignored, sees the other's `Head`, 
 import logging
 import time
 import uuid
-from collections.abc import Callable
+from importlib import import_module
+from typing import Any
 
 import msgspec
 
@@ -19,7 +20,7 @@ from oddpair.alerting.screening import Screen
 from oddpair.cluster import control
 from oddpair.cluster.control import Command, Control, Head, Header
 from oddpair.cluster.manifest import Manifest, dynamic_config
-from oddpair.cluster.messages import Outgoing, addressed, unpacked
+from oddpair.cluster.messages import Outgoing, addressed
 from oddpair.cluster.plan import Plan
 from oddpair.encode.encoder import Encoder
 from oddpair.settings.commands import ClusterSettings
@@ -31,12 +32,14 @@ from oddpair.state.scratch import ScratchStore
 from oddpair.state.values import Transaction
 from oddpair.stream.state import identity_for
 from oddpair.transport.kafka.cluster import KafkaCluster
+from oddpair.transport.kafka.retry import bounded
 
 _log = logging.getLogger(__name__)
 _LEAST_UNDER_WAY = 6
 _PAUSE_SECONDS = 3
 _IDLE_SECONDS = 2
 """Quix has no timer, so an empty batch is sent this often when no record comes."""
+_LONGEST_TRANSACTION_MS = 900_000
 _RANKING_REST = 9
 """During a backlog, the next ranking waits this many times as long as the last one took."""
 
@@ -61,19 +64,15 @@ class Dispatcher:
     _is_behind: bool
 
     def __init__(
-        self,
-        plan: Plan,
-        settings: ClusterSettings,
-        cluster: KafkaCluster,
-        table: Control,
-        erase: Callable[[Command, Head, Manifest], None],
+        self, plan: Plan, settings: ClusterSettings, cluster: KafkaCluster, table: Control
     ) -> None:
         self._plan, self._settings, self._cluster = plan, settings, cluster
-        self._control, self._erase = table, erase
+        self._control = table
         self._files, self._screen = ListFiles(settings), Screen(settings)
         self._doubter = MessageReader(settings, layout_of(settings), is_new=True)
         self._paused_until = self._rank_at = self._sent_at = 0.0
         self._intake: Intake | None = None
+        self._eraser: Any = None
         self._begin_run()
 
     @property
@@ -108,6 +107,11 @@ class Dispatcher:
         return self._next(manifest, now)
 
     def close(self) -> None:
+        if self._eraser:
+            self._eraser.close(5)
+        self._close_intake()
+
+    def _close_intake(self) -> None:
         if self._intake:
             self._intake.close()
         self._intake = None
@@ -121,6 +125,22 @@ class Dispatcher:
         self._lists: Lists | None = None
         self._commanded: set[bytes] = set()
         self._is_behind = self._is_retired = False
+        self._eraser = None
+        if any(command.name == "erase" for command in self._control.commands()):
+            # This fences any earlier run's erasure, before this run sends a batch into its way.
+            self._eraser = self._cluster.producer(
+                transactional_id=self._plan.eraser, transaction_timeout_ms=_LONGEST_TRANSACTION_MS
+            )
+            bounded(self._eraser.init_transactions)
+
+    def _erase(self, command: Command, manifest: Manifest) -> None:
+        if self._eraser:
+            erase = import_module("oddpair.cluster.erasing").erase  # It loads the whole pipeline.
+            own = self._cluster, self._plan, self._settings, self._eraser
+            erase(*own, command, self.head, manifest)
+            while command in self._control.commands():
+                self._control.poll(200)
+        self._begin_run()
 
     def _known_manifest(self) -> Manifest | None:
         """Until a record has been read well, nothing is written, so a mistake leaves no trace."""
@@ -133,20 +153,20 @@ class Dispatcher:
             Encoder(settings, identity.stop_words).encode(records)
             self._doubter.judge(first, records, has_counted=True)
             self._manifest = Manifest(identity, str(settings.topic), bool(settings.history))
-            self.close()  # The messages are read again.
+            self._close_intake()  # The messages are read again.
         return self._manifest
 
     def _next(self, manifest: Manifest, now: float) -> list[Outgoing]:
         table, is_behind = self._control.table, any(self.intake.lags.values())
-        due = [key for key in table if key.startswith(control.COMMANDS)]
-        commands = [unpacked(table[key], Command) for key in due if key not in self._commanded]
+        waiting = self._control.commands()
+        self._commanded &= {command.id for command in waiting}
+        commands = [command for command in waiting if command.id not in self._commanded]
         if is_behind and now < self._rank_at:
             commands = [command for command in commands if command.name != "rank"]
         is_open = control.RETIRE not in table
         if erasure := next((each for each in commands if each.name == "erase" and is_open), None):
             if not self.under_way:  # The stages first finish with all that they have.
-                self._erase(erasure, self.head, manifest)
-                self._commanded.add(control.COMMANDS + erasure.id)
+                self._erase(erasure, manifest)
             return []
         messages = self.intake.take(wait_ms=0) if is_open else NO_MESSAGES
         self.intake.save()
@@ -162,8 +182,7 @@ class Dispatcher:
         if control.RETIRE in table and not self._is_retired:
             _log.warning("The cluster has been retired, and takes in nothing more.")
         self._is_retired, self._sent_at = control.RETIRE in table, time.monotonic()
-        self._commanded &= table.keys()
-        self._commanded |= {control.COMMANDS + command.id for command in commands}
+        self._commanded |= {command.id for command in commands}
         state.put(keys.LIST_EDITS, table.get(keys.LIST_EDITS, b""))
         self._screen.use(lists := with_added(self._files.current(), state))
         changed, self._lists = None if lists == self._lists else lists, lists

@@ -8,41 +8,40 @@ from itertools import chain
 from typing import Any
 
 import msgspec
-from kafka import OffsetAndMetadata
+from kafka.errors import KafkaError
 
 from oddpair.cluster.control import Answer, Command, Head, answered
 from oddpair.cluster.gathering import copied, join, level
 from oddpair.cluster.manifest import Manifest
-from oddpair.cluster.messages import Outgoing
 from oddpair.cluster.plan import Plan
 from oddpair.cluster.scattering import Splitter, send
 from oddpair.cluster.stages import Progress
 from oddpair.counts.journal import Journal
 from oddpair.erasing.eraser import accept, erase_pending
-from oddpair.model.errors import SettingsError, StateError
+from oddpair.model.errors import OddpairError
 from oddpair.sequence.erasures import ERASURES, Erasure
 from oddpair.settings.commands import ClusterSettings
+from oddpair.sinks.kafka.hanging import Hanging
 from oddpair.state import keys
 from oddpair.state.rocks import RocksStore
 from oddpair.state.values import Transaction
 from oddpair.transport.kafka.cluster import KafkaCluster
 
 _log = logging.getLogger(__name__)
-_LONGEST_TRANSACTION_MS = 900_000
 
 
 def erase(
     cluster: KafkaCluster,
     plan: Plan,
     settings: ClusterSettings,
+    producer: Any,
     command: Command,
     head: Head,
     manifest: Manifest,
-    election: Any,
 ) -> None:
     """Every stage must have finished with `head`. Nothing changes unless all of it does.
 
-    The seeds and the answer go in one transaction, which fails if another intake has been elected.
+    The seeds and the answer go in one transaction of `producer`, which a later intake fences.
     """
     _log.info("Erasing. No messages are read until that is done.", extra={"event": "erasing"})
     with ExitStack() as cleanup:
@@ -52,25 +51,22 @@ def erase(
             replicas = copied(cluster, plan.counting, [plan.journal], scratch, cleanup)
             last = level(replicas, lambda last: last.batch == head.number, lambda: None)
             outdated = {place: list(_keys(replica.store)) for place, replica in replicas.items()}
-            join(replicas, settings, whole := RocksStore.writer(scratch / "whole"))
-            cleanup.callback(whole.close)
+            whole = cleanup.enter_context(closing(RocksStore.writer(scratch / "whole")))
+            join(replicas, settings, whole)
             answer = Answer(_erased(whole, command, settings.memory))
             progress = Progress(last.done + 1, last.batch, last.run, last.config)
             splitter = Splitter(whole, plan, settings, cleanup)
             seeds = splitter.seeds(progress, manifest.may_forget, outdated)
-        except (SettingsError, StateError, msgspec.DecodeError) as error:
-            answer, seeds = Answer(str(error), is_refusal=True), iter(list[Outgoing]())
-        name, timeout = f"{plan.name}.erasing", _LONGEST_TRANSACTION_MS
-        producer = cluster.producer(transactional_id=name, transaction_timeout_ms=timeout)
-        cleanup.enter_context(closing(producer)).init_transactions()
-        producer.begin_transaction()
-        try:
+            producer.begin_transaction()
             send(producer, chain(seeds, answered(plan, command, answer)))
-            fence = {plan.control: OffsetAndMetadata(0, "")}
-            producer.send_offsets_to_transaction(fence, election.group_metadata())
-        except BaseException:
-            producer.abort_transaction()
-            raise
+        except (OddpairError, KafkaError, msgspec.DecodeError) as error:
+            # Or every intake in turn would try it again, and no record would ever be read.
+            Hanging(cluster, plan.eraser, plan.name, []).take_over()
+            refusal = Answer(f"Nothing was erased. {error}", is_refusal=True)
+            send(
+                cleanup.enter_context(closing(cluster.producer())), answered(plan, command, refusal)
+            )
+            return
         producer.commit_transaction()
     _log.info("Erased.", extra={"event": "erased"})
 

@@ -40,6 +40,8 @@ class Plan:
                 "Pass a --name of up to 100 letters, digits, dots, dashes and _."
             )
         self.name = name
+        self.eraser = f"{name}.erasing"
+        """The transactional id under which an erasure replaces the stages' states."""
         self.control = TopicPartition(name + CONTROL, 0)
         self.journal = TopicPartition(f"{name}.journal", 0)
         self.encoders = [self.place(f"encoder-{n}", "raw", n, shards) for n in range(shards)]

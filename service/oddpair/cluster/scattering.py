@@ -11,13 +11,14 @@ from msgspec.structs import replace
 
 from oddpair.cluster import control, topics
 from oddpair.cluster.control import Head, entry
-from oddpair.cluster.manifest import Manifest, with_config
+from oddpair.cluster.manifest import Manifest
 from oddpair.cluster.messages import Outgoing, addressed, packed
 from oddpair.cluster.plan import Place, Plan
 from oddpair.cluster.stages import PROGRESS, SEED, Progress, discard_unneeded
 from oddpair.cluster.tables import alike
 from oddpair.counts.share import WHOLE, Share
 from oddpair.model.errors import BrokerError, StateError
+from oddpair.settings.base import validated
 from oddpair.settings.commands import ClusterSettings
 from oddpair.sinks.outbox import Outboxes
 from oddpair.state import keys
@@ -86,7 +87,8 @@ class Splitter:
         identity = read_identity(whole)
         assert identity
         self._plan, self._folder = plan, whole.folder.parent
-        self._settings = with_config(identity.counting | {"alerts": ()}, settings)
+        kept = {"alerts": (), "memory": settings.memory, "board_recent": settings.board_recent}
+        self._settings = validated(ClusterSettings, identity.counting | kept)
         self.stream = self._opened(whole)
         self.stream.commit(flush=True)
         # The announcer's state is the whole one, less what the shards split.

@@ -4,20 +4,20 @@ import multiprocessing
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing
-from importlib import import_module
 from pathlib import Path
 
 import msgspec
 from kafka.errors import KafkaError
+from quixstreams.kafka import Consumer
 from quixstreams.sources import Source
 
-from oddpair.cluster.control import Command, Control, Head
+from oddpair.cluster.connection import connection, member_options
+from oddpair.cluster.control import Control
 from oddpair.cluster.dispatcher import Dispatcher
-from oddpair.cluster.manifest import Manifest
 from oddpair.cluster.plan import Plan
 from oddpair.model.errors import BrokerError
 from oddpair.settings.commands import ClusterSettings
-from oddpair.settings.units import DAY, milliseconds_in
+from oddpair.settings.units import DAY
 from oddpair.transport.kafka.cluster import KafkaCluster
 
 _REPORT_SECONDS = 0.3
@@ -50,25 +50,22 @@ class IntakeSource(Source):
                 cluster = cleanup.enter_context(closing(KafkaCluster(self._settings)))
             except BrokerError as error:  # The worker has reached it before, so this may pass.
                 raise KafkaError(str(error)) from None
-            self._cluster = cluster
-            self._election = cluster.consumer(
-                group_id=f"{self._plan.name}.intake",
-                auto_offset_reset="latest",
-                session_timeout_ms=milliseconds_in(self._settings.worker_timeout),
-                heartbeat_interval_ms=1000,
-                max_poll_interval_ms=7 * DAY,  # An erasure takes as long as counting does.
+            # kafka-python can miss its assignment, if that comes between two short polls.
+            group, timeout = f"{self._plan.name}.intake", self._settings.worker_timeout
+            options = member_options(timeout) | {"max.poll.interval.ms": DAY}  # For an erasure.
+            self._election = Consumer(
+                connection(self._settings), group, "latest", False, extra_config=options
             )
-            cleanup.callback(self._election.close, timeout_ms=2000)
-            self._election.subscribe([self._plan.control.topic])
+            cleanup.enter_context(self._election).subscribe([self._plan.control.topic])
             while self._is_wanted():
-                if self._is_elected(200):
-                    self._lead()
+                if self._is_elected(0.2):
+                    self._lead(cluster)
 
-    def _lead(self) -> None:
+    def _lead(self, cluster: KafkaCluster) -> None:
         with ExitStack() as cleanup:
             cleanup.callback(self._status.unlink, missing_ok=True)
-            control = cleanup.enter_context(closing(Control(self._cluster, self._plan)))
-            dispatcher = Dispatcher(self._plan, self._settings, self._cluster, control, self._erase)
+            control = cleanup.enter_context(closing(Control(cluster, self._plan)))
+            dispatcher = Dispatcher(self._plan, self._settings, cluster, control)
             cleanup.callback(dispatcher.close)
             while self._is_wanted() and self._is_elected(0):
                 until = time.monotonic() + _REPORT_SECONDS
@@ -84,12 +81,10 @@ class IntakeSource(Source):
                 )
                 draft.replace(self._status)
 
-    def _erase(self, command: Command, head: Head, manifest: Manifest) -> None:
-        erase = import_module("oddpair.cluster.erasing").erase  # It loads the whole pipeline.
-        erase(self._cluster, self._plan, self._settings, command, head, manifest, self._election)
-
-    def _is_elected(self, wait_ms: int) -> bool:
-        self._election.poll(wait_ms)
+    def _is_elected(self, seconds: float) -> bool:
+        while (message := self._election.poll(seconds)) is not None:
+            if error := message.error():
+                raise KafkaError(error.str())
         return bool(self._election.assignment())
 
     def _is_wanted(self) -> bool:

@@ -1,5 +1,7 @@
 """Creating, checking and reading a cluster's topics."""
 
+import logging
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from threading import Event
@@ -15,6 +17,8 @@ from oddpair.transport.kafka.cluster import KafkaCluster
 from oddpair.transport.kafka.names import CONTROL, STAGES
 from oddpair.transport.kafka.retry import retry
 
+_log = logging.getLogger(__name__)
+_OVERDUE_SECONDS = 120
 MOVE = "run `oddpair gather --retire`, and then `oddpair scatter` under a new --name."
 _PROCESSED = "__processed_tp_offsets__"
 """The header in which Quix notes the last message behind a change."""
@@ -46,10 +50,13 @@ class LogReader:
 
 def outwait_transactions(cluster: KafkaCluster, partitions: list[Any], stop: Event) -> None:
     """Wait until all that is now in some partitions can be read. An open transaction hides it."""
-    ends = cluster.ends(partitions)
+    ends, overdue = cluster.ends(partitions), time.monotonic() + _OVERDUE_SECONDS
     while any(at < ends[name] for name, at in cluster.ends(ends, "read_committed").items()):
         if stop.wait(0.05):
             raise InterruptedError
+        if time.monotonic() > overdue:
+            overdue += _OVERDUE_SECONDS
+            _log.warning("A transaction stays open. See `kafka-transactions.sh find-hanging`.")
 
 
 def existing(cluster: KafkaCluster, name: str) -> Plan:
