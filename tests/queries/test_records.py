@@ -124,6 +124,8 @@ def test_an_alert_leads_to_its_records_from_every_face(tmp_path):
     assert_valid("alert", [alert])
     listed = rows("records", "--alert", alert["id"], "--state", "state")
     assert len(listed) == alert["observed"]
+    assert rows("records", "--alert", alert["id"][:8], "--state", "state") == listed
+    assert rows("alerts", "--id", alert["id"][:8], "--state", "state") == [alert]
     assert all("zebra" in row["text"] for row in listed)
     shown = {row["id"]: row["shown"] for row in listed}
     assert all(example["shown"] == shown[example["id"]] for example in alert["examples"])

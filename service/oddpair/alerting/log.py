@@ -10,6 +10,8 @@ from oddpair.state.queue import Queue
 from oddpair.state.values import Transaction
 
 KEPT = 10_000
+SHORTEST_ID = 6
+"""An alert may be named by this many of its id's first characters, or more."""
 
 
 class _Dated(msgspec.Struct):
@@ -18,6 +20,10 @@ class _Dated(msgspec.Struct):
 
     def is_before(self, time: datetime) -> bool:
         return self.time is not None and self.time < time
+
+
+class _Named(msgspec.Struct):
+    id: str
 
 
 class AlertLog(Queue):
@@ -29,6 +35,13 @@ class AlertLog(Queue):
     def append(self, alerts: Sequence[bytes]) -> None:
         self.extend(alerts)
         self.drop(self.last - KEPT)
+
+    def named(self, start: str) -> list[tuple[int, bytes]]:
+        """Return the alerts whose id starts so, with their numbers."""
+        if len(start) < SHORTEST_ID:
+            return []
+        text, decode = start.encode(errors="replace"), msgspec.json.Decoder(_Named).decode
+        return [each for each in self if text in each[1] and decode(each[1]).id.startswith(start)]
 
     def go_back(self, time: datetime) -> None:
         """Give `time` to the alerts that have a later one. Examples keep their own dates."""

@@ -101,7 +101,7 @@ def _row_cells(row: Row) -> dict[str, str]:
 def _alert_cells(alert: Alert) -> dict[str, str]:
     told = filter(None, (title_of(alert.model_dump()), alert.summary))
     time = f"{alert.time:%F %T}" if alert.time else ""
-    return {"time": time, "kind": alert.kind, "alert": " — ".join(told), "id": alert.id}
+    return {"time": time, "kind": alert.kind, "alert": " — ".join(told), "id": alert.id[:8]}
 
 
 def _rising_cells(row: RisingRow) -> dict[str, str]:

@@ -93,9 +93,11 @@ def search_alerts(
 def _matching(
     alerts: dict[int, _Searched], numbers: list[int], watermark: Watermark, options: AlertOptions
 ) -> list[int]:
-    for name in ("kind", "story", "id"):
+    for name in ("kind", "story"):
         if wanted := getattr(options, name):
             numbers = [number for number in numbers if getattr(alerts[number], name) == wanted]
+    if options.id:
+        numbers = [number for number in numbers if alerts[number].id.startswith(options.id)]
     if options.since or options.until:
         first, end = bounds_of(watermark, options.since, options.until)
         times = ((number, alerts[number].time) for number in numbers)

@@ -51,7 +51,6 @@ class _Window(msgspec.Struct):
 
 
 class _Logged(msgspec.Struct):
-    id: str
     kind: str
     items: list[str]
     relation: RelationName
@@ -121,12 +120,14 @@ def _of_items_in(view: View, alert: _Logged, items: list[str]) -> list[Filter]:
 
 def _logged(view: View, name: str) -> _Logged:
     log = AlertLog(view.stream.transaction)
-    is_number = name.isdecimal() and len(name) < 20
-    for number, value in log.read(int(name) - 1, 1) if is_number else log:
-        if number == int(name) if is_number else name.encode(errors="replace") in value:
-            alert = msgspec.json.decode(value, type=_Logged)
-            if is_number or alert.id == name:
-                return alert
+    number = int(name) if name.isdecimal() and len(name) < 20 else 0
+    found = log.read(number - 1, 1) if log.dropped < number <= log.last else log.named(name)
+    if len(found) > 1:
+        raise SettingsError(
+            f"Several alerts have an id that starts with {name!r}. Give more of it."
+        )
+    if found:
+        return msgspec.json.decode(found[0][1], type=_Logged)
     raise SettingsError(
         f"The state holds no alert {name!r}. Pass the `id` of one of its last {len(log):,} alerts."
     )

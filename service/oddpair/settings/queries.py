@@ -67,7 +67,7 @@ class AlertOptions(Options):
     since: Moment = option(None, "WHEN", "from then on: 24h back in the stream, or a date")
     until: Moment = option(None, "WHEN", "up to then, likewise")
     story: str | None = option(None, "ID", "only the alerts of this story")
-    id: str | None = option(None, "ID", "only the alert with this id")
+    id: str | None = option(None, "ID", "only the alert whose id starts so")
     before: int | None = option(None, "N", "only alerts older than the one with this number", ge=1)
     limit: int = option(20, "N", "how many alerts", ge=1)
 

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 import msgspec
 
-from oddpair.alerting.log import KEPT, AlertLog
+from oddpair.alerting.log import KEPT, SHORTEST_ID, AlertLog
 from oddpair.alerting.marks.features import Features, features_of
 from oddpair.alerting.marks.model import Lesson, Preferences
 from oddpair.alerting.rules import RULES
@@ -22,7 +22,6 @@ from oddpair.stream.edits import log_edit
 MARK = "mark"
 MOST_LEARNT = 300
 """The model learns from this many of the latest marks."""
-SHORTEST_ID = 6
 _UNMARKED = 2
 _SINCE = attrgetter("since")
 
@@ -164,13 +163,13 @@ class Marks:
 
     def _from_log(self, wanted: str) -> Iterator[Mark]:
         """Yield an empty mark for each stored alert whose id starts so."""
-        alerts, text = [value for _, value in AlertLog(self._transaction)], wanted.encode()
-        for index in (index for index, value in enumerate(alerts) if text in value):
-            if (alert := msgspec.json.decode(alerts[index]))["id"].startswith(wanted):
-                before = map(msgspec.json.decode, alerts[max(0, index - 50) : index])
-                alike = [each for each in before if each["kind"] == alert["kind"]][-_UNMARKED:]
-                unmarked = {each["id"]: _features(each) for each in alike}
-                yield Mark(alert["id"], None, 0, _features(alert), unmarked)
+        log = AlertLog(self._transaction)
+        for number, stored in log.named(wanted):
+            alert = msgspec.json.decode(stored)
+            before = (msgspec.json.decode(each) for at, each in log if number - 50 <= at < number)
+            alike = [each for each in before if each["kind"] == alert["kind"]][-_UNMARKED:]
+            unmarked = {each["id"]: _features(each) for each in alike}
+            yield Mark(alert["id"], None, 0, _features(alert), unmarked)
 
 
 def mark_handlers(marks: Marks, position: Callable[[], int]) -> Handlers:

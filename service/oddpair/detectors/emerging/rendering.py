@@ -138,8 +138,8 @@ def _summary(finding: StoryFinding, names: list[str], extent: str, usual: float)
     subject = f"“{names[0]}” and “{names[1]}”{beside}"
     if isinstance(finding, SimilarFinding):
         count = int(finding.features["precedents"])
-        before = f"{count:,} as alike" if count else "none as alike"
-        return f"{subject} link {extent}, with {before} before."
+        before = f"against {count:,} such records before" if count > 1 else "as hardly ever before"
+        return f"{subject} came up in similar words in {extent}, {before}."
     before = f"where {figure(usual)} would be usual" if usual else "and never did before"
     return f"{subject} met in {extent}, {before}."
 
