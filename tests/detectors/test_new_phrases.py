@@ -1,14 +1,10 @@
 """`surprising` in dated text: new phrases alert, and set ones only while the stream is young."""
 
-import math
-import random
 from functools import cache
 
 import pytest
-from scipy.stats import binom
 
 from oddpair import Oddpair
-from oddpair.detectors.surprising.novelty import _surprise
 from oddpair.detectors.surprising.wording import whole_phrase
 from tests.support.stories import at, background, burst, records_of
 
@@ -95,21 +91,18 @@ def test_capitals_say_nothing_in_a_stream_that_is_all_in_title_case():
     assert [alert.items for alert in alerts] == [["Red", "Panda"]]
 
 
-@pytest.mark.parametrize("size", [97, 10**6])
-def test_a_story_that_was_told_days_ago_is_no_new_phrase(size):
-    story = uses("pandas, {}, red", hour=895, count=6, hours=0.5, seed=2)
-    records = records_of(past(), story, uses("{} red panda"))
-    with Oddpair(alerts="surprising,emerging") as pairs:
-        batches = (records[first : first + size] for first in range(0, len(records), size))
-        kinds = [alert.kind for batch in batches for alert in pairs.feed(batch)]
-        assert "emerging" in kinds and "surprising" not in kinds
-        assert "story had named its words" in " ".join(
-            reason for row in pairs.explain("red panda") for reason in row.reasons
-        )
-    assert len(run(story, uses("{} red panda"))[0]) == 1
+def test_a_phrase_that_describes_a_larger_story_alerts_only_if_watched(tmp_path):
+    parts = uses("{} red panda"), uses("red, {}", count=48, seed=2)
+    alerts, (why,) = run(*parts, ask=["red panda"])
+    assert not alerts and "describes a larger story" in why
+    assert len(run(*parts, uses("red, {}", 1, 700, 895, seed=3))[0]) == 1  # Its usual pace.
+    (tmp_path / "watch").write_text("panda")
+    assert "new" in [alert.pattern for alert in run(*parts, watch=tmp_path / "watch")[0]]
 
 
-@pytest.mark.parametrize("text", ["sea otter: {}", "Notice Of {} Sea Otter"])
+@pytest.mark.parametrize(
+    "text", ["sea otter: {}", "Notice Of {} Sea Otter", "{} sea otter, fund, asset, value"]
+)
 def test_a_young_stream_is_not_told_of_its_labels_and_forms(text):
     part = [
         (t, who, own.title() if "Notice" in text else own) for t, who, own in uses(text, 1, 60, 400)
@@ -151,12 +144,15 @@ def test_muting(tmp_path, entry):
     assert not run(uses("{} red panda", count=8), mute=tmp_path / "mute")[0]
 
 
-def test_the_strength_is_a_binomial_tail():
-    rng = random.Random(0)
-    for _ in range(50):
-        total, share = rng.randint(7, 23), rng.uniform(0.01, 0.9)
-        recent = total - rng.randrange(3)
-        assert math.isclose(_surprise(recent, total, share), -binom.logsf(recent - 1, total, share))
+def test_an_old_phrase_that_is_back_needs_more_evidence_than_a_new_one():
+    recent = uses("{} red panda", count=9, hours=120, hour=870)
+    assert len(run(recent)[0]) == 1
+    assert not run(uses("{} red panda", 100, 2, 200, seed=2), recent)[0]
+
+
+def test_a_name_that_a_dictionary_cut_up_is_written_whole():
+    texts = [f"{before}陈飞宇张婧仪{after}" for before, after in ("看新", "和的", "是在", "为说")]
+    assert whole_phrase(["飞宇", "张婧仪"], texts, frozenset()) == "陈飞宇张婧仪"
 
 
 def test_the_whole_phrase_ends_in_no_stop_word():

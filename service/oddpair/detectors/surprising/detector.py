@@ -30,7 +30,7 @@ _MOST_COMPARED = 50
 OVER_BUDGET, REPETITION, CROWDED = "over-budget", "one-voice", "crowded"
 BOILERPLATE = "boilerplate"
 _SUPPRESSED = {
-    BOILERPLATE: "was held back as a label, or as a phrase of notices that capitalise every word",
+    BOILERPLATE: "was held back as a label, or as part of a template or of capitalised notices",
     OVER_BUDGET: "the budget held it back",
     REPETITION: "was held back as one author's, or as part of a repeated passage",
     CROWDED: "was held back because its record had raised too many alerts",

@@ -1,8 +1,9 @@
 """The test of a new phrase: nearly all its uses are recent, and they have gone on for some days.
 
 Were a phrase used at a steady pace, each of its n - 1 earlier uses would fall in the latest share
-s of the stream with probability s. The *strength* is minus the log of the binomial chance that
-all do, or all but two. The uses are found in the recent window, so no date is stored for a phrase.
+s of the stream with probability s. The *strength* is minus the log of the chance that all do, less
+a penalty for each of up to two older uses. The uses are found in the recent window, so no date is
+stored for a phrase.
 """
 
 import math
@@ -18,23 +19,28 @@ from oddpair.sequence.recent import Details, RecentWindow
 FEWEST_USES, MOST_USES, STRAY_USES = 8, 14, 2
 """A phrase that has not passed by the second has been around too long to be news."""
 STRENGTH, WATCHED_STRENGTH = 15.0, 10.0
+STRAY_PENALTY = 7.0
+"""An older use suggests an old phrase that is in the news again, at odds of about 1,000 to 1."""
 LEAST_SHARE, LEAST_SHARE_OF_COMMONER = 0.3, 0.09
 """Of each word's records since it appeared. "Libya mission" has few of Libya's."""
 OCCASIONS, PAUSE_DAYS = 6, 1 / 8
 """It must come up so many times, with such pauses between. One burst is a story, not a phrase."""
-LEAST_LATENESS = 0.35
-"""Its uses lie, on average, this far from the first to the last. A steady pace gives a half."""
+LATEST_USES, LEAST_PACE = 3, 0.75
+"""Its latest uses must come at this share of its average pace. Those of a passing event slow."""
+USUAL_SWING, MOST_EXCESS = 2.0, 1.5
+"""A word is in a story if its other records exceed twice their usual number, by so many a use."""
 NAME_DAYS = 4
 """A name comes with an event, and is known to all after so long."""
 DAY_MS, DAY_WEIGHT = 86_400_000, 1 << 19
 """On a fast stream, a quarter of the recent window counts as a day."""
 
-NEW, OLD, LOOSE, BRIEF, FADING = range(5)
+NEW, OLD, LOOSE, BRIEF, FADING, IN_STORY = range(6)
 VERDICTS = {
     OLD: "its uses are not recent enough, or too rare among its words' records, for a new phrase",
     LOOSE: "its words are too often used apart for it to be a new phrase",
     BRIEF: f"a new phrase must be in use for a day, and come up on {OCCASIONS} separate occasions",
-    FADING: "most of its uses came at the start, as those of a passing event do",
+    FADING: "its uses have slowed since the start, as those of a passing event do",
+    IN_STORY: "one of its words has surged without it, so it only describes a larger story",
 }
 
 
@@ -90,22 +96,24 @@ def _test(
     strength, recent = 0.0, 0
     for count in range(max(FEWEST_USES, observed - STRAY_USES), found + 1):
         share = (record - uses[0, count - 1]) / (before + record)
-        own = _surprise(count - 1, observed - 1, share)
+        own = -(count - 1) * math.log(share) - STRAY_PENALTY * (observed - count)
         if own > strength:
             strength, recent = own, count
     if strength < candidates.needed[index]:
         return OLD, strength, recent
-    first, occasions, lateness = uses[0, recent - 1], 1, 0
+    first, occasions = uses[0, recent - 1], 1
     for later in range(recent - 1):
         occasions += days_between(chains, uses[0, later + 1], uses[0, later]) > PAUSE_DAYS
-        lateness += uses[0, later + 1] - first
     if occasions < OCCASIONS or days_between(chains, first, record) < 1:
         return BRIEF, strength, recent
-    if lateness < LEAST_LATENESS * (recent - 2) * (record - first):
+    if LEAST_PACE * (record - uses[0, LATEST_USES]) * (recent - 1) > LATEST_USES * (record - first):
         return FADING, strength, recent
-    commoner = _most_records(chains, candidates.items[index], first, record)
+    commoner, excess = _words_since(chains, before, candidates.items[index], first, record, recent)
     is_loose = recent < max(LEAST_SHARE * uses[1, recent - 1], LEAST_SHARE_OF_COMMONER * commoner)
-    return LOOSE if is_loose or uses[2, recent - 1] >= recent else NEW, strength, recent
+    if is_loose or uses[2, recent - 1] >= recent:
+        return LOOSE, strength, recent
+    is_watched = candidates.needed[index] == WATCHED_STRENGTH
+    return NEW if is_watched or excess <= MOST_EXCESS * recent else IN_STORY, strength, recent
 
 
 @kernel
@@ -171,24 +179,21 @@ def _member(chains: Chains, record: int, item: int) -> int:
 
 
 @kernel
-def _surprise(recent: int, total: int, share: float) -> float:
-    """Minus the log of the binomial chance of `recent` or more in `total`."""
-    chance, ways = 0.0, 1.0
-    for strays in range(total - recent + 1):
-        chance += ways * share ** (total - strays) * (1 - share) ** strays
-        ways *= (total - strays) / (strays + 1)
-    return -math.log(max(chance, 1e-300))
+def _words_since(
+    chains: Chains, before: int, items: Ints, first: int, last: int, uses: int
+) -> tuple[int, float]:
+    """Count the words' records from one use to another.
 
-
-@kernel
-def _most_records(chains: Chains, items: Ints, first: int, last: int) -> int:
-    """How many records hold the commonest of the words, from one use to another."""
-    most = 0
+    Return the most that a word has, and the most that neither the uses nor its past account for.
+    """
+    most, excess, growth = 0, 0.0, (last - first) / max(1, before + first)
     for item in items:
         then, now = _member(chains, first, item), _member(chains, last, item)
         if min(then, now) >= 0:
-            most = max(most, chains.counts[now] - chains.counts[then] + 1)
-    return most
+            since = chains.counts[now] - chains.counts[then] + 1
+            most = max(most, since)
+            excess = max(excess, since - uses - USUAL_SWING * growth * (chains.counts[then] - 1))
+    return most, excess
 
 
 @kernel

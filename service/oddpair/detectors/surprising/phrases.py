@@ -1,7 +1,6 @@
 """`surprising` in text: set phrases while a stream is young or has no times, and then new ones."""
 
 import math
-from collections import deque
 from collections.abc import Iterator
 from itertools import groupby, islice
 from operator import attrgetter
@@ -21,7 +20,12 @@ from oddpair.detectors.surprising.crossings import CROSSED
 from oddpair.detectors.surprising.detector import BOILERPLATE, Surprising
 from oddpair.detectors.surprising.style import Style, is_label, style_of
 from oddpair.detectors.surprising.told import Told
-from oddpair.detectors.surprising.wording import are_enough, independent_uses, whole_phrase
+from oddpair.detectors.surprising.wording import (
+    are_enough,
+    independent_uses,
+    is_template,
+    whole_phrase,
+)
 from oddpair.encode.times import NO_TIME, as_datetime
 from oddpair.model.output import SurprisingAlert
 from oddpair.model.relations import RELATIONS
@@ -36,12 +40,11 @@ _LABEL_USES = 20
 
 # The notes of a new phrase. The first holds the record of its alert, plus one.
 COINED, REPEATED, SAME_NEWS, UNAFFORDED = "new", "new-repeated", "new-again", "new-over-budget"
-NOTICES, LATE, KNOWN = "new-notices", "new-late", "new-known"
+NOTICES, LATE = "new-notices", "new-late"
 _HELD_BACK = {
     UNAFFORDED: "the budget or the marks held it back",
     SAME_NEWS: "a phrase with one of its words, or most of its records, had just alerted",
     REPEATED: "too few of its uses were worded differently, by several authors",
-    KNOWN: "an emerging story had named its words over a day before",
     LATE: f"it is a name, and had been in use for over {novelty.NAME_DAYS} days",
     NOTICES: "most of its uses were in notices that capitalise every word",
 }
@@ -79,28 +82,18 @@ class NewlySurprising(Surprising):
         if not self._has_phrases:
             yield from super().alert(batch, findings)
             return
-        raised = (each for each in self.context.raised if each.kind == "emerging")
-        stories = deque(sorted(raised, key=attrgetter("record")))
         # Both spend one budget, so they take their turns in the order of the records.
-        for record, group in groupby(findings, attrgetter("record")):
-            self._hear(batch, stories, record)
+        for _, group in groupby(findings, attrgetter("record")):
             own = list(group)
             if crossings := [finding for finding in own if not finding.support]:
                 yield from super().alert(batch, crossings)
             for finding in own:
                 if finding.support:
                     yield from self._new_phrase_alert(batch, finding)
-        self._hear(batch, stories, batch.first + batch.size)
 
     @property
     def _has_phrases(self) -> bool:
         return any(RELATIONS[name].adjacent for name in self.relations)
-
-    def _hear(self, batch: Batch, stories: deque[AlertMessage], record: int) -> None:
-        """Take note of the batch's stories from before a record."""
-        while stories and stories[0].record < record:
-            story = stories.popleft()
-            self.state.add_story(story, int(batch.times[story.record - batch.first]))
 
     def _objection(self, batch: Batch, finding: TupleFinding, together: int) -> str | None:
         """A young stream's set phrases are not those of its forms, unless they were asked for."""
@@ -110,7 +103,8 @@ class NewlySurprising(Surprising):
             recent = self.context.stream.windows["text"]
             record, items = finding.record - recent.first, list(finding.items)
             uses = [record, *islice(earlier_records(recent, record, items, relation), _LABEL_USES)]
-            if not self._style(uses, finding).is_prose or is_label(recent, uses, items):
+            is_form = is_label(recent, uses, items) or is_template(recent, uses, items)
+            if is_form or not self._style(uses, finding).is_prose:
                 return BOILERPLATE
         return super()._objection(batch, finding, together)
 
@@ -214,16 +208,12 @@ class NewlySurprising(Surprising):
         """Return why a new phrase with these independent uses does not alert, if it does not."""
         if finding.is_watched:
             return None
-        stream, style = self.context.stream, self._style(uses, finding)
-        recent = stream.windows["text"]
+        recent, style = self.context.stream.windows["text"], self._style(uses, finding)
         first, last = finding.support[-1] - recent.first, finding.record - recent.first
         if not style.is_prose:
             return NOTICES
         if style.is_name and novelty.days_between(recent.chains, first, last) > novelty.NAME_DAYS:
             return LATE
-        words = stream.counts.vocabularies["text"].keys.names(np.array(finding.items))
-        if self.state.has_story_of(words, int(recent.chains.times[first]), time):
-            return KNOWN
         if self.state.has_phrase_like(finding, time):
             return SAME_NEWS
         is_allowed = self.context.is_within_budget(self.kind, finding.strength, time, finding)

@@ -11,10 +11,12 @@ MOST_OF_AN_AUTHOR = 2
 _FEWEST, _SHARE, _ENOUGH = 6, 0.6, 8
 _NEARBY = 8
 _SHARED_WORDS, _LIKENESS = 2, 0.35
-_USUAL = 0.75
+_USUAL, _TEMPLATE_WORDS = 0.75, 3
 _LONGEST_ADDITION = 3
-_WORD_BEFORE = regex.compile(r"\w+(?:['’]\w+)?[ -]$")
-_WORD_AFTER = regex.compile(r"[ -]\w+(?:['’]\w+)?")
+_UNSPACED = r"[\p{Han}\p{Katakana}]"
+"""A dictionary cuts the new names of these scripts anywhere, so they grow by the character."""
+_WORD_BEFORE = regex.compile(rf"(?:\w+(?:['’]\w+)?[ -]|{_UNSPACED})$")
+_WORD_AFTER = regex.compile(rf"[ -]\w+(?:['’]\w+)?|{_UNSPACED}")
 
 
 def independent_uses(recent: RecentWindow, uses: Sequence[int], items: Sequence[int]) -> list[int]:
@@ -25,12 +27,7 @@ def independent_uses(recent: RecentWindow, uses: Sequence[int], items: Sequence[
     """
     kept, seen, by_author = [], list[set[int]](), Counter[int]()
     for use in sorted(uses):
-        members, author = (
-            recent.chains.items[recent.members(use)].tolist(),
-            recent.chains.authors[use],
-        )
-        at = members.index(items[0]) if items[0] in members else 0
-        nearby = set(members[max(0, at - _NEARBY) : at + len(items) + _NEARBY]).difference(items)
+        nearby, author = _nearby(recent, use, items), recent.chains.authors[use]
         if not any(_are_alike(nearby, other) for other in seen):
             by_author[author] += 1
             if not author or by_author[author] <= MOST_OF_AN_AUTHOR:
@@ -44,9 +41,26 @@ def are_enough(independent: int, uses: int) -> bool:
     return independent >= min(_ENOUGH, max(_FEWEST, _SHARE * uses))
 
 
+def is_template(recent: RecentWindow, uses: Sequence[int], items: Sequence[int]) -> bool:
+    """Whether most uses of a phrase have the same few words nearby, as the filings of a fund do."""
+    others = Counter(item for use in uses for item in _nearby(recent, use, items))
+    return sum(count >= _USUAL * len(uses) for count in others.values()) >= _TEMPLATE_WORDS
+
+
+def _nearby(recent: RecentWindow, use: int, items: Sequence[int]) -> set[int]:
+    members = recent.chains.items[recent.members(use)].tolist()
+    at = members.index(items[0]) if items[0] in members else 0
+    return set(members[max(0, at - _NEARBY) : at + len(items) + _NEARBY]).difference(items)
+
+
 def _are_alike(one: set[int], other: set[int]) -> bool:
     shared = len(one & other)
     return shared >= _SHARED_WORDS or 2 * shared >= _LIKENESS * (len(one) + len(other))
+
+
+def is_unspaced(name: str) -> bool:
+    """Whether a phrase is in a script that puts no spaces between its words."""
+    return bool(regex.search(_UNSPACED, name))
 
 
 def whole_phrase(words: Sequence[str], texts: Sequence[str], stop_words: frozenset[str]) -> str:
