@@ -8,13 +8,12 @@ quasi-likelihood test.
 """
 
 from collections.abc import Iterator
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import betainc, chdtri, pdtr, pdtrc
 
-from oddpair.detectors.under_occurring.models.triangle import Held, Matrix
+from oddpair.detectors.under_occurring.models.triangle import Held, Matrix, cells_of
 from oddpair.detectors.under_occurring.models.vocabulary import ModelVocabulary
 from oddpair.runtime.arrays import Flags, Floats, Ints
 from oddpair.runtime.compiled import kernel
@@ -24,6 +23,8 @@ SPLITS = range(16, 32)
 """A pair's past is at least as long as its silence, times the dispersion."""
 _LOOKS = (28, 2), (31, 10)
 """The splits at which slow pairs are shortlisted, each with how many meetings must be due since."""
+_MOST_GROWTH = 1.3
+"""A steady pair's share of the records is at most so many times what it was at the refit."""
 MAX_SHARE = 0.15  # of the predicted count: a pair that only slowed down is not quiet
 MAX_LATEST_PACE = 1 / 3
 MIN_ITEM_PACE = 0.5
@@ -71,7 +72,7 @@ class Established(NamedTuple):
     pairs: Ints
     """The commoner and the rarer item of each, in the order of the rarer."""
     shares: Floats
-    """Of those records."""
+    records: int
     dispersion: float
     items: int
     """The size of the vocabulary."""
@@ -79,43 +80,43 @@ class Established(NamedTuple):
 
 def established(vocabulary: ModelVocabulary, joint: Matrix, held: Held) -> Established:
     records, _, counts = vocabulary
-    rarer, commoner = np.divmod(np.flatnonzero(joint >= MIN_BEFORE), len(joint))
+    rarer, commoner = np.divmod(cells_of(joint, MIN_BEFORE), len(joint))
     pairs, met = np.stack((commoner, rarer)), joint[rarer, commoner].astype(np.float64)
     lifts = met * records / (counts[rarer] * counts[commoner])
     firm = pairs[:, (met >= 2 * MIN_BEFORE) & (lifts >= MIN_LIFT)]
     is_kept = lifts >= _DILUTED_LIFT
     dispersion = _dispersion(held, firm[:, :: 1 + firm.shape[1] // _SAMPLED], len(joint))
-    return Established(pairs[:, is_kept], met[is_kept] / records, dispersion, len(joint))
+    return Established(pairs[:, is_kept], met[is_kept] / records, records, dispersion, len(joint))
 
 
 def quiet_pairs(held: Held, known: Established, most_p: float) -> list[QuietPair]:
     """Return the least likely silence first."""
     cuts = (len(held.starts) - 1) * np.arange(SPANS + 1) // SPANS
-    if not (slowed := _slowed(held, known, cuts)).size:
+    splits = [split for split in SPLITS if split >= known.dispersion * (SPANS - split)]
+    if not splits or not (slowed := _slowed(held, known, cuts, splits[0], most_p)).size:
         return []
-    items = _item_series(held, known.items, cuts)
-    found, dispersion = list[QuietPair](), known.dispersion
+    found = list[QuietPair]()
     for first in range(0, slowed.shape[1], _PAIRS_AT_ONCE):
-        series = _series(held, slowed[:, first : first + _PAIRS_AT_ONCE], cuts, items)
-        for split in (each for each in SPLITS if each >= dispersion * (SPANS - each)):
-            found += _quiet_since(series, split, most_p, dispersion)
+        series = _series(held, slowed[:, first : first + _PAIRS_AT_ONCE], cuts, known.items)
+        for split in splits:
+            found += _quiet_since(series, split, most_p, known.dispersion)
     strongest: dict[tuple[int, int], QuietPair] = {}
     for pair in sorted(found, key=lambda pair: (pair.p_value, pair.positions)):
         strongest.setdefault(pair.positions, pair)
     return list(strongest.values())
 
 
-def _series(held: Held, pairs: Ints, cuts: Ints, items: Ints) -> _Series:
-    joint = _met(held, pairs, cuts, items.shape[1])
-    return _Series(pairs, cuts, joint, np.stack([items[:, ids] - joint for ids in pairs]))
+def _series(held: Held, pairs: Ints, cuts: Ints, items: int) -> _Series:
+    joint, own = _counted(held, pairs, cuts, items)
+    return _Series(pairs, cuts, joint, np.stack([own[:, ids] - joint for ids in pairs]))
 
 
-def _met(held: Held, pairs: Ints, cuts: Ints, items: int) -> Floats:
-    """Count each pair from the first cut to each cut."""
+def _counted(held: Held, pairs: Ints, cuts: Ints, items: int) -> tuple[Floats, Floats]:
+    """Count each pair, and each item, from the first cut to each cut."""
     partners = np.searchsorted(pairs[1], np.arange(items + 1))
-    met = np.zeros((len(cuts), pairs.shape[1]))
-    _count_meetings(held, cuts, partners, pairs[0].copy(), np.full(items, -1), met)
-    return met.cumsum(axis=0)
+    met, own = np.zeros((len(cuts), pairs.shape[1])), np.zeros((len(cuts), items))
+    _count_meetings(held, cuts, partners, pairs[0].copy(), met, own)
+    return met, own
 
 
 def _dispersion(held: Held, sample: Ints, items: int) -> float:
@@ -124,7 +125,8 @@ def _dispersion(held: Held, sample: Ints, items: int) -> float:
     It is Pearson's statistic over the quarters of the earlier records, for a sample of
     pairs. The upper quartile is taken, because the pairs that seem to stop are the uneven ones.
     """
-    met = np.diff(_met(held, sample, (len(held.starts) - 1) * np.arange(5) // 6, items), axis=0)
+    cuts = (len(held.starts) - 1) * np.arange(5) // 6
+    met = np.diff(_counted(held, sample, cuts, items)[0], axis=0)
     met = met[:, met.sum(axis=0) >= MIN_BEFORE]
     if met.shape[1] < _FEWEST_SAMPLED:
         return 1.0
@@ -132,35 +134,48 @@ def _dispersion(held: Held, sample: Ints, items: int) -> float:
     return max(1.0, float(np.quantile(pearson, 0.75) / chdtri(3, 0.25)))
 
 
-def _slowed(held: Held, known: Established, cuts: Ints) -> Ints:
-    """Return the pairs that have been slow lately. It reads only the latest records."""
-    splits, leasts = np.array(_LOOKS).T
-    met = _met(held, known.pairs, cuts[[*splits, SPANS]], known.items)
-    due = np.outer(cuts[-1] - cuts[splits], known.shares)
-    is_slow = (met[-1] - met[:-1] <= MAX_LATEST_PACE * due) & (due >= leasts[:, None])
-    return np.compress(is_slow.any(axis=0), known.pairs, axis=1)
+def _slowed(held: Held, known: Established, cuts: Ints, earliest: int, most_p: float) -> Ints:
+    """Return the pairs that have been slow lately. It reads only the latest records.
+
+    It leaves out those that would fail even with the longest silence that these records allow.
+    """
+
+    def most_before(shares: Floats, split: int) -> Floats:
+        return shares * (_MOST_GROWTH * max(known.records, int(cuts[split])) / known.dispersion)
+
+    def may_pass(shares: Floats, met: Floats, split: int) -> Flags:
+        growth = cuts[-1] / cuts[split] - 1
+        return _chance(most_before(shares, split), met / known.dispersion, growth) <= most_p
+
+    # With no meeting since, the chance is (1 + growth) to the power of minus the count before.
+    fewest = -np.log(most_p) / np.log(cuts[-1] / cuts[earliest])
+    at = np.flatnonzero(most_before(known.shares, earliest) >= fewest)
+    pairs, shares, (splits, leasts) = known.pairs[:, at], known.shares[at], np.array(_LOOKS).T
+    met = _counted(held, pairs, cuts[[*splits, SPANS]], known.items)[0]
+    met, due = met[-1] - met[:-1], np.outer(cuts[-1] - cuts[splits], shares)
+    at = np.flatnonzero(((met <= MAX_LATEST_PACE * due) & (due >= leasts[:, None])).any(axis=0))
+    is_long = may_pass(shares[at], met[0, at], earliest) & (earliest <= splits[0])
+    is_short = may_pass(shares[at], met[1, at], max(earliest, splits[0] + 1))
+    return pairs[:, at[is_long | is_short]]
 
 
-def _item_series(held: Held, size: int, cuts: Ints) -> Ints:
-    spans = pairwise([held.starts[0], *held.starts[cuts]])
-    counts = [np.bincount(held.positions[first:end], minlength=size) for first, end in spans]
-    return np.cumsum(counts, axis=0)
-
-
-@kernel
+@kernel(refcounts=True)
 def _count_meetings(
-    held: Held, cuts: Ints, partners: Ints, commoner: Ints, last_record: Ints, met: Floats
+    held: Held, cuts: Ints, partners: Ints, commoner: Ints, met: Floats, own: Floats
 ) -> None:
-    """Count pairs in the span that ends at each cut. Item a's pairs start at `partners[a]`."""
-    starts, positions = held
+    """Count pairs and items up to each cut. Item a's pairs start at `partners[a]`."""
+    (starts, positions), last_record = held, np.full(own.shape[1], -1)
     for cut in range(1, len(cuts)):
+        pairs, items = met[cut], own[cut]
+        pairs += met[cut - 1]
+        items += own[cut - 1]
         for record in range(cuts[cut - 1], cuts[cut]):
             for member in range(np.uint64(starts[record]), np.uint64(starts[record + 1])):
                 item = np.uint64(positions[member])  # Unsigned indexes skip a check of their sign.
                 last_record[item] = record
+                items[item] += 1
                 for pair in range(np.uint64(partners[item]), np.uint64(partners[item + _ONE])):
-                    if last_record[np.uint64(commoner[pair])] == record:
-                        met[cut, pair] += 1
+                    pairs[pair] += last_record[np.uint64(commoner[pair])] == record
 
 
 def _quiet_since(

@@ -11,12 +11,13 @@ which does not use the pair's own count. One inverse T = (R + RIDGE I)^-1 gives 
 
 import math
 from contextlib import AbstractContextManager
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import lapack
 from scipy.special import betainc
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from oddpair.detectors.under_occurring.models.triangle import Matrix
 from oddpair.detectors.under_occurring.models.vocabulary import ModelVocabulary
@@ -62,8 +63,14 @@ def fit_ridge(vocabulary: ModelVocabulary, joint: Matrix) -> Fit:
 
 def one_thread() -> AbstractContextManager[object]:
     """Within it, a fit is the same to the last bit however many cores there are."""
-    limits: AbstractContextManager[object] = threadpool_limits(1, "blas")
+    limits: AbstractContextManager[object] = _libraries().limit(limits=1, user_api="blas")
     return limits
+
+
+@cache
+def _libraries() -> ThreadpoolController:
+    """Finding them is slow. The one that `lapack` uses is loaded by now."""
+    return ThreadpoolController()
 
 
 def tail_probability(observed: float, predicted: float) -> float:

@@ -58,14 +58,17 @@ class Slots:
         counted, waiting = EMPTY, [np.zeros(0, np.int64)]
         for starts, items in self._texts():
             words = np.insert(positions.of(items).astype(np.int64), starts, edge)
-            waiting.append(join(words[:-1], words[1:])[(words[:-1] >= 0) & (words[1:] >= 0)])
+            is_inside = (words[:-1] >= 0) & (words[1:] >= 0)
+            # Dense keys are tallied without a sort.
+            waiting.append((words[:-1] * (edge + 1) + words[1:])[is_inside])
             if sum(map(len, waiting)) > _AT_ONCE:
                 counted, waiting = (
                     merged(counted, Run(*tally(np.concatenate(waiting)))),
                     waiting[:1],
                 )
         counted = merged(counted, Run(*tally(np.concatenate(waiting))))
-        return counted, sorted_run(swapped(counted.keys), counted.counts)
+        keys = join(*np.divmod(counted.keys, edge + 1))
+        return Run(keys, counted.counts), sorted_run(swapped(keys), counted.counts)
 
 
 def _overlap(one: Floats, other: Floats) -> float:

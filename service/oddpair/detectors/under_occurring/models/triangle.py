@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from oddpair.detectors.under_occurring.models.vocabulary import ModelVocabulary
 from oddpair.encode.bags import joined_starts
-from oddpair.runtime.arrays import Ints, Small, ascending_within
+from oddpair.runtime.arrays import Ints, Small
 from oddpair.runtime.compiled import kernel
 
 Matrix = NDArray[np.float32]
@@ -43,10 +43,24 @@ class Positions:
 
     def held(self, starts: Ints, items: Ints | Small) -> Held:
         """Keep the vocabulary's part of records of distinct items."""
-        positions = self.of(items)
-        inside = np.flatnonzero(positions >= 0)
-        starts = np.searchsorted(inside, starts)
-        return Held(starts, ascending_within(starts, positions[inside]))
+        return Held(*_inside(starts, self.of(items)))
+
+
+@kernel(refcounts=True)
+def _inside(starts: Ints, positions: Small) -> tuple[Ints, Small]:
+    """Drop the negative positions, and sort each record's by insertion, in place."""
+    kept, end = np.zeros(len(starts), np.int64), 0
+    for record in range(len(starts) - 1):
+        for member in range(starts[record], starts[record + 1]):
+            position, at = positions[member], end
+            if position >= 0:
+                while at > kept[record] and positions[at - 1] > position:
+                    positions[at] = positions[at - 1]
+                    at -= 1
+                positions[at] = position
+                end += 1
+        kept[record + 1] = end
+    return kept, positions[:end]
 
 
 def empty_triangle(vocabulary: ModelVocabulary) -> Matrix:
@@ -75,3 +89,10 @@ def add_pairs(matrix: Matrix, held: Held) -> None:
             for earlier in range(starts[record], index):
                 # Unsigned indexes skip the checks of their sign.
                 row[np.uint32(positions[np.uint64(earlier)])] += np.float32(1)
+
+
+@kernel(refcounts=True)
+def cells_of(matrix: Matrix, least: int) -> Ints:
+    """Return the flat indexes of the pairs that have met so often."""
+    size = len(matrix)
+    return np.array([a * size + b for a in range(size) for b in range(a) if matrix[a, b] >= least])
