@@ -155,6 +155,14 @@ def test_a_name_that_a_dictionary_cut_up_is_written_whole():
     assert whole_phrase(["飞宇", "张婧仪"], texts, frozenset()) == "陈飞宇张婧仪"
 
 
+def test_a_set_phrase_in_chinese_has_no_space():
+    with Oddpair(alerts="surprising", relations="phrases") as pairs:
+        texts = [text for _, _, text in past() + uses("{} 易烊千玺", count=45)]
+        assert {alert.summary.split(" has")[0] for alert in pairs.feed(texts)} == {
+            "The set phrase “易烊千玺”"
+        }
+
+
 def test_the_whole_phrase_ends_in_no_stop_word():
     texts = [f"{word} at the State of the Union Address in {word}" for word in "wxyz"]
     whole = whole_phrase(["union", "address"], texts, frozenset(["at", "the", "of", "in"]))

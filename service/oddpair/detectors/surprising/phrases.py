@@ -24,6 +24,7 @@ from oddpair.detectors.surprising.wording import (
     are_enough,
     independent_uses,
     is_template,
+    is_unspaced,
     whole_phrase,
 )
 from oddpair.encode.times import NO_TIME, as_datetime
@@ -101,12 +102,23 @@ class NewlySurprising(Surprising):
         is_asked = finding.is_watched or relation.name in self.context.rules.set_phrases
         if relation.adjacent and not is_asked and time != NO_TIME:
             recent = self.context.stream.windows["text"]
-            record, items = finding.record - recent.first, list(finding.items)
-            uses = [record, *islice(earlier_records(recent, record, items, relation), _LABEL_USES)]
+            uses, items = self._latest_uses(finding), finding.items
             is_form = is_label(recent, uses, items) or is_template(recent, uses, items)
             if is_form or not self._style(uses, finding).is_prose:
                 return BOILERPLATE
         return super()._objection(batch, finding, together)
+
+    def _latest_uses(self, finding: TupleFinding) -> list[int]:
+        recent = self.context.stream.windows["text"]
+        record = finding.record - recent.first
+        earlier = earlier_records(recent, record, list(finding.items), finding.relation)
+        return [record, *islice(earlier, _LABEL_USES)]
+
+    def _whole(self, name: str, uses: list[int]) -> str:
+        stream, words = self.context.stream, name.split(" ")
+        shown = self.context.examples.show(stream.windows["text"], uses, words)
+        texts = [each.excerpt or "" for each in shown]
+        return whole_phrase(words, texts, frozenset(stream.identity.stop_words))
 
     def _style(self, uses: list[int], finding: TupleFinding) -> Style:
         stream = self.context.stream
@@ -123,8 +135,10 @@ class NewlySurprising(Surprising):
         return np.asarray(is_young & (weights == 1))
 
     def describe(self, finding: TupleFinding, name: str) -> str:
-        summary = super().describe(finding, name)
-        return f"The set phrase {summary}" if finding.relation.adjacent else summary
+        if not finding.relation.adjacent:
+            return super().describe(finding, name)
+        whole = self._whole(name, self._latest_uses(finding)) if is_unspaced(name) else name
+        return f"The set phrase {super().describe(finding, whole)}"
 
     def explain(self, subject: Subject) -> Iterator[str]:
         relation, stream = subject.relation, self.context.stream
@@ -232,9 +246,7 @@ class NewlySurprising(Surprising):
         percent = math.ceil(100 * (finding.record - first) / held)
 
         def describe(_: TupleFinding, name: str) -> str:
-            words = name.split(" ")
-            texts = [each.excerpt or "" for each in context.examples.show(recent, uses, words)]
-            whole = whole_phrase(words, texts, frozenset(context.stream.identity.stop_words))
+            whole = self._whole(name, uses)
             since = f"since {began:%Y-%m-%d}" if began else "lately"
             return (
                 f"“{whole}” is a new phrase: {most} uses have come {since}, "
