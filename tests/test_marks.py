@@ -4,6 +4,7 @@ import json
 import random
 from functools import cache
 from pathlib import Path
+from statistics import median
 
 import pytest
 
@@ -85,6 +86,23 @@ def test_useful_marks_alone_lower_nothing_and_shift_no_budget(count):
     assert min(map(free.factor, features)) == 1
     assert count < 3 or free.factor(features[0]) > 1
     assert set(map(budgeted.factor, features)) == {1}
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_few_noise_marks_among_many_useful_ones_spare_what_is_like_neither(seed):
+    rng = random.Random(seed)
+
+    def features(common):
+        text = f"{common} {noise(rng, 12)}"
+        return features_of("emerging", text.split()[-2:], [text])
+
+    lessons = [
+        Lesson(features("says minister" if n % 16 else "announces award"), bool(n % 16))
+        for n in range(50)
+    ]
+    factor = Preferences(lessons, has_budget=True).factor
+    assert median(factor(features("")) for _ in range(30)) > 0.9
+    assert median(factor(features("announces award")) for _ in range(30)) < 0.6
 
 
 def test_marking_everything_as_noise_leaves_a_budget_spent():

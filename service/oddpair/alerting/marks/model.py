@@ -15,6 +15,8 @@ _RARE_WORD_WEIGHT = 0.5
 _UNMARKED_WEIGHT, _MOST_WEIGHT = 0.25, 8.0
 _RATE, _DECAY, _PASSES = 0.3, 0.01, 8
 _FOLDS = 3
+_PRIOR_WEIGHT = 0.5
+"""Log odds of the verdicts' own counts weigh this much, as the regression's are shrunk too."""
 _SLACK = 1.5
 """Without a budget to spend, even the best alerts may be marked down by so many log odds."""
 
@@ -112,7 +114,8 @@ def _offset(lessons: Sequence[Lesson], slack: float) -> float:
 
     That is halfway between useful alerts and noise: the commoner verdict has more words, so a new
     alert shares more with it by chance alone. It is low enough to spare the best quarter, so that
-    a reader who has seen only noise does not silence the stream.
+    a reader who has seen only noise does not silence the stream. It is lower still if noise has
+    been rare, since a finding that is like no marked alert is then likely to be useful.
     """
     if len(lessons) < _FOLDS:
         return 0.0
@@ -122,5 +125,7 @@ def _offset(lessons: Sequence[Lesson], slack: float) -> float:
         for features, useful in ordered[fold::_FOLDS]:
             held_out[useful].append(fitted.log_odds(features))
     verdicts = held_out[False], held_out[True]
-    halfway = fmean(map(fmean, verdicts)) if min(map(len, verdicts)) > 1 else 0.0
+    noise, wanted = map(len, verdicts)
+    halfway = fmean(map(fmean, verdicts)) if min(noise, wanted) > 1 else 0.0
+    halfway -= _PRIOR_WEIGHT * math.log(wanted / noise) if wanted > noise > 0 else 0.0
     return min(halfway, quantiles(chain(*held_out.values()), method="inclusive")[-1] + slack)
