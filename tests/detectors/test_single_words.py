@@ -6,7 +6,7 @@ import re
 import pytest
 
 from oddpair import Oddpair
-from tests.support.stories import STORY, background, burst, emerging, named, noise, records_of
+from tests.support.stories import STORY, at, background, burst, emerging, named, noise, records_of
 
 
 def conversation(hours=12, per_hour=400):
@@ -72,6 +72,15 @@ def test_deleted_accounts_are_not_one_author():
     assert named(emerging(records_of(background(), burst(8, 12, author="[deleted]")))) == [STORY]
 
 
+@pytest.mark.parametrize("text", ["zebra {} volcano", "zorblat {}"])
+def test_deleted_accounts_count_as_other_authors_do(text):
+    signed, deleted = (
+        emerging(records_of(background(), burst(8, 25, text, author, minutes=10)))
+        for author in ("v{}", "[deleted]")
+    )
+    assert [alert.time for alert in deleted] == [alert.time for alert in signed] != []
+
+
 def test_in_a_conversation_it_takes_outsiders_or_a_large_crowd():
     talk = conversation()
     few, many = burst(8, 20, "zorblat {}"), burst(8, 60, "zorblat {}", minutes=10)
@@ -85,7 +94,7 @@ def test_in_a_conversation_it_takes_outsiders_or_a_large_crowd():
 
 def test_in_a_conversation_a_subjects_usual_burst_is_told_once():
     talk = conversation()
-    bursts = (by_participants(talk, at, burst(at, 60, "zorblat {}", minutes=8)) for at in (6, 10))
+    bursts = (by_participants(talk, h, burst(h, 60, "zorblat {}", minutes=8)) for h in (6, 10))
     assert len(emerging(records_of(talk, *bursts))) == 1
 
 
@@ -122,6 +131,45 @@ def test_regulars_who_use_their_everyday_emoji_on_a_known_word_are_joking(word, 
     posts = [(hour, by, text + f" {emoji}" * (n % 2)) for n, (hour, by, text) in enumerate(posts)]
     known = burst(2, 2, "host @member {}", minutes=120)
     assert [each.items[0] for each in emerging(records_of(talk, known, posts))] == [word] * alerts
+
+
+@pytest.mark.parametrize(
+    ("later", "count", "alerts"), [(0.002, 45, 1), (0.002, 150, 2), (0.2, 45, 2)]
+)
+def test_regulars_talk_on_the_heels_of_an_alert_needs_far_more(later, count, alerts):
+    talk = conversation()
+    first = burst(8.08, 15, "zorblat {}", minutes=0.5)
+    second = burst(8.08 + later, count, "quux {}", minutes=0.6, seed=2)
+    assert len(emerging(records_of(talk, first, by_participants(talk, 8, second)))) == alerts
+
+
+@pytest.mark.parametrize(("minutes", "is_told"), [(20, True), (58, False)])
+def test_a_slow_drift_needs_more_than_a_surge(minutes, is_told):
+    talk = conversation(per_hour=200, hours=24)
+    others = [by_regulars(talk, 10 + n, 60, f"player{n} {{}}") for n in range(4)]
+    posts = by_participants(talk, 20, burst(20, 70, "zorblat {}", minutes=minutes))
+    assert ({"zorblat"} in named(emerging(records_of(talk, *others, posts)))) == is_told
+
+
+@pytest.mark.parametrize(("every", "alerts"), [(1, 0), (3, 1)])
+def test_outsiders_who_nearly_all_use_an_everyday_emoji_are_greeting(every, alerts):
+    talk = [(hour, by, text + " 💜" * (len(text) % 3 == 0)) for hour, by, text in conversation()]
+    posts = enumerate(burst(8, 18, "host {}", minutes=6))
+    posts = [(hour, by, text + " 💜" * (n % every == 0)) for n, (hour, by, text) in posts]
+    assert len(emerging(records_of(talk, burst(2, 2, "host {}", minutes=120), posts))) == alerts
+
+
+@pytest.mark.parametrize("size", [100, 10_000])
+def test_variants_of_a_campaigns_text_are_no_story_but_other_talk_of_its_words_is(size):
+    pasted = burst(6, 20, "hero take my energy now friend", "s{}", minutes=2)
+    variants = burst(8, 30, "hero {} take my energy now", minutes=5)
+    other = burst(8, 30, "energy {}", minutes=5)
+    for posts, kinds in (variants, ["campaign"]), (other, ["campaign", "emerging"]):
+        records = records_of(background(), pasted, posts)
+        with Oddpair(alerts="emerging,campaign") as pairs:
+            alerts = [pairs.feed(records[n : n + size]) for n in range(0, len(records), size)]
+        assert [alert.kind for batch in alerts for alert in batch] == kinds
+    assert emerging(records_of(background(), pasted, variants))[-1].time >= at(8)
 
 
 def test_two_words_of_one_moment_are_one_alert():

@@ -34,6 +34,8 @@ class Finding(msgspec.Struct, kw_only=True):
     is_watched: bool = False
     recurs: bool = False
     """Whether its like has happened before, so that it is no new turn of a story."""
+    is_by_regulars: bool = False
+    """Whether its authors are those of a conversation, who all react to the same things."""
     channels: list[int] = []
     """With --by, the channels that its support is in."""
     is_flood: bool = False

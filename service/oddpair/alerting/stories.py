@@ -36,6 +36,10 @@ _WORD_LIFE = 2
 _MOMENT = 0.5
 """For so many windows after an alert, a further word of its story is only another name for it."""
 _JUST_TOLD = 32
+_INSTANT, _LONGEST_INSTANT, _OVERSHADOWED = 0.1, 60_000, 3
+"""Regulars' talk that stands out within a tenth of a window after an alert, and within a minute,
+is most likely about the same thing. It needs three times the strength."""
+_WAVES = 32
 _ROUTINE = 72
 """A finding that recurs is news again once its story has been quiet for so many windows."""
 _MOST, _SOME = 0.5, 0.1
@@ -153,6 +157,8 @@ class Story(msgspec.Struct, array_like=True):
     """Those of `told` that the stream had hardly seen before."""
     channels: set[int] = set()
     """Those of the findings that it has told of."""
+    overshadowed_at: int = -1
+    """The record at which it would have alerted, had it not been on the heels of an alert."""
 
     @property
     def id(self) -> str:
@@ -207,6 +213,13 @@ class Story(msgspec.Struct, array_like=True):
         self.topic = unit(self.topic | blend, 2 * MOST_ITEMS)
 
 
+class ToldWave(msgspec.Struct, array_like=True):
+    """A text that a `campaign` alert has told of, so that no story needs to."""
+
+    record: int
+    items: list[int]
+
+
 class Stories(msgspec.Struct):
     """The stories that later findings can join, and the threshold at which they alert."""
 
@@ -214,6 +227,16 @@ class Stories(msgspec.Struct):
     running: list[Story] = []
     dormant: list[Story] = []
     """Those that have alerted and gone quiet. A later turn takes one up again, under its id."""
+    waves: list[ToldWave] = []
+
+    def add_wave(self, wave: ToldWave, batch_start: int) -> None:
+        """Keep all that any record from `batch_start` on may still ask for."""
+        later = [each for each in self.waves if each.record > batch_start]
+        self.waves = [*self.waves_at(batch_start), *later, wave]
+
+    def waves_at(self, record: int) -> list[ToldWave]:
+        """Return the latest waves that had been told of by a record."""
+        return [wave for wave in self.waves if wave.record <= record][-_WAVES:]
 
     def needed(self, per_day: float | None, *, is_watched: bool) -> float:
         """Return the strength that a new story needs just now."""
@@ -244,6 +267,8 @@ class Stories(msgspec.Struct):
         story = story or Story(f"{finding.record} {finding.relation.name} {finding.items}", time)
         since = time - (_WORD_LIFE if len(finding.items) == 1 else _LIFE) * scope.window
         is_stale = story.has_told_of(finding, time, pace.window)
+        if topic and self._is_overshadowed(story, finding, time, pace.window):
+            needed = min(HUGE, _OVERSHADOWED * needed)
         if (
             topic
             and not is_stale
@@ -317,6 +342,19 @@ class Stories(msgspec.Struct):
         same = (each for each in stories if each.told & named)
         return next((each for each in same if each.is_now(finding, time, window)), None)
 
+    def _is_overshadowed(self, story: Story, finding: Finding, time: int, window: int) -> bool:
+        """Whether a finding has records from when its story came on the heels of an alert."""
+        if not finding.is_by_regulars or finding.is_flood:
+            return False
+        since = time - min(_INSTANT * window, _LONGEST_INSTANT)
+        if any(
+            other.alert_times[-1] >= since and other.channels.issuperset(finding.channels[:1])
+            for other in self.running
+            if other.alert_times
+        ):
+            story.overshadowed_at = finding.record
+        return finding.support[-1] <= story.overshadowed_at
+
     def _raised(
         self, needed: float, story: Story, finding: Finding, topic: Topic, since: int
     ) -> float:
@@ -332,8 +370,9 @@ class Stories(msgspec.Struct):
             if other is story or cosine(other.topic, topic.weights) >= _TOUCHING
             for each in other.alert_times
         )
-        # The test of a word has held it against its earlier bursts already.
-        steps = lately * (lately + 1) / 2 + (is_repeat and len(finding.items) > 1)
+        # The test of a word has held it against its earlier bursts, but lets regulars repeat one.
+        is_tested = len(finding.items) == 1 and not finding.is_by_regulars
+        steps = lately * (lately + 1) / 2 + (is_repeat and not is_tested)
         raised: float = needed * _TURN ** min(steps, 100)
         return raised if is_fresh else min(raised, HUGE)
 

@@ -106,4 +106,4 @@ def _has_echo(chains: Chains, sample: slice) -> bool:
     follows = (np.diff(items) == 0) & (counts <= _RARE) & (authors[1:] != authors[:-1])
     soon = np.count_nonzero(np.diff(records)[follows] <= _NEAR * (sample.stop - sample.start))
     by_chance = _NEAR * counts[follows].sum()
-    return bool(soon > 1.2 * by_chance + 3 * math.sqrt(by_chance) + 3)
+    return bool(soon > 1.2 * by_chance + 2 * math.sqrt(by_chance) + 3)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from oddpair.alerting.finding import AlertMessage, Finding
+from oddpair.alerting.stories import ToldWave
 from oddpair.counts.batch import Batch
 from oddpair.detectors.base import Detector, Subject
 from oddpair.detectors.campaign.evidence import (
@@ -60,7 +61,10 @@ class Campaign(Detector[Finding]):
             )
             if context.is_within_budget(self.kind, surge.strength, post.time, found):
                 wave.items = items
-                yield campaign_alert(context, post, wave, surge, site, is_update=is_update)
+                alert = campaign_alert(context, post, wave, surge, site, is_update=is_update)
+                if items:
+                    context.stories.add_wave(ToldWave(alert.record, items), batch.first)
+                yield alert
             else:
                 context.suppressed[self.kind] += 1
 

@@ -7,9 +7,10 @@ so a test can still leave out whatever is under the threshold.
 import numpy as np
 from msgspec.structs import replace
 
+from oddpair.alerting.stories import ToldWave
 from oddpair.detectors.context import Context
 from oddpair.detectors.emerging.rendering import StoryFinding
-from oddpair.detectors.emerging.routine import PastSurges, allow_for_routine
+from oddpair.detectors.emerging.routine import LATELY, PastSurges, allow_for_routine
 from oddpair.detectors.emerging.search import PairFinding
 from oddpair.detectors.emerging.similar import SimilarFinding, beyond_chance
 from oddpair.detectors.emerging.traffic import allow_for_traffic
@@ -45,7 +46,9 @@ def discounted(
     if isinstance(finding, SimilarFinding) and not context.rules.per_day:
         length = np.ptp(recent.chains.times[np.array(finding.support) - recent.first])
         strength = beyond_chance(finding, length / pace.window)
-    if not recent.chains.authors[record]:
+    if not finding.is_flood and _is_told(finding, recent, context.stories.waves_at(finding.record)):
+        strength = 0.0
+    if _is_unsigned(recent, record):
         strength -= _ANONYMOUS_CHARGE * isinstance(finding, PairFinding)
         if strength >= least and not is_similar:
             strength *= _template_weight(finding, recent)
@@ -53,8 +56,28 @@ def discounted(
             strength *= _announcement_weight(finding, recent)
     finding = replace(finding, strength=strength)
     if pace.participant_weight < 1 and not isinstance(finding, SimilarFinding):
-        return allow_for_routine(finding, recent, vocabulary.keys, past)
+        return allow_for_routine(finding, recent, vocabulary.keys, past, pace.window)
     return finding
+
+
+def _is_told(finding: StoryFinding, recent: RecentWindow, waves: list[ToldWave]) -> bool:
+    """Whether most of its records have half the words of a text that `campaign` has just named."""
+    for wave in waves:
+        if finding.record - wave.record <= LATELY and not set(wave.items).isdisjoint(finding.items):
+            members = finding.members(recent)
+            shared = members[np.isin(recent.chains.items[members], wave.items)]
+            counts = np.unique(recent.chains.records[shared], return_counts=True)[1]
+            if 2 * np.count_nonzero(counts >= max(2, len(wave.items) / 2)) > len(finding.support):
+                return True
+    return False
+
+
+def _is_unsigned(recent: RecentWindow, record: int) -> bool:
+    """Where most records have an author, one that has none is from an account that is gone."""
+    if recent.chains.authors[record]:
+        return False
+    authors = recent.chains.authors[recent.sample_at(record)]
+    return bool(2 * np.count_nonzero(authors) <= len(authors))
 
 
 def _template_weight(finding: StoryFinding, recent: RecentWindow) -> float:

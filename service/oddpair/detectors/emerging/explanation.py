@@ -64,7 +64,8 @@ def replayed_word(context: Context, subject: Subject, past: PastSurges) -> Itera
     yield (
         f"it was strongest at {_time(recent, best)}, with {_verdict(best, context)} Each author "
         "who uses it in their own words adds about 1. In a conversation, regulars add less, and "
-        "least if they are joking or if other words often surge as much."
+        "least if they are joking or if other words often surge as much. The posts of a campaign "
+        "that has alerted add nothing."
     )
 
 

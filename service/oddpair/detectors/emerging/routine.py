@@ -22,9 +22,13 @@ from oddpair.runtime.arrays import Ints
 from oddpair.sequence.chains import Chains, count_uses
 from oddpair.sequence.recent import RecentWindow
 
-_LATELY, _MOST_SURGES, _MARGIN = 20_000, 256, 0.75
+LATELY, _MOST_SURGES, _MARGIN = 20_000, 256, 0.75
+_YOUNG, _PRESUMED = 8000, 60.0
+"""Its first records have shown too few surges to go by, so this much evidence is ordinary."""
 _STANDING = 0.003
 """A standing subject was in this share of the earlier records. It needs twice the evidence."""
+_DRIFT = 2 / 3
+"""A surge that takes this share of a window starts to be a drift, which needs up to twice too."""
 _OUTSIDERS, _INSIDERS, _AROUND = 0.45, 0.7, 200
 """A crowd's share of regulars, over that of the other records in its span and the 200 before."""
 _FAMILIAR, _FAMILIAR_FACTOR = 0.001, 1.2
@@ -36,6 +40,8 @@ _EVERYDAY = 0.001
 """An everyday emoji was in this share of the earlier records."""
 _EARNEST, _BANTER, _BANTER_WEIGHT = 0.2, 0.35, 0.25
 """Shares of records with an everyday emoji, and what a crowd counts from the second on."""
+_ARRIVING, _GREETING, _GREETING_WEIGHT = 0.4, 0.6, 0.5
+"""The same for a crowd from outside, which may only have come to greet the start of a show."""
 _STRETCH, _STRIDE, _LEAST_PAST, _RECORD_PACE = 2000, 250, 8000, 1.3
 
 Surging = PairFinding | WordFinding
@@ -63,7 +69,7 @@ class PastSurges(msgspec.Struct):
         if (
             finding.strength < STRENGTH
             or _regulars(finding, recent) < 0.5
-            or finding.strength * _earnestness(finding, recent, keys) < STRENGTH
+            or finding.strength * _earnestness(finding, recent, keys, 1.0) < STRENGTH
         ):
             return
         for surge in reversed(self.latest):
@@ -80,31 +86,34 @@ class PastSurges(msgspec.Struct):
             surge.evidence
             for surge in self.latest
             if surge.first < finding.support[-1]
-            and surge.last > finding.record - _LATELY
+            and surge.last > finding.record - LATELY
             and surge.item not in finding.items
             and surge.channels == finding.channels[:1]
         ]
-        return _MARGIN * median(sizes) * math.log1p(len(sizes)) if sizes else 0.0
+        seen = _MARGIN * median(sizes) * math.log1p(len(sizes)) if sizes else 0.0
+        return max(seen, _PRESUMED) if finding.record < _YOUNG else seen
 
 
 def allow_for_routine(
-    finding: Surging, recent: RecentWindow, keys: Lexicon, past: PastSurges
+    finding: Surging, recent: RecentWindow, keys: Lexicon, past: PastSurges, window: int
 ) -> Surging:
     """Discount banter, and a surge of an ordinary size. Mark a word's that recurs.
 
-    None of that applies to a crowd from outside, or while the stream is busier than ever.
+    A crowd from outside is never ordinary, and nothing is while the stream is busier than ever.
     """
     if isinstance(finding, PairFinding) and len(finding.support) < _LARGE_PAIR:
         return finding
     regulars = _regulars(finding, recent)
-    if not regulars or _is_busiest(recent, finding.record - recent.first):
+    finding = msgspec.structs.replace(finding, is_by_regulars=regulars >= 0.5)
+    if _is_busiest(recent, finding.record - recent.first):
         return finding
-    strength = finding.strength * max(_earnestness(finding, recent, keys), 1 - regulars)
+    strength = finding.strength * _earnestness(finding, recent, keys, regulars)
+    length = np.ptp(recent.chains.times[np.array(finding.support) - recent.first])
     is_standing = _earlier_share(finding, recent) >= _STANDING
-    ordinary = past.ordinary_evidence(finding) * (2 if is_standing else 1) * regulars
-    if ordinary:
+    factor = 2.0 if is_standing else float(np.interp(length / window, [_DRIFT, 1], [1, 2]))
+    if ordinary := past.ordinary_evidence(finding) * factor * regulars:
         strength = min(strength, STRENGTH * finding.evidence / ordinary)
-    recurs = isinstance(finding, WordFinding) and finding.has_precedent
+    recurs = regulars > 0 and isinstance(finding, WordFinding) and finding.has_precedent
     return msgspec.structs.replace(finding, strength=strength, recurs=recurs)
 
 
@@ -134,7 +143,7 @@ def newcomer_share(chains: Chains, support: Ints) -> float:
     return float(np.mean((back == 0) | (back > support - chains.oldest[support[0]])))
 
 
-def _earnestness(finding: Surging, recent: RecentWindow, keys: Lexicon) -> float:
+def _earnestness(finding: Surging, recent: RecentWindow, keys: Lexicon, regulars: float) -> float:
     """Return what a crowd counts, by how many of its records have an everyday emoji.
 
     People cheer and joke with those, and mostly leave them out when they complain or argue.
@@ -151,7 +160,9 @@ def _earnestness(finding: Surging, recent: RecentWindow, keys: Lexicon) -> float
         is_everyday.setdefault(item, uses - 1 >= everyday and item not in finding.items)
     holders = {record for item, record in zip(items, records, strict=True) if is_everyday[item]}
     share = len(holders) / len(finding.support)
-    return float(np.interp(share, [_EARNEST, _BANTER], [1, _BANTER_WEIGHT]))
+    banter = np.interp(share, [_EARNEST, _BANTER], [1, _BANTER_WEIGHT])
+    greeting = np.interp(share, [_ARRIVING, _GREETING], [1, _GREETING_WEIGHT])
+    return float(min(greeting, max(banter, 1 - regulars)))
 
 
 def _is_busiest(recent: RecentWindow, record: int) -> bool:
