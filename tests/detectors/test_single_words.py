@@ -153,16 +153,20 @@ def test_a_slow_drift_needs_more_than_a_surge(minutes, is_told):
 
 @pytest.mark.parametrize(("every", "alerts"), [(1, 0), (3, 1)])
 def test_outsiders_who_nearly_all_use_an_everyday_emoji_are_greeting(every, alerts):
-    talk = [(hour, by, text + " 💜" * (len(text) % 3 == 0)) for hour, by, text in conversation()]
-    posts = enumerate(burst(8, 18, "host {}", minutes=6))
-    posts = [(hour, by, text + " 💜" * (n % every == 0)) for n, (hour, by, text) in posts]
+    def cheering(posts, every):
+        return [
+            (hour, by, text + f" {'💜😀👏🙌😍'[n % 5]}" * (n % every == 0))
+            for n, (hour, by, text) in enumerate(posts)
+        ]
+
+    talk, posts = cheering(conversation(), 3), cheering(burst(8, 18, "host {}", minutes=6), every)
     assert len(emerging(records_of(talk, burst(2, 2, "host {}", minutes=120), posts))) == alerts
 
 
 @pytest.mark.parametrize("size", [100, 10_000])
 def test_variants_of_a_campaigns_text_are_no_story_but_other_talk_of_its_words_is(size):
-    pasted = burst(6, 20, "hero take my energy now friend", "s{}", minutes=2)
-    variants = burst(8, 30, "hero {} take my energy now", minutes=5)
+    pasted = burst(6, 20, "brave hero take my finest energy friend", "s{}", minutes=2)
+    variants = burst(8, 30, "brave hero {} take my energy", minutes=5)
     other = burst(8, 30, "energy {}", minutes=5)
     for posts, kinds in (variants, ["campaign"]), (other, ["campaign", "emerging"]):
         records = records_of(background(), pasted, posts)

@@ -63,9 +63,8 @@ def test_two_records_are_a_story_only_under_a_budget():
 
 
 def test_a_pair_needs_more_records_where_they_have_no_authors():
-    signed, anonymous = (
-        emerging(records_of(PAST, burst(28, minutes=40, author=author))) for author in ("v{}", None)
-    )
+    records = records_of(PAST, burst(28, minutes=40))
+    signed, anonymous = emerging(records), emerging([each | {"author": None} for each in records])
     assert signed[0].observed < anonymous[0].observed
 
 

@@ -101,7 +101,7 @@ class Stream:
                 if self.records[one].author != self.records[other].author:
                     soon += other - one <= len(sample) / 100
                     by_chance += len(holders) / 100
-        if 3 * participants <= len(later) or soon <= 1.2 * by_chance + 3 * sqrt(by_chance) + 3:
+        if 3 * participants <= len(later) or soon <= 1.2 * by_chance + 2 * sqrt(by_chance) + 3:
             return 1
         return min(1, max(0.15, 30 / len({self.records[number].author for number in sample})))
 
@@ -117,7 +117,8 @@ class Stream:
         )
 
     def spacing(self, record, newer):
-        if not newer or record.author:
+        sample = [self.records[each].author for each in range(self.last, self.oldest - 1, -32)[:16]]
+        if not newer or record.author or 2 * sum(map(bool, sample)) > len(sample):
             return 1
         return 1 / 3 + 2 / 3 * min(1, (newer[-1].time - record.time) / (self.options.window / 20))
 

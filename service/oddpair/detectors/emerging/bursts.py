@@ -214,7 +214,7 @@ def _add_support(
         weight = min(weight, 2 * new_words / max(1, others))
     if found:
         newer_record = chains.records[scratch.members[found - 1]]
-        weight *= spacing(chains, record, newer_record, parameters.windows[latest])
+        weight *= spacing(chains, record, newer_record, latest, parameters.windows[latest])
     for newer in range(max(0, found - _PASSAGES), found):
         weight *= not share_passage(chains, member, scratch.members[newer])
     scratch.members[found], scratch.weights[found] = member, weight

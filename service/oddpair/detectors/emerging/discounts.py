@@ -13,6 +13,7 @@ from oddpair.detectors.emerging.rendering import StoryFinding
 from oddpair.detectors.emerging.routine import LATELY, PastSurges, allow_for_routine
 from oddpair.detectors.emerging.search import PairFinding
 from oddpair.detectors.emerging.similar import SimilarFinding, beyond_chance
+from oddpair.detectors.emerging.support import is_unsigned
 from oddpair.detectors.emerging.traffic import allow_for_traffic
 from oddpair.sequence.recent import LOWER_CASE, TITLE_CASE, RecentWindow
 
@@ -48,7 +49,7 @@ def discounted(
         strength = beyond_chance(finding, length / pace.window)
     if not finding.is_flood and _is_told(finding, recent, context.stories.waves_at(finding.record)):
         strength = 0.0
-    if _is_unsigned(recent, record):
+    if is_unsigned(recent.chains, record, record):
         strength -= _ANONYMOUS_CHARGE * isinstance(finding, PairFinding)
         if strength >= least and not is_similar:
             strength *= _template_weight(finding, recent)
@@ -70,14 +71,6 @@ def _is_told(finding: StoryFinding, recent: RecentWindow, waves: list[ToldWave])
             if 2 * np.count_nonzero(counts >= max(2, len(wave.items) / 2)) > len(finding.support):
                 return True
     return False
-
-
-def _is_unsigned(recent: RecentWindow, record: int) -> bool:
-    """Where most records have an author, one that has none is from an account that is gone."""
-    if recent.chains.authors[record]:
-        return False
-    authors = recent.chains.authors[recent.sample_at(record)]
-    return bool(2 * np.count_nonzero(authors) <= len(authors))
 
 
 def _template_weight(finding: StoryFinding, recent: RecentWindow) -> float:

@@ -224,7 +224,7 @@ def _weight(chains: Chains, parameters: Parameters, members: Ints, supporter: in
         weight = min(weight, variety(chains, record, new_words))
     if supporter:
         newer_record = chains.records[members[supporter - 1]]
-        weight *= spacing(chains, record, newer_record, parameters.windows[latest])
+        weight *= spacing(chains, record, newer_record, latest, parameters.windows[latest])
     for newer in range(supporter):
         if share_passage(chains, members[supporter], members[newer]):
             return 0.0

@@ -7,6 +7,7 @@ from oddpair.sequence.chains import Chains
 _OWN_WORDS, _SHORT_TEXT = 3, 0.2
 _PASSAGE = 5
 _APART, _AT_ONCE = 0.05, 1 / 3
+_SAMPLED, _STRIDE = 16, 32
 _SOME_NEWCOMERS, _MOST_NEWCOMERS = 0.45, 0.7
 
 
@@ -54,9 +55,23 @@ def variety(chains: Chains, record: int, new_words: int) -> float:
 
 
 @kernel
-def spacing(chains: Chains, record: int, newer: int, window: int) -> float:
-    """Records with no author that come at one instant, like a batch of filings, count a third."""
+def is_unsigned(chains: Chains, record: int, latest: int) -> bool:
+    """Whether a record has no author, and nor have most of a sample of those up to `latest`.
+
+    Where most have one, a record without is from an account that is gone.
+    """
     if chains.authors[record]:
+        return False
+    balance, end = 0, max(chains.oldest[latest] - 1, latest - _SAMPLED * _STRIDE)
+    for other in range(latest, end, -_STRIDE):
+        balance += 1 if chains.authors[other] else -1
+    return balance <= 0
+
+
+@kernel
+def spacing(chains: Chains, record: int, newer: int, latest: int, window: int) -> float:
+    """Unsigned records that come at one instant, like a batch of filings, count a third."""
+    if not is_unsigned(chains, record, latest):
         return 1.0
     gap = chains.times[newer] - chains.times[record]
     return float(min(1.0, _AT_ONCE + (1 - _AT_ONCE) * gap / (_APART * window)))
