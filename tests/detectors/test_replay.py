@@ -29,7 +29,7 @@ def interrupted(records, state, cuts, **settings):
 @pytest.mark.parametrize(
     ("name", "count", "settings"),
     [
-        ("comments", 47_048, {"window": "2m"}),
+        ("comments", 47_048, {"window": "2m", "alerts_per_day": 5000}),
         ("tweets", 40_000, {"alerts_per_day": 5}),
         # More than the recent past holds, so that its edge is crossed too.
         ("headlines", 220_000, {"alerts_per_day": 10}),

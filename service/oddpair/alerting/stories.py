@@ -24,6 +24,8 @@ HUGE = 50.0
 """A story this strong alerts whatever the budget."""
 _CROWDING, _FREE_ALERTS = 0.05, 5
 _SETTLING_DAYS = 10
+_FIRST_ALERTS = 100
+"""A large budget starts to set the threshold within so many alerts, rather than within a day."""
 _OVERDRAFT_DAYS = 3
 _LIFE, _MEMORY = 12, 720
 """For so many windows after its last finding a story is running, and can still be taken up."""
@@ -128,7 +130,8 @@ class AdaptiveThreshold(msgspec.Struct):
         if not per_day:
             return _CROWDING
         # Large at first, to find the level; then small, so that busy days may have more.
-        days = min(_SETTLING_DAYS, 1 + max(0, (self.time or 0) - scope.began - self.gaps) / DAY)
+        age = max(0, (self.time or 0) - scope.began - self.gaps) / DAY
+        days = min(_SETTLING_DAYS, min(1, _FIRST_ALERTS / per_day) + age)
         return 1 / (days * per_day)
 
 
