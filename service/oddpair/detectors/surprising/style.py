@@ -37,10 +37,11 @@ def style_of(
     recent: RecentWindow, spellings: Lexicon, uses: Sequence[int], items: Sequence[int]
 ) -> Style:
     """Judge a phrase by these records of the window, and by a sample of those before the last."""
+    wanted = np.array(items)
 
     def lower(record: int, *, is_own: bool) -> list[bool]:
         members = recent.members(record)
-        is_wanted = np.isin(recent.chains.items[members], items) == is_own
+        is_wanted = (recent.chains.items[members, None] == wanted).any(axis=1) == is_own
         words = spellings.names(
             recent.details.spellings[members][is_wanted][:_MOST_WORDS].astype(np.int64)
         )

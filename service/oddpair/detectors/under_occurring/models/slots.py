@@ -12,6 +12,8 @@ from oddpair.detectors.under_occurring.models.vocabulary import ModelVocabulary
 from oddpair.runtime.arrays import Floats, Ints, Small, tally
 
 MIN_OVERLAP, OVERLAP_MARGIN, OVERLAP_FACTOR = 0.2, 0.1, 1.4
+RARE_MARGIN = 0.2
+"""The margin when all the rarer words count as one neighbour, which any two words share."""
 FORMULA_SHARE = 0.4
 _AT_ONCE = 1 << 20
 
@@ -22,7 +24,8 @@ Texts = Callable[[], Iterable[tuple[Ints, Ints | Small]]]
 class Slots:
     """The neighbours of a vocabulary's words, counted when first needed.
 
-    Words are given by position. The start and the end of a text are a neighbour too.
+    Words are given by position. The start and the end of a text are a neighbour too, and so are
+    all the rarer words as one: the verbs of press releases each follow a different firm's name.
     """
 
     def __init__(self, vocabulary: ModelVocabulary, texts: Texts) -> None:
@@ -35,18 +38,20 @@ class Slots:
         Any two words of one topic share some. So the overlap has to exceed that of one's
         neighbours before with the other's after, which it equals if order means nothing.
         """
-        (after_a, before_a), (after_b, before_b) = self._shares(a), self._shares(b)
-        same_side = max(_overlap(after_a, after_b), _overlap(before_a, before_b))
-        across = (_overlap(after_a, before_b) + _overlap(before_a, after_b)) / 2
-        return same_side >= max(MIN_OVERLAP, across + OVERLAP_MARGIN, across * OVERLAP_FACTOR)
+        one, other = self._shares(a), self._shares(b)
+        same_side, across = _overlaps(one[:, :-1], other[:, :-1])
+        if same_side >= max(MIN_OVERLAP, across + OVERLAP_MARGIN, across * OVERLAP_FACTOR):
+            return True
+        same_side, across = _overlaps(one, other)
+        return same_side >= across + RARE_MARGIN
 
     def is_in_formula(self, word: int) -> bool:
         """Whether a word has one usual neighbour, as the words of a form or a byline do."""
-        return bool(self._shares(word).max() >= FORMULA_SHARE)
+        return bool(self._shares(word)[:, :-1].max() >= FORMULA_SHARE)
 
     def _shares(self, word: int) -> Floats:
         """Return the share of a word's records that have each word after it, and before it."""
-        shares = np.zeros((2, len(self._vocabulary.ids) + 1))
+        shares = np.zeros((2, len(self._vocabulary.ids) + 2))
         for own, side in zip(shares, self._sides, strict=True):
             row = rows_in(side, np.array([word]))
             own[split(row.keys)[1]] = row.counts / self._vocabulary.counts[word]
@@ -58,18 +63,19 @@ class Slots:
         counted, waiting = EMPTY, [np.zeros(0, np.int64)]
         for starts, items in self._texts():
             words = np.insert(positions.of(items).astype(np.int64), starts, edge)
-            is_inside = (words[:-1] >= 0) & (words[1:] >= 0)
-            # Dense keys are tallied without a sort.
-            waiting.append((words[:-1] * (edge + 1) + words[1:])[is_inside])
+            words[words < 0] = edge + 1
+            waiting.append(words[:-1] * (edge + 2) + words[1:])  # Dense keys need no sort.
             if sum(map(len, waiting)) > _AT_ONCE:
                 counted, waiting = (
                     merged(counted, Run(*tally(np.concatenate(waiting)))),
                     waiting[:1],
                 )
         counted = merged(counted, Run(*tally(np.concatenate(waiting))))
-        keys = join(*np.divmod(counted.keys, edge + 1))
+        keys = join(*np.divmod(counted.keys, edge + 2))
         return Run(keys, counted.counts), sorted_run(swapped(keys), counted.counts)
 
 
-def _overlap(one: Floats, other: Floats) -> float:
-    return float(np.minimum(one, other).sum())
+def _overlaps(one: Floats, other: Floats) -> tuple[float, float]:
+    """Return two words' greater overlap on the same side, and their mean on opposite sides."""
+    same_side, across = np.minimum(one, other).sum(axis=1), np.minimum(one, other[::-1]).sum(axis=1)
+    return float(same_side.max()), float(across.mean())
