@@ -60,12 +60,14 @@ class Intake(ExitStack):
         self.control, self.records = self.enter_context(closing(Control(cluster, plan))), 0
         self.own = Dispatcher(plan, settings, cluster, self.control)
         self.callback(self.own.close)
+        self.largest = 0
 
     def turn_until(self, condition, *, announces=True):
         def turn():
-            for _, message in self.own.turn():
-                raw = unpacked(unpacked(message.value, Fragment).data, RawBatch)
-                self.records += len(Messages.unpacked(raw.messages))
+            if parts := [unpacked(out.message.value, Fragment).data for out in self.own.turn()]:
+                raw = unpacked(b"".join(parts), RawBatch)
+                self.records += len(messages := Messages.unpacked(raw.messages))
+                self.largest = max(self.largest, messages.sizes.sum())
                 if announces:
                     self.control.put(keys.MANIFEST, packed(raw.header.manifest))
                     self.control.put(control.HEAD, packed(raw.header.head))
@@ -109,6 +111,13 @@ def test_a_backlog_stays_unread_while_a_stage_stalls(topic, settings, cluster, p
         reader = own.own.intake
         own.turn_until(lambda: reader.survey() or reader.lags == {0: 5}, announces=False)
         assert (own.records, own.own.under_way) == (1, 1)
+
+
+def test_a_batch_is_bounded_however_well_its_messages_compress(topic, settings, cluster, plan):
+    topic.produce([{"text": "otter " * 30_000}] * 60, compression_type="gzip", batch_size=900_000)
+    with Intake(plan, settings, cluster) as own:
+        own.turn_until(lambda: own.records == 60)
+    assert settings.step_bytes / 2 < own.largest <= settings.step_bytes
 
 
 @pytest.mark.parametrize("lost", ["changelog", "journal"])

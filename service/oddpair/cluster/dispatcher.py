@@ -23,6 +23,7 @@ from oddpair.cluster.manifest import Manifest, dynamic_config
 from oddpair.cluster.messages import Outgoing, addressed
 from oddpair.cluster.plan import Plan
 from oddpair.encode.encoder import Encoder
+from oddpair.runtime.arrays import slices_by_weight
 from oddpair.settings.commands import ClusterSettings
 from oddpair.sources.kafka.batches import NO_MESSAGES, Messages, PackedMessages
 from oddpair.sources.kafka.intake import Intake
@@ -169,6 +170,11 @@ class Dispatcher:
                 self._erase(erasure, manifest)
             return []
         messages = self.intake.take(wait_ms=0) if is_open else NO_MESSAGES
+        if (sizes := messages.sizes).sum() > self._settings.step_bytes:
+            # What a stage makes of one batch must reach Kafka within --worker-timeout.
+            end = next(slices_by_weight(sizes, self._settings.step_bytes)).stop
+            self.intake.put_back(messages[end:])
+            messages = messages[:end]
         self.intake.save()
         self._is_behind = is_behind and bool(messages)
         is_idle = not self.under_way and now > self._sent_at + _IDLE_SECONDS

@@ -10,7 +10,7 @@ import msgspec
 from msgspec.structs import replace
 
 from oddpair import stages
-from oddpair.alerting.examples import usable_id
+from oddpair.alerting.examples import KEPT_TEXT, usable_id
 from oddpair.alerting.screening import Screen
 from oddpair.cluster.control import Header
 from oddpair.cluster.dispatcher import RawBatch
@@ -27,7 +27,7 @@ from oddpair.encode.records import ABSENT, are_absent
 from oddpair.encode.strings import Integers, Strings
 from oddpair.encode.times import NO_TIME
 from oddpair.pipeline import Driver
-from oddpair.runtime.arrays import Ints, slices_by_weight
+from oddpair.runtime.arrays import Ints
 from oddpair.sequence.days import DayBoundary
 from oddpair.sequence.erasures import ERASURES
 from oddpair.sequence.language import StreamLanguage
@@ -196,22 +196,22 @@ class EncodingStage(ClusterStage):
         settings, messages = self._current, Messages.unpacked(raw.messages)
         self._screen.use(raw.screened)
         has_texts = settings.examples == "text" and (settings.alerts != () or settings.keep_text)
-        for part in list(slices_by_weight(messages.sizes, settings.step_bytes)) or [slice(0)]:
-            records = self._reader.read(messages[part])
-            encoded = self._screen.apply(records, self._encoder.encode(records))
-            for step in steps(records, encoded, settings):
-                own = step.encoded
-                ids: Any = None if settings.examples == "none" or are_absent(own.ids) else own.ids
-                if ids is not None and not isinstance(ids, Strings | Integers):
-                    ids = list(map(usable_id, ids))
-                bare = Encoded(*own[:4], [], [], {}, shown=own.shown, watched=own.watched)
-                dead_letters = dead_letters_of(messages[part][step.indexes], step.records)
-                drafts = {source: draft.unshared() for source, draft in own.drafts.items()}
-                tokens = own._replace(ids=[], texts=[], drafts=drafts, shown={}, watched=[])
-                details = Details(
-                    bare, ids, own.texts if has_texts else [], dead_letters, step.left_out
-                )
-                yield Tokens(header, tokens, packed(details))
+        records = self._reader.read(messages)
+        encoded = self._screen.apply(records, self._encoder.encode(records))
+        for step in steps(records, encoded, settings):
+            own = step.encoded
+            ids: Any = None if settings.examples == "none" or are_absent(own.ids) else own.ids
+            if ids is not None and not isinstance(ids, Strings | Integers):
+                ids = list(map(usable_id, ids))
+            texts = own.texts if has_texts else []
+            if not isinstance(texts, Strings) or texts.sizes.max(initial=0) > KEPT_TEXT:
+                texts = [text[:KEPT_TEXT] for text in texts]
+            bare = Encoded(*own[:4], [], [], {}, shown=own.shown, watched=own.watched)
+            dead_letters = dead_letters_of(messages[step.indexes], step.records)
+            drafts = {source: draft.unshared() for source, draft in own.drafts.items()}
+            tokens = own._replace(ids=[], texts=[], drafts=drafts, shown={}, watched=[])
+            details = Details(bare, ids, texts, dead_letters, step.left_out)
+            yield Tokens(header, tokens, packed(details))
 
 
 class CountingStage(ClusterStage):
