@@ -26,8 +26,10 @@ from oddpair.cluster.topics import outwait_transactions
 from oddpair.serving.metrics import Metrics, family, lag_reading, pipeline_readings
 from oddpair.settings.commands import ClusterSettings
 from oddpair.settings.units import DAY
+from oddpair.sinks.kafka.sizes import fitted
 from oddpair.state.rocks import disk_size
 from oddpair.transport.kafka.cluster import KafkaCluster
+from oddpair.transport.kafka.names import Names
 
 _log = logging.getLogger(__name__)
 _JOURNAL_SHARE = 12
@@ -141,6 +143,10 @@ class StageHost(Collector):
         if isinstance(stage, Announcer):
             stage.cluster = self.cluster
             stage.on_alert = lambda kind: self.metrics.alerts.labels(kind).inc()
+        elif isinstance(stage, EncodingStage):
+            names = Names.of(self.settings)
+            limits = {names.dead_letters: self.cluster.message_limit(names.dead_letters)}
+            stage.fit = lambda letter: fitted(names.dead_letters, letter, names, limits)[1]
         return stage, store
 
     def _folder(self, place: Place) -> Path:

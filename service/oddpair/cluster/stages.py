@@ -172,6 +172,8 @@ class ClusterStage(ABC):
 class EncodingStage(ClusterStage):
     """Parses and tokenises whole batches, and cuts them into steps. The encoders take turns."""
 
+    fit: Callable[[OutboundMessage], OutboundMessage] = staticmethod(lambda letter: letter)
+    """Cuts a dead letter to its topic's limit, so that no more of it passes through the stages."""
     _made_for: object = None
 
     def advance(self, arrived: Fragment) -> Iterator[Outgoing]:
@@ -207,7 +209,9 @@ class EncodingStage(ClusterStage):
             if not isinstance(texts, Strings) or texts.sizes.max(initial=0) > KEPT_TEXT:
                 texts = [text[:KEPT_TEXT] for text in texts]
             bare = Encoded(*own[:4], [], [], {}, shown=own.shown, watched=own.watched)
-            dead_letters = dead_letters_of(messages[step.indexes], step.records)
+            dead_letters = list(
+                map(self.fit, dead_letters_of(messages[step.indexes], step.records))
+            )
             drafts = {source: draft.unshared() for source, draft in own.drafts.items()}
             tokens = own._replace(ids=[], texts=[], drafts=drafts, shown={}, watched=[])
             details = Details(bare, ids, texts, dead_letters, step.left_out)
