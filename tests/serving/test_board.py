@@ -86,7 +86,9 @@ def test_pairs_stay_for_as_long_as_they_under_occur():
         assert quiet and all(pair in PARTED for pair in quiet)
         assert pairs[0]["records"] > next(a.records for a in alerts if a.pattern == "gap")
         assert_valid("board", pairs)
-        writer.feed([{"text": f"t0x0 t0x1 t0x{2 + n % 18} n{n}"} for n in range(5000)])
+        # Gaps are looked for again once the stream has doubled.
+        meetings = [{"text": f"t0x0 t0x1 t0x{2 + n % 18} n{n}"} for n in range(writer.records)]
+        writer.feed(meetings)
     assert GAP not in [set(pair["items"]) for pair in section(board("S"), "under_occurring")]
 
 
