@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from oddpair.counts.batch import Batch
+from oddpair.counts.blocks import join, split
 from oddpair.counts.vocabulary import Vocabulary
 from oddpair.encode.authors import as_heard, as_written
 from oddpair.encode.bags import FIELD_SHIFT, JOINED, RELAYED, REPEAT, Bags
@@ -35,6 +36,8 @@ from oddpair.sequence.stems import StemChains, StemIndex
 
 _SHORT_TEXT, _SHORT_ANONYMOUS_TEXT = 4, 3
 _MOST_PACES = 256
+_VACATED = -2
+"""It fills the slot of an item that has left the window, so that searches go on past it."""
 LOWER_CASE, TITLE_CASE = 1, 2
 
 
@@ -107,7 +110,7 @@ class RecentWindow:
         self.forgotten = forgotten
         if self.size and forgotten > self.first:
             self._count_latest_duplicates()
-            self._move(forgotten - self.first, 0, 0)
+            self._drop(forgotten - self.first)
             self.first = forgotten
         self._recount()
 
@@ -193,17 +196,14 @@ class RecentWindow:
 
     def _recount(self) -> None:
         """Shift each item's running counts so that they end at its counts in the tables."""
-        end = self.chains.starts[self.size]
-        items, indexes = rank(self.chains.items[:end])
-        counted, vocabulary = np.zeros(len(items), np.int64), self._vocabulary
-        for running, table in (
-            (self.chains.counts, vocabulary.frequencies),
-            (self.chains.repeats, vocabulary.repeats),
-        ):
-            if table.is_empty and not running[:end].any():
-                continue
-            counted[indexes] = running[:end]
-            running[:end] += (table.get(items) - counted)[indexes]
+        chains, vocabulary = self.chains, self._vocabulary
+        slots = np.flatnonzero(chains.latest > 0)
+        items, slots = split(np.sort(join(chains.slot_items[slots].astype(np.int64), slots)))
+        latest = chains.latest[slots] - 1
+        counts, repeats = np.zeros((2, len(chains.latest)), np.int64)
+        counts[slots] = vocabulary.frequencies.get(items) - chains.counts[latest]
+        repeats[slots] = vocabulary.repeats.get(items) - chains.repeats[latest]
+        _shift_counts(chains, chains.starts[self.size], counts, repeats)
 
     def _admit(self, batch: Batch, *, is_counted: bool, drops_duplicates: bool) -> Ints:
         bags = batch.bags[self.source]
@@ -252,6 +252,19 @@ class RecentWindow:
         link_uses(self.chains, kept.start, kept.stop)
         return originals
 
+    def _drop(self, gone: int) -> None:
+        """Drop the first `gone` records. It copies no array, since --history asks every day."""
+        chains, members = self.chains, int(self.chains.starts[gone])
+        self._stems.drop(members)
+        self.chains = chains = chains._replace(
+            **{name: getattr(chains, name)[gone:] for name in RECORD_ARRAYS},
+            **{name: getattr(chains, name)[members:] for name in MEMBER_ARRAYS},
+        )
+        self.details = Details._make(array[members:] for array in self.details)
+        self._duplicates = self._duplicates[gone:]
+        self.size -= gone
+        _shift_indexes(chains, self.size, gone, members)
+
     def _reserve(self, records: int, members: int) -> None:
         """If the arrays are full, keep only what is still in sight."""
         is_full = self.size + records >= len(self.chains.starts)
@@ -279,19 +292,16 @@ class RecentWindow:
             *(_moved(details.pop(0), in_sight, member_capacity) for _ in Details._fields)
         )
         self._duplicates = _moved(self._duplicates, slice(gone, self.size), record_capacity)
-        chains.starts[: size + 1] -= in_sight.start
-        chains.oldest[:size] = np.maximum(chains.oldest[:size] - gone, 0)
-        chains.records[: chains.starts[size]] -= gone
         self.size = size
-        self._rehash(0)
-        link_uses(chains, 0, chains.starts[size])
+        _shift_indexes(chains, size, gone, in_sight.start)
 
     def _rehash(self, room: int) -> None:
         """Link the members again, in a hash table that has room for so many more items.
 
         It follows the number of items and not of members, so that it stays in the cache.
         """
-        slots, end = 1 << (2 * (self._items + room)).bit_length(), self.chains.starts[self.size]
+        items = int(np.count_nonzero(self.chains.latest > 0))
+        slots, end = 1 << (2 * (items + room)).bit_length(), self.chains.starts[self.size]
         latest, slot_items = np.zeros((2, slots), np.int32)
         stamps = np.zeros(slots + 1, np.int64)
         self.chains = self.chains._replace(latest=latest, slot_items=slot_items, stamps=stamps)
@@ -353,6 +363,32 @@ def _find_neighbours(items: Ints, is_joined: Flags, indexes: Ints, out: Details)
         out.second[member] = items[second] | has_second - 1
         out.third[member] = items[third] | has_third - 1
         out.previous[member] = items[at - 1] | is_joined[at] - 1
+
+
+@kernel
+def _shift_indexes(chains: Chains, size: int, records: int, members: int) -> None:
+    """Follow arrays that have lost so many of their first records and members."""
+    for record in range(size + 1):
+        chains.starts[record] -= members
+    for record in range(size):
+        chains.oldest[record] = max(chains.oldest[record] - records, 0)
+    for member in range(chains.starts[size]):
+        chains.records[member] -= records
+        chains.earlier[member] = max(chains.earlier[member] - members, -1)
+        chains.earlier_use[member] = max(chains.earlier_use[member] - members, -1)
+    for slot in range(len(chains.latest)):
+        if chains.latest[slot] > members:
+            chains.latest[slot] -= members
+        elif chains.latest[slot]:
+            chains.latest[slot] = chains.slot_items[slot] = _VACATED
+
+
+@kernel
+def _shift_counts(chains: Chains, end: int, counts: Ints, repeats: Ints) -> None:
+    """Add to each member's running counts the elements for its slot."""
+    for member in range(end):
+        chains.counts[member] += counts[chains.slots[member]]
+        chains.repeats[member] += repeats[chains.slots[member]]
 
 
 def _moved(array: NDArray[Any], kept: slice, capacity: int) -> Any:
