@@ -1,4 +1,4 @@
-"""Summing two sorted runs."""
+"""Walking two sorted runs together, to sum them or to look one up in the other."""
 
 import numpy as np
 
@@ -35,3 +35,18 @@ def merge_with_totals(old: Run, new: Run) -> tuple[Ints, Ints, Ints]:
         counts[size] = totals[rest] = new.counts[rest]
         size += 1
     return keys[:size], counts[:size], totals
+
+
+@kernel
+def add_found(run: Run, keys: Ints, counts: Ints) -> None:
+    """Add the count of each ascending key to its element of `counts`."""
+    at, size = 0, len(run.keys)
+    for index, key in enumerate(keys):
+        # Steps that double and then halve, so that the cost follows the fewer of the two.
+        step = 1
+        while at + step < size and run.keys[at + step] <= key:
+            at, step = at + step, 2 * step
+        while step := step >> 1:
+            at += step * (at + step < size and run.keys[at + step] <= key)
+        if at < size and run.keys[at] == key:
+            counts[index] += run.counts[at]

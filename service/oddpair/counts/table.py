@@ -6,9 +6,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from oddpair.counts.blocks import EMPTY, Blocks, Run, find, rows_in
+from oddpair.counts.blocks import EMPTY, Blocks, Run, rows_in
 from oddpair.counts.level import BLOCK_ENTRIES, BLOCKS_AT_ONCE, Directory, Level
-from oddpair.counts.merging import merged
+from oddpair.counts.merging import add_found, merged
 from oddpair.runtime.arrays import Ints
 
 _RATIO = 4
@@ -67,7 +67,7 @@ class Table:
         for level in self._levels:
             level.add_counts(keys, counts)
         for run in self._pending:
-            counts += find(run, keys)
+            add_found(run, keys, counts)
         return counts
 
     def look_up(self, keys: Ints) -> Ints:
