@@ -13,7 +13,7 @@ from pathlib import Path
 from oddpair.cli.flags import FlagParser
 from oddpair.cli.terminal import say
 from oddpair.model.errors import OddpairError
-from oddpair.runtime.allocator import share_one_arena
+from oddpair.runtime.allocator import reuse_freed_memory, share_one_arena
 from oddpair.settings.alerting import Alerting
 from oddpair.settings.base import Options
 from oddpair.settings.counting import Counting
@@ -85,6 +85,8 @@ def main(words: Sequence[str] | None = None) -> int:
     try:
         arguments = _parse(sys.argv[1:] if words is None else words)
         share_one_arena()
+        if arguments.command == "run":
+            reuse_freed_memory()
         if arguments.command in ("run", "top", "send"):
             # These use no BLAS, whose threads would spin on the other core as numpy loads.
             os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

@@ -10,7 +10,8 @@ from pathlib import Path
 
 _CHURN = 50_000
 _GROWTH = 16 << 20
-_ARENA_MAX = -8
+_TRIM_THRESHOLD, _MMAP_MAX, _ARENA_MAX = -1, -4, -8
+_NEVER = (1 << 31) - 1
 
 
 def share_one_arena() -> None:
@@ -19,11 +20,26 @@ def share_one_arena() -> None:
         ctypes.CDLL(None).mallopt(_ARENA_MAX, 1)
 
 
+def reuse_freed_memory() -> None:
+    """Take even large arrays from the heap, and keep what is freed there for the next ones.
+
+    It is for a process that has --memory to itself, so that no other waits for what it frees.
+    """
+    with suppress(OSError, AttributeError):
+        libc = ctypes.CDLL(None)
+        Allocator.reuses = bool(
+            libc.mallopt(_MMAP_MAX, 0) and libc.mallopt(_TRIM_THRESHOLD, _NEVER)
+        )
+
+
 class Allocator:
     """Decides when to give freed heap memory back to the system.
 
     What is given back is slow to take again, and each step needs about what the last did.
     """
+
+    reuses = False
+    """Whether `reuse_freed_memory` holds, so that giving memory back hardly lowers the peak."""
 
     def __init__(self, limit: int) -> None:
         self.churn = 0
@@ -38,8 +54,8 @@ class Allocator:
         self.churn = 0
         with suppress(OSError, AttributeError):
             resident = int(Path("/proc/self/statm").read_bytes().split()[1]) * mmap.PAGESIZE
-            most = 0 if fully else min(self._usual + _GROWTH, self._limit * 3 // 4)
-            if resident > max(most, self._limit // 2):
+            share = 15 / 16 if self.reuses else 0 if fully else 3 / 4
+            if resident > max(min(self._usual + _GROWTH, share * self._limit), self._limit // 2):
                 self._usual = resident
                 self.trim()
 
