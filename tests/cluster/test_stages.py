@@ -215,7 +215,7 @@ def test_the_caps_of_a_record_hold_across_shards(shards):
 @pytest.mark.parametrize(
     ("name", "count", "options"),
     [
-        ("comments", 12_000, {"window": "2m", "relations": "words,phrases,trigrams"}),
+        ("comments", 18_000, {"window": "2m", "relations": "words,phrases,trigrams"}),
         ("tweets", 8_000, {"alerts_per_day": 5, "examples": "ids"}),
         ("headlines", 15_000, {"alerts_per_day": 10, "history": "4d"}),
     ],
