@@ -15,7 +15,7 @@ from oddpair.alerting.lists import Lists
 from oddpair.alerting.screening import Screen
 from oddpair.cluster import state
 from oddpair.cluster.announcer import Announcer
-from oddpair.cluster.control import HEAD, Answer, Command, Head, Header
+from oddpair.cluster.control import HEAD, Answer, BatchHeader, Command, Head
 from oddpair.cluster.dispatcher import RawBatch
 from oddpair.cluster.journal import JournalStore
 from oddpair.cluster.manifest import Manifest, dynamic_config
@@ -97,7 +97,9 @@ class Wires:
     def dispatch(self, number, messages, lists=None, run="a", parent=None, commands=()):
         parent = ("" if number == 1 else run) if parent is None else parent
         config = dynamic_config(self.settings)
-        header = Header(Head(number, run), parent, self.manifest, config, lists, list(commands))
+        header = BatchHeader(
+            Head(number, run), parent, self.manifest, config, lists, list(commands)
+        )
         if lists:
             self.screen.use(lists)
         raw = RawBatch(header, "json", messages.packed(), self.screen.needed)

@@ -11,7 +11,7 @@ from prometheus_client import CollectorRegistry
 from oddpair.alerting.finding import AlertMessage
 from oddpair.alerting.list_edits import list_handlers
 from oddpair.cluster import control
-from oddpair.cluster.control import Answer, Command, Header, answered, entry
+from oddpair.cluster.control import Answer, BatchHeader, Command, answered, entry
 from oddpair.cluster.messages import Fragment, Outgoing, packed, unpacked
 from oddpair.cluster.rankings import board_entries, merged
 from oddpair.cluster.stages import CountingStage, Details, Findings, Sequenced
@@ -90,7 +90,7 @@ class Announcer(CountingStage):
             self.on_alert(alert.kind)
 
     def _run(
-        self, driver: Driver, header: Header, command: Command, found: list[Findings]
+        self, driver: Driver, header: BatchHeader, command: Command, found: list[Findings]
     ) -> Answer:
         rules = WordRules(driver.stream.counting, driver.identity.stop_words)
         handlers = driver.handlers | dict(list_handlers(driver.transaction, rules))
@@ -105,7 +105,9 @@ class Announcer(CountingStage):
         except (OddpairError, msgspec.DecodeError) as error:
             return Answer(str(error), is_refusal=True)
 
-    def _report(self, driver: Driver, header: Header, found: list[Findings]) -> Iterator[Outgoing]:
+    def _report(
+        self, driver: Driver, header: BatchHeader, found: list[Findings]
+    ) -> Iterator[Outgoing]:
         transaction = driver.transaction
         if keys.LIST_EDITS in transaction.puts:  # The intake sends the lists to every stage.
             yield entry(self.plan, keys.LIST_EDITS, transaction.puts[keys.LIST_EDITS])

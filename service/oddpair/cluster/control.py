@@ -52,7 +52,7 @@ class Head(msgspec.Struct):
     """The seconds that the slowest shard spent on rankings after it."""
 
 
-class Header(msgspec.Struct):
+class BatchHeader(msgspec.Struct):
     """What goes with a batch through every stage."""
 
     head: Head

@@ -18,7 +18,7 @@ from oddpair.alerting.list_files import ListFiles
 from oddpair.alerting.lists import Lists
 from oddpair.alerting.screening import Screen
 from oddpair.cluster import control
-from oddpair.cluster.control import Command, Control, Head, Header
+from oddpair.cluster.control import BatchHeader, Command, Control, Head
 from oddpair.cluster.manifest import Manifest, dynamic_config
 from oddpair.cluster.messages import Outgoing, addressed
 from oddpair.cluster.plan import Plan
@@ -48,7 +48,7 @@ _RANKING_REST = 9
 class RawBatch(msgspec.Struct):
     """Input messages that are not yet parsed, from the intake to an encoder."""
 
-    header: Header
+    header: BatchHeader
     layout: Layout
     messages: PackedMessages
     screened: Lists = Lists()
@@ -194,7 +194,9 @@ class Dispatcher:
         changed, self._lists = None if lists == self._lists else lists, lists
         positions = {key: value for key, value in state.puts.items() if key.startswith(keys.TOPICS)}
         head, config = Head(self.sent.number + 1, self._run, positions), dynamic_config(settings)
-        header = Header(head, self.sent.run, manifest, config, changed, commands, self._is_retired)
+        header = BatchHeader(
+            head, self.sent.run, manifest, config, changed, commands, self._is_retired
+        )
         self.sent, inputs = head, messages.packed()
         raw = RawBatch(header, layout_of(settings), inputs, self._screen.needed, self.head.number)
         encoder = self._plan.encoders[head.number % len(self._plan.encoders)]

@@ -15,7 +15,7 @@ from oddpair.cluster.gathering import copied, join, level
 from oddpair.cluster.manifest import Manifest
 from oddpair.cluster.plan import Plan
 from oddpair.cluster.scattering import Splitter, send
-from oddpair.cluster.stages import Progress
+from oddpair.cluster.stages import StageProgress
 from oddpair.counts.journal import Journal
 from oddpair.erasing.eraser import accept, erase_pending
 from oddpair.model.errors import OddpairError
@@ -54,7 +54,7 @@ def erase(
             whole = cleanup.enter_context(closing(RocksStore.writer(scratch / "whole")))
             join(replicas, settings, whole)
             answer = Answer(_erased(whole, command, settings.memory))
-            progress = Progress(last.done + 1, last.batch, last.run, last.config)
+            progress = StageProgress(last.done + 1, last.batch, last.run, last.config)
             splitter = Splitter(whole, plan, settings, cleanup)
             seeds = splitter.seeds(progress, manifest.may_forget, outdated)
             producer.begin_transaction()

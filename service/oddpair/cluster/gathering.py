@@ -12,9 +12,9 @@ from oddpair.cluster import control
 from oddpair.cluster.control import Control
 from oddpair.cluster.manifest import with_config
 from oddpair.cluster.messages import packed
-from oddpair.cluster.plan import Place, Plan
+from oddpair.cluster.plan import Placement, Plan
 from oddpair.cluster.replica import Replica
-from oddpair.cluster.stages import PROGRESS, Progress
+from oddpair.cluster.stages import PROGRESS, StageProgress
 from oddpair.cluster.tables import alike, in_order
 from oddpair.cluster.topics import existing
 from oddpair.counts.counts import Counts
@@ -59,8 +59,12 @@ def gather(
 
 
 def copied(
-    cluster: KafkaCluster, places: list[Place], journal: list[Any], folder: Path, cleanup: ExitStack
-) -> dict[Place, Replica]:
+    cluster: KafkaCluster,
+    places: list[Placement],
+    journal: list[Any],
+    folder: Path,
+    cleanup: ExitStack,
+) -> dict[Placement, Replica]:
     """Return an empty replica of each stage. The last is the announcer, which has the `journal`."""
     replicas = {}
     for place in places:
@@ -71,8 +75,10 @@ def copied(
 
 
 def level(
-    replicas: dict[Place, Replica], suits: Callable[[Progress], bool], hold: Callable[[], None]
-) -> Progress:
+    replicas: dict[Placement, Replica],
+    suits: Callable[[StageProgress], bool],
+    hold: Callable[[], None],
+) -> StageProgress:
     """Read until all end at one batch that `suits`. `hold` has the intake wait for a moment."""
     before, deadline = set[int | None](), 0.0
     while True:
@@ -88,7 +94,7 @@ def level(
         time.sleep(0.3)
 
 
-def join(replicas: dict[Place, Replica], settings: ClusterSettings, whole: Store) -> int:
+def join(replicas: dict[Placement, Replica], settings: ClusterSettings, whole: Store) -> int:
     """Fill an empty state with the announcer's, and the shards' counts. Return its records."""
     *_, announced = (replica.store for replica in replicas.values())
     identity, config = read_identity(announced), Transaction(announced).read(PROGRESS).config
@@ -112,7 +118,7 @@ def join(replicas: dict[Place, Replica], settings: ClusterSettings, whole: Store
 
 def _layout(
     cluster: KafkaCluster, name: str, cleanup: ExitStack, *, retire: bool
-) -> tuple[list[Place], list[Any], Callable[[], None]]:
+) -> tuple[list[Placement], list[Any], Callable[[], None]]:
     """Return the stages to read, the journal's partition, and what has the intake wait or stop."""
     if facts := cluster.describe(name + STAGES):
         # In release 0.2.0 the intake, the sequencer, the shards and the announcer share one topic.

@@ -18,7 +18,7 @@ from prometheus_client.registry import Collector
 from oddpair.cluster.announcer import Announcer
 from oddpair.cluster.journal import JournalStore, JournalTopic
 from oddpair.cluster.messages import Outgoing
-from oddpair.cluster.plan import Place, Plan
+from oddpair.cluster.plan import Placement, Plan
 from oddpair.cluster.source import IntakeStatus
 from oddpair.cluster.stages import ClusterStage, EncodingStage, Sequencer, Shard
 from oddpair.cluster.state import QuixStore
@@ -58,10 +58,10 @@ class StageHost(Collector):
         self.root = settings.folder / cluster.require(plan.announcer.changelog.topic).id
         self.intake_status = settings.folder / "intake.json"
         self.journal = JournalTopic(cluster, plan, stop)
-        self.assigned: dict[tuple[str, int], Place] | None = None
+        self.assigned: dict[tuple[str, int], Placement] | None = None
         """None while the worker is no member of the group."""
         self.is_busy = False
-        self._open: dict[Place, tuple[ClusterStage, QuixStore]] = {}
+        self._open: dict[Placement, tuple[ClusterStage, QuixStore]] = {}
         self._spent: dict[str, Any] = {name: defaultdict(int) for name in _SPENT}
 
     def assign(self, partitions: set[tuple[str, int]]) -> None:
@@ -130,7 +130,7 @@ class StageHost(Collector):
         limit = self.settings.memory * max(1, len(done.keys() - {"intake"}))
         yield gauge("oddpair_memory_limit_bytes", "--memory, for each stage here.", limit)
 
-    def _opened(self, place: Place, state: Any) -> tuple[ClusterStage, QuixStore]:
+    def _opened(self, place: Placement, state: Any) -> tuple[ClusterStage, QuixStore]:
         plan, store = self.plan, QuixStore(self._folder(place), place.key)
         kinds = dict.fromkeys(plan.shards, Shard) | {plan.sequencer: Sequencer}
         kind: type[ClusterStage] = kinds.get(place, EncodingStage)
@@ -149,6 +149,6 @@ class StageHost(Collector):
             stage.fit = lambda letter: fitted(names.dead_letters, letter, names, limits)[1]
         return stage, store
 
-    def _folder(self, place: Place) -> Path:
+    def _folder(self, place: Placement) -> Path:
         """Where Quix puts a stage's RocksDB."""
         return self.root / self.plan.name / "default" / place.topic / str(place.partition)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypeVar
 import msgspec
 import numpy as np
 
-from oddpair.cluster.plan import Place
+from oddpair.cluster.plan import Placement
 from oddpair.cluster.state import cut
 from oddpair.encode.strings import Integers, Strings
 from oddpair.sinks.outbox import OutboundMessage
@@ -71,7 +71,7 @@ class Inbox:
             del self._waiting[batch]
 
 
-def addressed(places: list[Place], batch: int, sender: str, body: object) -> Iterator[Outgoing]:
+def addressed(places: list[Placement], batch: int, sender: str, body: object) -> Iterator[Outgoing]:
     parts = cut(packed(body))
     for index, part in enumerate(parts):
         value = packed(Fragment(batch, sender, index, len(parts), part))

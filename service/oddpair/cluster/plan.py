@@ -12,7 +12,7 @@ from oddpair.model.errors import SettingsError
 from oddpair.transport.kafka.names import CONTROL
 
 
-class Place(NamedTuple):
+class Placement(NamedTuple):
     """Where one stage is in Kafka: the partition that it reads, and that which holds its state."""
 
     label: str
@@ -55,8 +55,8 @@ class Plan:
 
     def place(
         self, label: str, suffix: str, partition: int, partitions: int, share: Share = NOTHING
-    ) -> Place:
+    ) -> Placement:
         topic, keys = f"{self.name}.{suffix}", (b"%d" % number for number in count())
         key = next(key for key in keys if (murmur2(key) & 0x7FFFFFFF) % partitions == partition)
         changelog = TopicPartition(f"changelog__{self.name}--{topic}--default", partition)
-        return Place(label, topic, partition, key, changelog, share)
+        return Placement(label, topic, partition, key, changelog, share)

@@ -3,7 +3,7 @@
 from threading import Event
 from typing import Any
 
-from oddpair.cluster.stages import PROGRESS, Progress
+from oddpair.cluster.stages import PROGRESS, StageProgress
 from oddpair.cluster.state import MORE, PART_MARK, joined, parts_of
 from oddpair.cluster.topics import LogReader
 from oddpair.state import keys
@@ -27,7 +27,7 @@ class Replica:
         self._split: set[bytes] = set()
         self._held = 0
 
-    def catch_up(self) -> Progress | None:
+    def catch_up(self) -> StageProgress | None:
         """Read on. Return how far the copy is, unless that is no place where a batch ends."""
         for message in self._log.new():
             self._apply(message.key.partition(b"|")[2], message.value)

@@ -13,8 +13,8 @@ from oddpair.cluster import control, topics
 from oddpair.cluster.control import Head, entry
 from oddpair.cluster.manifest import Manifest
 from oddpair.cluster.messages import Outgoing, addressed, packed
-from oddpair.cluster.plan import Place, Plan
-from oddpair.cluster.stages import PROGRESS, SEED, Progress, discard_unneeded
+from oddpair.cluster.plan import Placement, Plan
+from oddpair.cluster.stages import PROGRESS, SEED, StageProgress, discard_unneeded
 from oddpair.cluster.tables import alike
 from oddpair.counts.share import WHOLE, Share
 from oddpair.model.errors import BrokerError, StateError
@@ -60,7 +60,7 @@ def scatter(cluster: KafkaCluster, plan: Plan, settings: ClusterSettings, folder
         topics.create(cluster, plan, is_scattered=True)
         producer = cleanup.enter_context(closing(cluster.producer()))
         send(producer, [entry(plan, control.SEEDING, b"1")])  # In case a worker starts early.
-        send(producer, splitter.seeds(Progress(done=1), may_forget, {}))
+        send(producer, splitter.seeds(StageProgress(done=1), may_forget, {}))
         last = {keys.LIST_EDITS: stream.transaction.get(keys.LIST_EDITS)}
         last |= {keys.MANIFEST: packed(manifest), control.HEAD: packed(head), control.SEEDING: None}
         send(producer, (entry(plan, key, value) for key, value in last.items()))
@@ -102,12 +102,12 @@ class Splitter:
         stream.commit()
 
     def seeds(
-        self, progress: Progress, may_forget: bool, outdated: dict[Place, list[bytes]]
+        self, progress: StageProgress, may_forget: bool, outdated: dict[Placement, list[bytes]]
     ) -> Iterator[Outgoing]:
         """Yield the messages that put these states in the place of the `outdated` keys."""
         for place in self._plan.counting:
             own = replace(progress)
-            begun = {PROGRESS.key: packed(Progress(is_partial=True))}
+            begun = {PROGRESS.key: packed(StageProgress(is_partial=True))}
             yield from addressed([place], 0, SEED, dict.fromkeys(outdated.get(place, ())) | begun)
             is_last = place == self._plan.announcer
             entries = self._bare.scan() if is_last else self._counting(place, own, may_forget)
@@ -117,7 +117,7 @@ class Splitter:
             yield from addressed([place], 0, SEED, ended | {PROGRESS.key: packed(own)})
 
     def _counting(
-        self, place: Place, progress: Progress, may_forget: bool
+        self, place: Placement, progress: StageProgress, may_forget: bool
     ) -> Iterator[tuple[bytes, bytes]]:
         """Yield the state of the sequencer or of a shard."""
         with ExitStack() as cleanup:

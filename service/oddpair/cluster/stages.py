@@ -12,11 +12,11 @@ from msgspec.structs import replace
 from oddpair import stages
 from oddpair.alerting.examples import KEPT_TEXT, usable_id
 from oddpair.alerting.screening import Screen
-from oddpair.cluster.control import Header
+from oddpair.cluster.control import BatchHeader
 from oddpair.cluster.dispatcher import RawBatch
 from oddpair.cluster.manifest import DynamicConfig, dynamic_config, with_config
 from oddpair.cluster.messages import Fragment, Inbox, Outgoing, addressed, packed, unpacked
-from oddpair.cluster.plan import Place, Plan
+from oddpair.cluster.plan import Placement, Plan
 from oddpair.cluster.rankings import Rankings, rank
 from oddpair.counts.batch import decode_batch, encode_batch
 from oddpair.counts.duplicates import Duplicate
@@ -51,7 +51,7 @@ SEED = "seed"
 """The sender of entries that replace a stage's own, in `scatter` and `erase`."""
 
 
-class Progress(msgspec.Struct):
+class StageProgress(msgspec.Struct):
     """How far a stage has come, and the settings of its last step."""
 
     done: int = 0
@@ -69,7 +69,7 @@ class Progress(msgspec.Struct):
     """Whether it is in the middle of a batch, or of its seeds, and so cannot be gathered."""
 
 
-PROGRESS = Value(keys.STAGE_PROGRESS, Progress)
+PROGRESS = Value(keys.STAGE_PROGRESS, StageProgress)
 
 
 class Details(msgspec.Struct):
@@ -91,7 +91,7 @@ class Details(msgspec.Struct):
 class Tokens(msgspec.Struct):
     """One step of a batch, from an encoder to the sequencer."""
 
-    header: Header
+    header: BatchHeader
     encoded: Encoded
     details: bytes
 
@@ -117,7 +117,7 @@ class SentSegment(msgspec.Struct):
 class Sequenced(msgspec.Struct):
     """A step as item numbers, from the sequencer to every shard and the announcer."""
 
-    header: Header
+    header: BatchHeader
     watermark: Watermark
     segments: list[SentSegment]
     rest: tuple[bytes, dict[str, int], Ranges, StreamLanguage] | None = None
@@ -140,7 +140,9 @@ class Findings(msgspec.Struct):
 class ClusterStage(ABC):
     """One partition's stage. If Quix cannot commit what it has done, it is thrown away."""
 
-    def __init__(self, place: Place, plan: Plan, settings: ClusterSettings, store: Store) -> None:
+    def __init__(
+        self, place: Placement, plan: Plan, settings: ClusterSettings, store: Store
+    ) -> None:
         self.place, self.plan, self.settings, self.store = place, plan, settings, store
         self.progress = Transaction(store).read(PROGRESS)
         self.inbox = Inbox(store)
@@ -223,7 +225,7 @@ class CountingStage(ClusterStage):
 
     runs: ClassVar[tuple[type[stages.Stage], ...]]
 
-    def begin(self, header: Header) -> Driver:
+    def begin(self, header: BatchHeader) -> Driver:
         """Return this stage's driver, which is opened anew if the step brings other settings."""
         progress = self.progress
         if self.opened is None or header.config != progress.config:
@@ -244,7 +246,7 @@ class CountingStage(ClusterStage):
         progress.is_retired, progress.is_partial = header.is_retired, not header.is_whole
         return self.opened
 
-    def commit(self, driver: Driver, header: Header) -> None:
+    def commit(self, driver: Driver, header: BatchHeader) -> None:
         if self.place != self.plan.announcer and not header.manifest.may_forget:
             discard_unneeded(driver.stream, self.current, self.progress)
         driver.transaction.write(PROGRESS, self.progress)
@@ -311,7 +313,9 @@ class Shard(CountingStage):
             yield from addressed([self.plan.announcer], self.progress.done, self.place.label, found)
 
 
-def discard_unneeded(stream: StreamState, settings: ClusterSettings, progress: Progress) -> None:
+def discard_unneeded(
+    stream: StreamState, settings: ClusterSettings, progress: StageProgress
+) -> None:
     """Drop the records that are flushed and have left the recent window, as all but one may."""
     needed = min(stream.counts.flushed_end, stream.journal.recent_start)
     since, now = None, stream.watermark.confirmed
