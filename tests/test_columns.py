@@ -132,3 +132,12 @@ def test_the_bird_strikes(data):
         (row["items"], row["observed"], round(row["expected"])) for row in found
     ]
     assert_valid("rising", rows("top", "--state", "S", "--since", "2001-01-01", "--rising"))
+
+
+def test_three_values_are_explained_pair_by_pair():
+    with Oddpair(columns="a,b,c") as pairs:
+        pairs.feed([{"a": "x", "b": "y", "c": "z"}] * 3)
+        explained = [(row.items, row.observed) for row in pairs.explain("a=x", "b=y", "c=z")]
+        assert explained == [(["x", "y"], 3), (["x", "z"], 3), (["y", "z"], 3)]
+        with pytest.raises(OddpairError, match="two different columns"):
+            pairs.explain("a=x")

@@ -15,6 +15,7 @@ from oddpair.state.inbox import CommandInbox
 from tests.support.commands import oddpair, refusal, rows, write_lines
 from tests.support.kafka import Service, Topic
 from tests.support.stories import at, background, burst, named, noise, records_of
+from tests.web.serving import Site
 
 TAUGHT_AT = at(60).isoformat()
 
@@ -165,6 +166,17 @@ def test_a_replay_with_the_listed_marks_is_exact():
             replayed += pairs.feed(part)
     assert replayed == alerts
     assert len(rows("mark", "--list", "--state", "again")) == len(listed.read_text().splitlines())
+
+
+def test_a_marked_state_is_explained_over_http_after_a_map():
+    with Oddpair(alerts="emerging", state="S") as pairs:
+        alert, *_ = taught(pairs)
+        expected = [row.reasons for row in pairs.explain(*alert.items[:2])]
+    assert any(reason.startswith("marks:") for reason in expected[0])
+    with Site("view", "--state", "S") as site:
+        assert site.ask("map")["rows"]
+        explained = site.ask("explain", items=alert.items[:2])["rows"]
+    assert explained[0]["reasons"][-1] == expected[0][-1]
 
 
 def test_bad_marks_are_refused():

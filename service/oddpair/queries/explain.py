@@ -1,7 +1,7 @@
 """The counts, scores and reasons for one tuple or word."""
 
 from collections.abc import Iterator, Sequence
-from itertools import permutations, product
+from itertools import combinations, permutations, product
 
 import numpy as np
 
@@ -23,15 +23,25 @@ from oddpair.stream.view import View
 def explain(
     view: View, typed: Sequence[str], options: ModelOptions, custom: Detectors
 ) -> list[Explanation]:
-    """Return one row for each relation in which these items can form a tuple."""
+    """Return one row for each relation in which these items can form a tuple.
+
+    An alert may name three items that are counted only in pairs. Then each pair is explained.
+    """
     if options.concepts:
         return [explain_concepts(fitted_to(view, modelled(view, options)[0], options), typed)]
     detectors = attached(Context(view.stream, "none"), custom)
-    explanations = [
-        _explained(view, joint, items, options, detectors)
-        for joint in view.counts.joints.values()
-        for items in _tuples(view, joint, typed)
-    ]
+
+    def explained(*groups: Sequence[str]) -> list[Explanation]:
+        return [
+            _explained(view, joint, items, options, detectors)
+            for group in groups
+            for joint in view.counts.joints.values()
+            for items in _tuples(view, joint, group)
+        ]
+
+    explanations = explained(typed)
+    if not explanations and len(typed) > 2 and not any(map(view.why_uncounted, typed)):
+        explanations = explained(*combinations(typed, 2))
     explanations += _of_channel(view, typed)
     if not explanations:
         raise SettingsError(_why_none(view, typed))
@@ -124,4 +134,7 @@ def _why_none(view: View, typed: Sequence[str]) -> str:
     if reason := next(filter(None, map(view.why_uncounted, typed)), None):
         return reason
     relations = ", ".join(view.counts.joints)
-    return f"These items form no tuple in the relations that the state counts: {relations}."
+    return (
+        f"These items are not counted together in this state, which counts {relations}. Give one "
+        "or two words, two members of a basket, or the values of two different columns."
+    )

@@ -109,7 +109,9 @@ def _quick_cache() -> Any:
 def _tell_once(tell: Callable[[str], None]) -> None:
     from numba.core import event
 
-    messages = ["Compiling for this machine. That takes some seconds, and only the first time."]
+    messages = [
+        "Compiling for this machine. It takes up to a minute, once for each kind of input."
+    ]
 
     class Listener(event.Listener):  # type: ignore[misc]
         def on_start(self, _: object) -> None:

@@ -83,7 +83,8 @@ class FileRun:
         self.remarks += file.remarks
         if skip:
             self.remarks.append(
-                f"{file.name} had been counted into this state before; only what is new was read."
+                f"{file.name} had been counted into this state before; only what is new was read. "
+                "To try other settings on all of it, use a new --state, or none."
             )
         self._remark_on_order(file.name, self._tally - before, grouper)
 

@@ -5,7 +5,7 @@ import os
 import sys
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from http import HTTPStatus
 from importlib.abc import MetaPathFinder
 from pathlib import Path
@@ -43,7 +43,9 @@ class Answerer:
         try:
             if self._snapshot is None or is_stale:
                 self._snapshot = self._open()
-            found = query.run(self._snapshot, query.options.model_validate_json(request.options))
+            options = query.options.model_validate_json(request.options)
+            with NoFrames() if request.name == "map" else nullcontext():
+                found = query.run(self._snapshot, options)
         except OddpairError as error:
             message = without_flags(str(error), query.options)
             return QueryReply.refusal(status_of(error), message, self._version)
@@ -70,16 +72,24 @@ class Answerer:
 
 
 class NoFrames(MetaPathFinder):
-    """scikit-learn loads these wherever they are installed, and the map has no use for them."""
+    """scikit-learn loads these wherever they are installed, and the map has no use for them.
+
+    Only the map may run under it, since river fails if it cannot even look for pandas.
+    """
 
     def find_spec(self, name: str, *_: object) -> None:
         if name in ("pandas", "pyarrow"):
             raise ModuleNotFoundError(name=name)
+
+    def __enter__(self) -> None:
+        sys.meta_path.insert(0, self)
+
+    def __exit__(self, *_: object) -> None:
+        sys.meta_path.remove(self)
 
 
 def handler(
     state: str, memory: str
 ) -> tuple[type[QueryRequest], Callable[[QueryRequest], QueryReply]]:
     os.nice(_NICENESS)
-    sys.meta_path.insert(0, NoFrames())
     return QueryRequest, Answerer(Path(state), int(memory)).answer

@@ -61,7 +61,7 @@ class Guard:
         elif self._token is not None:
             raise HTTPException(HTTPStatus.FORBIDDEN, _READ_ONLY)
         elif "origin" not in headers:  # `check` has refused any but the page's own.
-            message = "Without a write token, only the page itself may make changes."
+            message = "Only the page may make changes, unless the server has ODDPAIR_WRITE_TOKEN."
             raise HTTPException(HTTPStatus.FORBIDDEN, message)
         # A form on another site cannot send this type.
         if headers.get("content-type", "").partition(";")[0].strip().lower() != "application/json":
