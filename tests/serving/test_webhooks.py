@@ -164,13 +164,13 @@ def test_a_dead_endpoint_holds_up_no_other_and_fills_no_memory(hook, dead_url):
         wait_for(lambda: hooks.unsent == 3)
     with notifying(hook.url, dead_url) as hooks:
         assert [len(each.backlog) for each in hooks.senders] == [0, 3]
-    not_the_encoders = tracemalloc.Filter(False, "*/items/*")
+    not_the_fixed_caches = tracemalloc.Filter(False, "*/number_cache.py")
     tracemalloc.start()
     for _ in range(2):
         with notifying(dead_url) as hooks:
             for first in range(0, 1000, 50):
                 hooks.add(range(first, first + 50), padding="x" * 10_000)
-            held = tracemalloc.take_snapshot().filter_traces([not_the_encoders])
+            held = tracemalloc.take_snapshot().filter_traces([not_the_fixed_caches])
     tracemalloc.stop()
     assert hooks.unsent == 2003
     assert sum(trace.size for trace in held.traces) < 5e6
