@@ -270,7 +270,7 @@ def test_what_cannot_be_found_is_said(monkeypatch):
             pairs.erase(author=" ")
     assert "no state" in refusal("erase", "--author", "ann", "--state", "absent")
     (STATE / "worker.lock").touch()
-    assert "gather --retire" in refusal("erase", "--author", "ann", "--state", STATE, status=2)
+    assert "is not running" in refusal("erase", "--author", "ann", "--state", STATE, status=2)
 
 
 @pytest.mark.parametrize("name", ["format-1.tar.gz", "format-2.tar.gz"])

@@ -1,6 +1,7 @@
 """`oddpair erase`."""
 
 import argparse
+import fcntl
 import math
 import time
 from collections.abc import Iterator
@@ -12,7 +13,7 @@ from oddpair.cli.flags import load_settings
 from oddpair.cli.terminal import counted, say
 from oddpair.counts.journal import Journal
 from oddpair.erasing.eraser import erase_handlers, erase_pending
-from oddpair.model.errors import LockedStateError, StateError
+from oddpair.model.errors import LockedStateError, SettingsError, StateError
 from oddpair.model.output import ErasureReport
 from oddpair.runtime.compiled import on_compiling
 from oddpair.sequence.erasures import ERASURES, Erasure
@@ -62,8 +63,18 @@ def main(arguments: argparse.Namespace) -> int:
 
 
 def _through_a_worker(folder: Path, erasure: Erasure, *, as_json: bool) -> int:
+    if not _has_worker(folder):
+        raise SettingsError(
+            f"{folder} is the folder of a cluster's worker, which is not running. Start it, or "
+            "name the folder of one that is."
+        )
+
+    def check_worker() -> None:
+        if not _has_worker(folder):
+            raise StateError("The worker has stopped. Start it, and erase again to be sure.")
+
     say("The cluster reads no records until it has counted the others again. Leave this worker on.")
-    answer = CommandInbox(folder).ask("erase", erasure, lambda: None, math.inf)
+    answer = CommandInbox(folder).ask("erase", erasure, check_worker, math.inf)
     report = ErasureReport.model_validate_json(answer or "")
     if as_json:
         print(report.model_dump_json())
@@ -73,6 +84,16 @@ def _through_a_worker(folder: Path, erasure: Erasure, *, as_json: bool) -> int:
     say("  the files of alerts that a webhook has refused, in the workers' folders;")
     say("  folders that were gathered before, and the names in your own mute and watch lists.")
     return 0
+
+
+def _has_worker(folder: Path) -> bool:
+    """A running worker holds this lock."""
+    with (folder / "worker.lock").open() as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return True
+    return False
 
 
 def _erase_here(folder: Path, memory: int) -> None:
@@ -104,7 +125,7 @@ def _outcome(report: ErasureReport) -> Iterator[str]:
     if report.lost_duplicates:
         yield (
             f"Copies of the erased records that stay uncounted: {report.lost_duplicates:,}. "
-            "They were reworded, or dropped by a cluster or an earlier release, and the state "
+            "They were reworded, or dropped by an earlier release, and the state "
             "does not keep their own words."
         )
 
