@@ -31,7 +31,8 @@ def test_one_text_from_many_accounts_is_one_alert(posts, keep_duplicates):
     assert (alert.pattern, alert.accounts, alert.observed) == ("text", 6, 6)
     assert alert.text in [text for _, _, text in posts]
     assert alert.per_minute == pytest.approx(1.5, rel=0.01)
-    assert alert.summary.startswith(f"6 accounts posted “{alert.text}” 6 times within 4 minutes")
+    what = "variants of " * (len({text for _, _, text in posts}) > 1) + f"“{alert.text}”"
+    assert alert.summary.startswith(f"6 accounts posted {what} 6 times within 4 minutes")
 
 
 def test_a_wave_alerts_again_only_when_it_has_grown_manyfold():
@@ -41,6 +42,14 @@ def test_a_wave_alerts_again_only_when_it_has_grown_manyfold():
     assert (first, second >= 8 * first, third >= 8 * second) == (6, True, True)
     assert len({alert.story for alert in alerts}) == 1
     assert len({alert.id for alert in alerts}) == 3
+
+
+def test_a_wave_that_has_grown_manyfold_alerts_whatever_has_been_spent():
+    small = wave(7, 8, "cheap watches rings bags shoes hats", "seller{}")
+    parts = background(), small, wave(8, 100, SPAM)
+    first, grown = alerts_of(*parts, alerts="campaign", alerts_per_day=1)
+    assert (first.accounts, grown.text, grown.accounts >= 48) == (6, SPAM, True)
+    assert grown.summary.startswith(f"{grown.accounts} accounts posted “")
 
 
 def test_links_to_one_site_in_any_words_and_under_any_host():

@@ -11,7 +11,7 @@ from oddpair.queries.items import typed
 from oddpair.settings.commands import RunSettings
 from oddpair.stream import state
 from tests.support.commands import assert_valid, oddpair, refusal, rows, write_lines
-from tests.support.stories import background, burst, records_of
+from tests.support.stories import background, burst, records_of, wave
 from tests.web.serving import Site
 
 START = datetime(2024, 5, 1, tzinfo=UTC)
@@ -148,6 +148,107 @@ def test_an_alert_leads_to_its_records_from_every_face(tmp_path):
             with pytest.raises(OddpairError, match=message):
                 snapshot.records_of(*items, **options)
     assert "rooom" in refusal("run", path, "--show", "rooom")
+
+
+SPAM = "get free skins today and claim your zorblat prize"
+
+
+def spam_stream(text):
+    """Copies of one text from 60 bots. Every tenth links to another site."""
+    posts = [
+        (hour, author, text.format(site="other" if number % 10 == 9 else "skins", page=number))
+        for number, (hour, author, _) in enumerate(wave(8, 60, SPAM, "bot{}"))
+    ]
+    stream = records_of(background(), posts)
+    return [record | {"id": f"c{index}"} for index, record in enumerate(stream)]
+
+
+@pytest.mark.parametrize("text", [SPAM, SPAM + " https://{site}.example/{page}"])
+@pytest.mark.parametrize("step", [25, 10_000])
+def test_a_campaign_lists_its_copies(monkeypatch, text, step):
+    monkeypatch.setattr("oddpair.counts.journal._JOINED_ENTRIES", 1)
+    records, alerts = spam_stream(text), []
+    with Oddpair(alerts="campaign", show="author") as pairs:
+        for first in range(0, len(records), step):
+            alerts += pairs.feed(records[first : first + step])
+        alert = alerts[-1]
+        posts = [
+            record
+            for record in records
+            if SPAM in record["text"] and (alert.site or "") in record["text"]
+        ][: alert.observed]
+        listed = every_page(pairs, alert=alert.id, limit=7)[::-1]
+        assert len(listed) == alert.observed >= 48
+        assert [(row.id, row.shown, row.copy_of) for row in listed] == [
+            (post["id"], {"author": post["author"]}, posts[0]["id"] if index else None)
+            for index, post in enumerate(posts)
+        ]
+        assert not any(row.text or row.words for row in listed[1:])
+        assert pairs.records_of(alert=alert.id, where="author=bot3") == [listed[3]]
+        assert pairs.records_of(where="author=bot3") == [listed[3]]
+        assert pairs.records_of("zorblat") == [listed[0]]
+        assert not pairs.records_of("zorblat", where="author=bot3")
+
+
+def test_a_campaign_whose_site_was_erased_says_so():
+    with Oddpair(state="state", alerts="campaign") as pairs:
+        (alert, *_) = pairs.feed(spam_stream(SPAM + " https://skins.example/{page}"))
+        pairs.erase(author="bot0")
+        with pytest.raises(OddpairError, match="items have been erased"):
+            pairs.records_of(alert=alert.id)
+
+
+def notes(*days):
+    """On each of these days, a new author posts the one text. Others write every hour."""
+    copies = [
+        {"id": f"c{n}", "text": SPAM, "author": f"bot{n}", "note": f"<note{n}>", "time": day}
+        for n, day in enumerate(START + timedelta(days=day) for day in days)
+    ]
+    others = [
+        {"id": n, "text": f"word{n}", "author": "ann", "time": START + timedelta(hours=n)}
+        for n in range(int(24 * days[-1]))
+    ]
+    return sorted(copies + others, key=lambda record: record["time"])
+
+
+def is_on_disk(folder, text):
+    return any(text in path.read_bytes() for path in folder.iterdir() if path.is_file())
+
+
+def test_an_old_copy_names_its_original(monkeypatch):
+    monkeypatch.setattr("oddpair.counts.journal._JOINED_ENTRIES", 1)
+    with Oddpair(alerts="none") as pairs:
+        for record in notes(0.2, 0.4, 0.6):
+            pairs.feed([record])
+        monkeypatch.setattr(state, "HORIZON", 0)
+        pairs.feed("Something else")
+        assert [row.copy_of for row in pairs.records_of(where="author=bot1")] == ["c0"]
+
+
+def test_an_erasure_takes_the_shown_fields_of_a_copy_and_leaves_the_others(tmp_path):
+    with Oddpair(state="state", alerts="none", show="note") as pairs:
+        pairs.feed(notes(0.1, 0.2, 0.3, 0.4))
+    assert is_on_disk(tmp_path / "state", b"note2")
+    oddpair("erase", "--author", "bot0", "--author", "bot2", "--state", "state")
+    assert not is_on_disk(tmp_path / "state", b"note2")
+    bots = [f"--where=author=bot{n}" for n in range(4)]
+    listed = rows("records", *bots, "--state", "state")
+    assert [(row["id"], row["shown"], row.get("copy_of")) for row in listed] == [
+        ("c3", {"note": "<note3>"}, "c1"),
+        ("c1", {"note": "<note1>"}, None),
+    ]
+    with Oddpair(state="state", alerts="none", examples="ids") as pairs:
+        (row,) = pairs.records_of(where="author=bot3")
+    assert (row.id, row.shown, row.copy_of) == ("c3", None, "c1")
+    assert not is_on_disk(tmp_path / "state", b"note3")
+
+
+def test_a_copy_is_forgotten_in_its_own_time(tmp_path):
+    with Oddpair(state="state", alerts="none", show="note", history="2d") as pairs:
+        pairs.feed(notes(0.8, 0.9, 1.1, 3.05))
+        listed = pairs.records_of(where=[f"author=bot{n}" for n in range(3)])
+    assert [(row.id, row.is_copy, row.copy_of) for row in listed] == [("c2", True, None)]
+    assert not is_on_disk(tmp_path / "state", b"note1")
 
 
 def test_a_feed_shows_its_links():

@@ -62,6 +62,16 @@ def test_records_show_their_words_and_links_and_leave_the_page_when_erased(page)
         expect(records).to_have_text([re.compile("sleeps.*ann")])
 
 
+def test_a_copy_in_an_author_s_records_names_its_original(page):
+    text = "get free skins today and claim your prize"
+    with Oddpair(state="S", alerts="none", show="author") as writer:
+        writer.feed({"id": f"c-{name}", "text": text, "author": name} for name in ("ann", "bob"))
+    with Site("view", "--state", "S") as site:
+        page.goto(f"{site.url}#records?where=author=bob")
+        records = page.get_by_role("region", name="Records").locator("li")
+        expect(records).to_have_text([re.compile("A copy of record c-ann.*c-bob.*bob")])
+
+
 def test_a_word_that_is_not_counted_is_not_called_rare_and_terms_are_explained(page, site):
     for word, reason in (("the", "is a stop word"), ("unheard", "not an item of any record")):
         page.goto(f"{site.url}#explore?item={word}")

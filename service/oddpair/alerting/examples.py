@@ -49,12 +49,16 @@ def excerpts_of(encoded: Encoded, batch: Batch, detail: ExampleDetail, *, texts:
 def with_ids(
     duplicates: list[Duplicate], encoded: Encoded, start: int, detail: ExampleDetail
 ) -> list[Duplicate]:
-    """Add the ids and own times of a batch's duplicates, if `detail` allows."""
+    """Add the ids, own times and --show fields of a batch's duplicates, if `detail` allows."""
     if detail != "none" and len(encoded.ids):
         indexes = np.array([each.position - start for each in duplicates])
         ids = usable_ids(picked(encoded.ids, indexes), start + indexes + 1)
         for each, id, time in zip(duplicates, ids, encoded.times[indexes].tolist(), strict=True):
             each.id, each.time = id, time
+        for name, values in encoded.shown.items():
+            for each, value in zip(duplicates, picked(values, indexes), strict=True):
+                if value:
+                    each.shown = (each.shown or {}) | {name: value}
     return duplicates
 
 

@@ -9,6 +9,8 @@ from oddpair.state import keys
 from oddpair.state.queue import Queue
 from oddpair.state.values import Transaction
 
+ERASED = "[erased]"
+"""What a stored alert has in place of an item that only erased records vouched for."""
 KEPT = 10_000
 SHORTEST_ID = 6
 """An alert may be named by this many of its id's first characters, or more."""

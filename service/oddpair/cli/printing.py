@@ -127,6 +127,8 @@ def _missing_cells(row: MissingRow) -> dict[str, str]:
 
 def _record_cells(row: StoredRecord) -> dict[str, str]:
     words = f"({', '.join(row.words)})" if row.words else ""
+    if row.is_copy:
+        words = f"(a copy of {'a forgotten record' if row.copy_of is None else row.copy_of})"
     fields = "".join(f"  {name}={value}" for name, value in (row.shown or {}).items())
     time = f"{row.time:%F %T}" if row.time else ""
     return {"time": time, "id": str(row.id), "record": (row.text or words) + fields}

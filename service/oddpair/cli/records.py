@@ -24,5 +24,5 @@ def main(arguments: argparse.Namespace) -> int:
     if page.next:
         say(f"For older records, add --before {page.next}, or raise --limit.")
     elif not page.rows:
-        say("No counted record matches.")
+        say("No record matches.")
     return 0

@@ -9,6 +9,7 @@ import msgspec
 import numpy as np
 
 from oddpair.counts.batch import Batch, PackedBatch
+from oddpair.encode.authors import NO_AUTHOR
 from oddpair.encode.bags import JOINED, RELAYED, STOP, Bags, joined_bags
 from oddpair.model.relations import Source
 from oddpair.runtime.arrays import Flags, Ints, spans
@@ -30,6 +31,8 @@ class Duplicate(msgspec.Struct, array_like=True, gc=False):
     id: str | int | None = None
     """None, as `time` is, under --examples none."""
     time: int | None = None
+    shown: dict[str, str] | None = None
+    """Its values of the fields that --show names."""
 
 
 def duplicates_in(whole: Batch, kept: Batch, originals: Ints, find: EntryFinder) -> list[Duplicate]:
@@ -42,6 +45,21 @@ def duplicates_in(whole: Batch, kept: Batch, originals: Ints, find: EntryFinder)
     columns = whole.start + whole.indexes, whole.times, whole.authors
     rows = *(column[indexes] for column in columns), originals, is_verbatim
     return list(map(Duplicate, *(column.tolist() for column in rows)))
+
+
+def repost_owners(batch: Batch, duplicates: list[Duplicate]) -> Ints:
+    """Return the index of the record or duplicate that each repost comes from, or else -1.
+
+    A duplicate's rows are its links, and then one with a negative key.
+    """
+    reposts = batch.reposts
+    is_counted, is_last = reposts.positions % 2 == 1, reposts.keys < 0
+    owners = np.full(reposts.size, -1)
+    owners[is_counted] = batch.indexes[reposts.records[is_counted] - batch.first]
+    indexes = [each.position - batch.start for each in duplicates if each.author != NO_AUTHOR]
+    if len(indexes) == is_last.sum():
+        owners[~is_counted] = np.array(indexes)[(np.cumsum(is_last) - is_last)[~is_counted]]
+    return owners
 
 
 def tokens_of(records: Ints, latest: Batch, find: EntryFinder) -> dict[Source, Bags]:

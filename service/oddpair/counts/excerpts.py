@@ -33,10 +33,10 @@ class Excerpts(msgspec.Struct, array_like=True):
         return msgspec.structs.replace(self.part(slice(index, None)), duplicates=duplicates)
 
     def redacted(self, *, keeps_ids: bool) -> "Excerpts":
-        if keeps_ids:
-            return Excerpts(self.ids, self.times, [], {}, self.duplicates)
-        nameless = [msgspec.structs.replace(own, id=None, time=None) for own in self.duplicates]
-        return Excerpts([], [], [], {}, nameless)
+        cleared = ["shown"] if keeps_ids else ["shown", "id", "time"]
+        bare = [msgspec.structs.replace(own, **dict.fromkeys(cleared)) for own in self.duplicates]
+        ids, times = (self.ids, self.times) if keeps_ids else ([], [])
+        return Excerpts(ids, times, [], {}, bare)
 
     def shown_of(self, index: int) -> dict[str, str] | None:
         """Return the --show fields that one record has, if it has any."""

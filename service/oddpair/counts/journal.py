@@ -9,7 +9,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import pairwise
-from operator import itemgetter
+from operator import attrgetter, itemgetter
 from typing import NamedTuple
 
 import msgspec
@@ -23,6 +23,7 @@ from oddpair.counts.batch import (
     joined_batches,
     split_batch,
 )
+from oddpair.counts.duplicates import Duplicate
 from oddpair.counts.excerpts import (
     NO_EXCERPTS,
     ExcerptPages,
@@ -142,7 +143,8 @@ class Journal:
     def stretches_back(self, since: int, until: int, end: int) -> list[tuple[int, int]]:
         """Return where to `read` for the records of these times before `end`, the latest first."""
         first = max(self.start, self._time_index.last_before(since))
-        end = min(end, self._time_index.first_since(until + 1, self.end))
+        # The first entry with a later time may begin with duplicates that are not later.
+        end = min(end, self._time_index.first_since(until + 1, self.end) + 1)
         starts = [start for _, start in self._time_index if first < start < end]
         return list(pairwise([first, *starts, end]))[::-1]
 
@@ -295,6 +297,21 @@ class Journal:
     def entry_with(self, record: int) -> PackedBatch:
         """Return the entry of a recent record."""
         return next(self.read_packed(self._recent_with(record).start))
+
+    def locate(self, record: int) -> PackedBatch:
+        """Search for the entry of a counted record of any age."""
+        if self._head.recent and record >= self._head.recent[0].first:
+            return self.entry_with(record)
+        starts = [start for _, start in self._time_index if self.start < start < self.end]
+        index = bisect_right(starts, record, key=lambda start: next(self.read_packed(start)).first)
+        entries = self.read_packed(starts[index - 1] if index else self.start)
+        return next(entry for entry in entries if record < entry.first + entry.size)
+
+    def duplicates_after(self, record: int) -> Iterator[Duplicate]:
+        """Yield the recent duplicates, from those in the entry of a counted record on."""
+        recent = self._head.recent
+        for entry in recent[max(0, bisect_right(recent, record, key=attrgetter("first")) - 1) :]:
+            yield from self.excerpts_at(entry.start).duplicates
 
     def redact(self, *, keeps_ids: bool) -> Iterator[None]:
         """Cut all excerpts down to ids and times, or drop them. A commit may follow any yield."""

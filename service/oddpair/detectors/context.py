@@ -95,10 +95,12 @@ class Context:
         finding: Finding | None = None,
         *,
         is_recent: bool = True,
+        is_exempt: bool = False,
     ) -> bool:
         """Ask for one alert. Each kind has --alerts-per-day of its own.
 
-        With a `finding`, the marks weigh it first. See `Weigher.factor`.
+        With a `finding`, the marks weigh it first. See `Weigher.factor`. An exempt alert
+        spends what credit there is, but only the marks can stop it.
         """
         budget = self.stream.transaction.tracked(BUDGETS).setdefault(kind, Budget())
         is_huge, factor = budget.is_huge(strength), 1.0
@@ -106,7 +108,8 @@ class Context:
             factor = self.weigher.factor(kind, finding, is_huge=is_huge, is_recent=is_recent)
         if not self.rules.per_day or time == NO_TIME:
             return factor >= NOISE
-        return budget.allows(factor * strength, time, self.rules.per_day)
+        is_allowed = budget.allows(factor * strength, time, self.rules.per_day)
+        return is_allowed or (is_exempt and factor >= NOISE)
 
     def weighed(self, kind: str, finding: Found) -> Found:
         """Return a finding that is offered to the stories, with the strength that marks give it."""

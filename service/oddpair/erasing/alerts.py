@@ -6,14 +6,13 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from oddpair.alerting.log import AlertLog
+from oddpair.alerting.log import ERASED, AlertLog
 from oddpair.encode.times import NO_TIME, milliseconds
 from oddpair.sinks.outbox import Outboxes
 from oddpair.sinks.webhooks.backlog import waiting
 from oddpair.state.base import require
 from oddpair.state.values import Transaction
 
-ERASED = "[erased]"
 _SUMMARY = "This alert quoted records that have been erased."
 _NAMING = ("items", "pairs", "links", "also", "rates", "site")
 """The fields that hold items."""

@@ -6,9 +6,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from oddpair.counts.batch import PackedBatch
-from oddpair.counts.duplicates import EntryFinder, tokens_of
+from oddpair.counts.duplicates import EntryFinder, repost_owners, tokens_of
 from oddpair.counts.vocabulary import Vocabulary
-from oddpair.encode.authors import NO_AUTHOR
 from oddpair.encode.bags import MEMBER, Bags, Draft
 from oddpair.encode.encoder import Encoded
 from oddpair.encode.links import Links, link_key, unnamed_site
@@ -76,21 +75,21 @@ class ReadBack:
             for source, own in self._stream.counts.vocabularies.items()
         }
         shown = {name: self._spread(values) for name, values in kept.shown.items()}
+        for each in kept.duplicates:
+            for name, value in (each.shown or {}).items():
+                if name not in shown:
+                    shown[name] = [""] * size
+                shown[name][each.position - self.batch.start] = value
         texts, unused = self._spread(kept.texts) if kept.texts else [], np.zeros(size, np.bool_)
         ids = self.ids if kept.ids or not self.batch.size else []
         encoded = Encoded(self.times, unused, unused, self.authors, ids, texts, drafts)
         return encoded._replace(shown=shown, links=self._links())
 
     def _links(self) -> Links:
-        """A duplicate's rows among the reposts are its links, and then one with a negative key."""
         batch, reposts = self.batch, self.batch.reposts
-        is_counted, is_last = reposts.positions % 2 == 1, reposts.keys < 0
-        owners = np.full(reposts.size, -1)
-        owners[is_counted] = batch.indexes[reposts.records[is_counted] - batch.first]
-        duplicates = np.flatnonzero((self.originals >= 0) & (self.authors != NO_AUTHOR))
-        if len(duplicates) == is_last.sum():
-            owners[~is_counted] = duplicates[(np.cumsum(is_last) - is_last)[~is_counted]]
-        rows, names = (owners >= 0) & ~is_last, {link_key(site): site for site in batch.sites}
+        owners = repost_owners(batch, self._kept.duplicates)
+        rows = (owners >= 0) & (reposts.keys >= 0)
+        names = {link_key(site): site for site in batch.sites}
         sites = [names.get(key) or unnamed_site(key) for key in reposts.sites[rows].tolist()]
         return Links(owners[rows], reposts.keys[rows], sites)
 

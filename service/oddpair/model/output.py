@@ -111,7 +111,7 @@ class Example(Output):
 
 
 class StoredRecord(Output):
-    """A counted record, with as much as the state keeps of it."""
+    """A record, with as much as the state keeps of it. A copy has no text and no words."""
 
     number: int = Field(description="Its place among the records read, from 1.")
     id: str | int = Field(description="Its id, or else its number.")
@@ -119,6 +119,8 @@ class StoredRecord(Output):
     text: str | None = _unless_null("Its text, while that is kept.")
     words: list[str] | None = _unless_null("Its counted items, unless --examples forbids that.")
     shown: dict[str, str] | None = _unless_null("Its values of the fields that --show names.")
+    is_copy: bool | None = _unless_null("True if it was left out of the counts as a copy.")
+    copy_of: str | int | None = _unless_null("The id of its original, unless that is forgotten.")
 
 
 class _Alert(Row):

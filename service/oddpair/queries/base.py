@@ -143,7 +143,8 @@ class Queries(ABC):
         """Return the latest records that hold all these items, or those behind `alert=ID`.
 
         Keywords are the options of `oddpair records`, as in `since="24h"` or `limit=100`.
-        For the next page, pass the last record's `number` as `before`.
+        For the next page, pass the last record's `number` as `before`. The records of a campaign
+        or of an author include the copies that were left out of the counts.
         """
         from oddpair.queries.records import records_page
 

@@ -1,13 +1,16 @@
 """The records that hold some items, or that lie behind an alert, newest first.
 
 No index leads from items to records. The journal is searched backwards in its stored form, and
-only the entries that give a row are unpacked.
+only the entries that give a row are unpacked. The records of a campaign or of an author include
+the duplicates that the counts leave out. Those of a tuple do not, so that they match its count.
 """
 
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial, reduce
-from itertools import islice, repeat
+from heapq import merge
+from itertools import groupby, islice, repeat
+from operator import attrgetter
 from typing import NamedTuple
 
 import msgspec
@@ -16,9 +19,10 @@ from pydantic import Field
 
 from oddpair.alerting.entries import entry_of
 from oddpair.alerting.examples import counted_words, plain_text
-from oddpair.alerting.log import AlertLog
+from oddpair.alerting.log import ERASED, AlertLog
 from oddpair.alerting.rules import RULES
 from oddpair.counts.batch import PackedBatch
+from oddpair.counts.duplicates import Duplicate, repost_owners
 from oddpair.encode.authors import as_written, author_hash
 from oddpair.encode.links import link_key
 from oddpair.encode.times import NO_TIME, as_datetime, milliseconds
@@ -27,14 +31,13 @@ from oddpair.encode.words import loose_key
 from oddpair.model.errors import SettingsError
 from oddpair.model.output import Output, StoredRecord
 from oddpair.model.relations import RELATIONS, RelationName, Source
+from oddpair.queries.copies import Copies, CopyFilter, Filter
 from oddpair.queries.items import typed
 from oddpair.queries.period import Span, span_of
-from oddpair.runtime.arrays import Ints, tally
+from oddpair.runtime.arrays import Flags, Ints, tally
 from oddpair.settings.queries import RecordOptions
 from oddpair.stream.view import View
 
-Filter = Callable[[PackedBatch], Ints]
-"""Gives the indexes of the records of an entry that pass it, ascending."""
 _ALL_TIME = Span(NO_TIME, -NO_TIME)
 
 
@@ -65,26 +68,45 @@ class _Logged(msgspec.Struct):
 class _Sought(NamedTuple):
     filters: list[Filter]
     span: Span
+    copy_filters: list[CopyFilter] | None = None
+    """None if no duplicates are wanted."""
+
+
+class _Match(NamedTuple):
+    number: int
+    start: int
+    """That of its entry."""
+    record: int | Duplicate
+    """A counted record is given by its index in the entry."""
 
 
 def records_page(view: View, options: RecordOptions) -> RecordPage:
-    filters, span = _of_alert(view, options.alert) if options.alert else _of_items(view, options)
+    copies = Copies(view.journal)
+    sought = _of_alert(view, options.alert, copies) if options.alert else _of_items(view, options)
+    filters, span, copy_filters = sought
     if options.since or options.until:
         span = span_of(view.stream.watermark, options.since, options.until)
     if span.first <= view.stream.watermark.began:  # Undated first records take the first time.
         span = span._replace(first=NO_TIME)
-    filters += [_where(view, name, values) for name, values in options.conditions.items()]
-    found = list(islice(_matches(view, filters, span, options), options.limit + 1))
-    rows = list(_rows(view, found[: options.limit]))
+    for name, values in options.conditions.items():
+        filters.append(_where(view, name, values))
+        if copy_filters is not None:
+            copy_filters.append(_copies_where(view, name, values, copies))
+    found = list(islice(_matches(view, sought._replace(span=span), options), options.limit + 1))
+    rows = list(_rows(view, found[: options.limit], copies))
     return RecordPage(rows=rows, next=rows[-1].number if len(found) > len(rows) else None)
 
 
 def _of_items(view: View, options: RecordOptions) -> _Sought:
-    return _Sought(_holding(view, options.items, options.of), _ALL_TIME)
+    author = view.stream.transaction.read(RULES).author
+    has_copies = author in options.conditions and not options.items
+    return _Sought(_holding(view, options.items, options.of), _ALL_TIME, [] if has_copies else None)
 
 
-def _of_alert(view: View, name: str) -> _Sought:
+def _of_alert(view: View, name: str, copies: Copies) -> _Sought:
     alert = _logged(view, name)
+    if set(alert.items) == {ERASED}:
+        raise SettingsError("The alert's items have been erased, so its records cannot be found.")
     window = alert.window or _Window(end=alert.time)
     span = Span(
         milliseconds(window.start) if window.start else NO_TIME,
@@ -92,6 +114,10 @@ def _of_alert(view: View, name: str) -> _Sought:
     )
     items = list(map(typed, alert.items, alert.fields or repeat(None)))
     filters = _of_items_in(view, alert, items)
+    if alert.site:  # Links are not words, so a copy's may differ from its original's.
+        return _Sought(filters, span, [partial(_copies_linking, link_key(alert.site))])
+    if alert.kind == "campaign":
+        return _Sought(filters, span, [copies.by_original(partial(_passing_all, [*filters]))])
     if alert.where:
         channels = np.concatenate([view.find("columns", each)[0] for each in alert.where])
         filters.append(partial(_with_any, {"columns": channels}))
@@ -174,6 +200,13 @@ def _linking(site: int, entry: PackedBatch) -> Ints:
     return tally(batch.reposts.records[is_own] - batch.first)[0]
 
 
+def _copies_linking(site: int, entry: PackedBatch, duplicates: list[Duplicate]) -> list[bool]:
+    batch = entry.unpacked()
+    owners = repost_owners(batch, duplicates)[batch.reposts.sites == site]
+    positions = set((entry.start + owners).tolist())
+    return [each.position in positions for each in duplicates]
+
+
 def _passing(filters: Sequence[Filter], least: int, entry: PackedBatch) -> Ints:
     records, passed = tally(np.concatenate([own(entry) for own in filters]))
     return records[passed >= least]
@@ -196,25 +229,55 @@ def _where(view: View, name: str, values: list[str]) -> Filter:
     )
 
 
+def _copies_where(view: View, name: str, values: list[str], copies: Copies) -> CopyFilter:
+    rules = view.stream.transaction.read(RULES)
+    if name == rules.author:
+        hashes = list(map(author_hash, values))
+        return lambda _, own: np.isin(as_written(np.array([each.author for each in own])), hashes)
+    if name in rules.shown:
+        keys = set(map(loose_key, values))
+        return lambda _, own: [loose_key((each.shown or {}).get(name, "")) in keys for each in own]
+    # A column's value is known only of a verbatim duplicate.
+    return copies.by_original(_where(view, name, values), is_verbatim=True)
+
+
 def _showing(view: View, name: str, keys: set[str], entry: PackedBatch) -> Ints:
     values = view.journal.excerpts_at(entry.start).shown.get(name, [])
     wanted = {value for value in set(values) if loose_key(value) in keys}
     return np.flatnonzero([value in wanted for value in values])
 
 
-def _matches(
-    view: View, filters: list[Filter], span: Span, options: RecordOptions
-) -> Iterator[tuple[int, int]]:
-    """Yield the start of each matching record's entry, and its index there, newest first."""
+def _matches(view: View, sought: _Sought, options: RecordOptions) -> Iterator[_Match]:
+    """Yield the matching records, newest first."""
+    (filters, span, copy_filters), most = sought, options.limit + 1
     before = min(options.before or view.journal.end + 1, view.journal.end + 1)
+
+    def is_wanted(times: Ints, numbers: Ints) -> Flags:
+        return (times >= span.first) & (times <= span.last) & (numbers < before)
+
+    def counted(entry: PackedBatch) -> Iterator[_Match]:
+        if len(records := _passing_all(filters, entry)):
+            records = records[is_wanted(entry.times[records], entry.numbers[records])][-most:]
+            numbers = entry.numbers[records].tolist()
+            yield from map(_Match, numbers, repeat(entry.start), records.tolist())
+
+    def uncounted(entry: PackedBatch) -> Iterator[_Match]:
+        if copy_filters is None or entry.start + entry.size == entry.end:
+            return
+        if not (duplicates := view.journal.excerpts_at(entry.start).duplicates):
+            return
+        times, numbers = np.array([(each.stream_time, each.position + 1) for each in duplicates]).T
+        is_match = is_wanted(entry.capped(times), numbers)
+        for own in copy_filters:
+            if is_match.any():
+                is_match &= own(entry, duplicates)
+        for index in np.flatnonzero(is_match)[-most:].tolist():
+            yield _Match(int(numbers[index]), entry.start, duplicates[index])
+
     for start, end in view.journal.stretches_back(*span, before - 1):
-        latest: deque[tuple[int, int]] = deque(maxlen=options.limit + 1)
+        latest: deque[_Match] = deque(maxlen=most)
         for entry in view.journal.read_packed(start, end):
-            records = _passing_all(filters, entry)
-            if len(records):
-                times, numbers = entry.times[records], entry.numbers[records]
-                records = records[(times >= span.first) & (times <= span.last) & (numbers < before)]
-                latest += zip(repeat(entry.start), records[-options.limit - 1 :].tolist())
+            latest += merge(counted(entry), uncounted(entry))
         yield from reversed(latest)
 
 
@@ -226,13 +289,16 @@ def _passing_all(filters: list[Filter], entry: PackedBatch) -> Ints:
     return records
 
 
-def _rows(view: View, found: list[tuple[int, int]]) -> Iterator[StoredRecord]:
+def _rows(view: View, found: list[_Match], copies: Copies) -> Iterator[StoredRecord]:
     # The journal has every record's words, but --examples decides who gets to read them.
     has_words = view.stream.transaction.read(RULES).examples == "text"
-    for start in dict.fromkeys(start for start, _ in found):
+    for start, matches in groupby(found, attrgetter("start")):
         entry, kept = next(view.journal.read_packed(start)), view.journal.excerpts_at(start)
-        for index in (index for own, index in found if own == start):
-            number, tokens = int(entry.numbers[index]), entry.records(np.array([index]))
+        for number, _, index in matches:
+            if isinstance(index, Duplicate):
+                yield copies.row(index, entry, view.stream.watermark.began)
+                continue
+            tokens = entry.records(np.array([index]))
             counted_at = max(int(entry.times[index]), view.stream.watermark.began)
             yield StoredRecord(
                 number=number,

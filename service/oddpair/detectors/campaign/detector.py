@@ -46,7 +46,7 @@ class Campaign(Detector[Finding]):
             if not (news := self._news(recent, post)):
                 continue
             wave, surge = news
-            site, is_update = sites.get(post.site), wave.accounts > 0
+            site, has_grown = sites.get(post.site), wave.accounts > 0
             wave.accounts = count_accounts(surge.posts)
             items = [] if site else shared_items(recent, surge.posts)
             if self._is_muted(items):
@@ -59,9 +59,12 @@ class Campaign(Detector[Finding]):
                 strength=surge.strength,
                 support=support,
             )
-            if context.is_within_budget(self.kind, surge.strength, post.time, found):
+            if context.is_within_budget(
+                self.kind, surge.strength, post.time, found, is_exempt=has_grown
+            ):
                 wave.items = items
-                alert = campaign_alert(context, post, wave, surge, site, is_update=is_update)
+                alert = campaign_alert(context, post, wave, surge, site)
+                wave.has_alerted = True
                 if items:
                     context.stories.add_wave(ToldWave(alert.record, items), batch.first)
                 yield alert

@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from itertools import chain
 
 import numpy as np
 
@@ -35,7 +36,7 @@ def shared_items(recent: RecentWindow, posts: Reposts) -> list[int]:
 
 
 def campaign_alert(
-    context: Context, post: Post, wave: Wave, surge: Surge, site: str | None, *, is_update: bool
+    context: Context, post: Post, wave: Wave, surge: Surge, site: str | None
 ) -> AlertMessage:
     recent, posts = context.stream.windows["text"], surge.posts
     commonest = _commonest(posts)
@@ -48,8 +49,10 @@ def campaign_alert(
     start, accounts = int(posts.times[0]), count_accounts(posts)
     per_minute = 60_000 * (posts.size - 1) / max(post.time - start, 1000)
     what = f"links to {site}" if site else _quoted(text or " ".join(words))
+    if not site and _is_varied(context, recent, posts):
+        what = f"variants of {what}"
     summary = (
-        f"{accounts:,} accounts {'have now ' * is_update}posted {what} {posts.size:,} times "
+        f"{accounts:,} accounts {'have now ' * wave.has_alerted}posted {what} {posts.size:,} times "
         f"within {duration(post.time - start)}, which is {figure(per_minute)} a minute."
     )
     record = post.position // 2
@@ -79,6 +82,21 @@ def campaign_alert(
 def _commonest(posts: Reposts) -> int:
     """The record whose text was posted most often, or the first of several."""
     return int(Counter(posts.records.tolist()).most_common(1)[0][0])
+
+
+def _is_varied(context: Context, recent: RecentWindow, posts: Reposts) -> bool:
+    """Whether the posts have more than one wording."""
+    if len(np.unique(recent.chains.wordings[posts.records - recent.first])) > 1:
+        return True
+    copies = posts.part(posts.positions % 2 == 0)
+    wanted = set(zip(copies.records, copies.authors, copies.times, strict=True))
+    stored = context.stream.journal.duplicates_after(int(posts.positions[0]) // 2 - 1)
+    for each in chain(stored, context.examples.latest[1].duplicates) if wanted else ():
+        if (key := (each.original, each.author, each.stream_time)) in wanted:
+            if not each.is_verbatim:
+                return True
+            wanted.remove(key)  # The batch may go on past the alert.
+    return False
 
 
 def _spelt(context: Context, recent: RecentWindow, record: int, items: list[int]) -> list[str]:

@@ -28,12 +28,13 @@ class Wave(msgspec.Struct, array_like=True):
     """That of its latest post."""
     window: int
     accounts: int = 0
-    """How many it had at its last alert."""
+    """How many it had at its last alert, even if that was suppressed."""
     subjects: set[int] = set()
     records: set[int] = set()
     """The counted records that have the texts of its latest posts."""
     items: list[int] = []
     """The words that its alerts have named."""
+    has_alerted: bool = False
 
     @property
     def id(self) -> str:

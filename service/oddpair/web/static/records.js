@@ -26,7 +26,7 @@ export function recordList({ api, state }, query, marked, at, examples = []) {
   const quoted = (record) => hasTexts && record.text == null && examples.find(({ id, time }) => id === record.id && time === record.time)?.excerpt;
   const lines = ({ rows }) => rows.map((record) => recordLine({ ...record, text: quoted(record) || record.text }, marked, hasTexts));
   const show = (page) => {
-    if (!page.rows.length) return notice("No records", "No counted record matches. Copies and forgotten records are not listed.");
+    if (!page.rows.length) return notice("No records", "No record matches. Forgotten records are not listed, and copies are listed only for a campaign or an author.");
     const list = el("ul.examples", lines(page));
     const older = olderButton("Show older records", ask, RECORDS, (more) => list.append(...lines(more)));
     older.offer(page.next);
@@ -42,7 +42,8 @@ export function recordLine(record, marked, hasTexts) {
   const text = record.excerpt ?? record.text ?? record.words?.join(" · ");
   const isWords = record.text == null && record.words;
   const body = text != null && el(isWords ? "p.words" : "p", { dir: "auto" }, highlighted(text, marked));
-  return el("li", { "data-place": record.number }, body, recordSource(record, hasTexts && Boolean(isWords) && " · only its counted words are kept"));
+  const original = record.copy_of == null ? "a forgotten record" : ["record ", el("bdi", String(record.copy_of))];
+  return el("li", { "data-place": record.number }, body, record.is_copy && el("p.words", "A copy of ", original), recordSource(record, hasTexts && Boolean(isWords) && " · only its counted words are kept"));
 }
 
 export function recordSource({ id, time, shown }, ...more) {
