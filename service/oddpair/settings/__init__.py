@@ -25,7 +25,7 @@ class RecordSettings(Keeping, Reading, Counting):
     @property
     def step_bytes(self) -> int:
         """How much input to take at once. Working on it takes some forty times as much."""
-        return min(4 << 20, max(1 << 20, (self.own_memory - (512 << 20)) // 96))
+        return min(4 << 20, max(1 << 20, (self.own_memory - (560 << 20)) // 82))
 
     @property
     def fields(self) -> list[str]:
