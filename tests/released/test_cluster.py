@@ -12,7 +12,7 @@ from oddpair.cluster import topics
 from oddpair.cluster.gathering import gather
 from oddpair.cluster.plan import Plan
 from oddpair.cluster.scattering import Splitter
-from oddpair.cluster.stages import Progress
+from oddpair.cluster.stages import StageProgress
 from oddpair.cluster.tables import alike, in_order
 from oddpair.model.errors import BrokerError
 from oddpair.pipeline import Pipeline
@@ -51,7 +51,7 @@ def test_no_count_is_lost_and_no_alert_repeated(broker, tmp_path):
             0: COUNTED
         }
         splitter = Splitter(whole, wires.plan, settings, cleanup)
-        wires.post("scatter", splitter.seeds(Progress(done=1), True, {}))
+        wires.post("scatter", splitter.seeds(StageProgress(done=1), True, {}))
         wires.manifest.identity = splitter.stream.identity
         rest = MessageReader(settings, "json", is_new=False).read(messages[COUNTED:])
         raised = Pipeline(whole, settings).step(rest)

@@ -14,7 +14,7 @@ from oddpair.cluster import control
 from oddpair.cluster.control import Answer, BatchHeader, Command, answered, entry
 from oddpair.cluster.messages import Fragment, Outgoing, packed, unpacked
 from oddpair.cluster.rankings import board_entries, merged
-from oddpair.cluster.stages import CountingStage, Details, Findings, Sequenced
+from oddpair.cluster.stages import AnnouncerDetails, CountingStage, Findings, Sequenced
 from oddpair.encode.languages import WordRules
 from oddpair.encode.times import NO_TIME
 from oddpair.model.errors import OddpairError, SettingsError
@@ -62,7 +62,7 @@ class Announcer(CountingStage):
     ) -> Iterator[Outgoing]:
         assert step.rest
         stored, tally, ranges, language = step.rest
-        details, raised = unpacked(stored, Details), list[AlertMessage]()
+        details, raised = unpacked(stored, AnnouncerDetails), list[AlertMessage]()
         encoded, start = details.encoded(), driver.stream.journal.end
         driver.follow(step.watermark)
         driver.transaction.write(RANGES, ranges)  # A gathered state goes on with them.

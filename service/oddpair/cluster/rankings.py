@@ -35,7 +35,7 @@ class _Request(msgspec.Struct):
     is_board: bool
 
 
-class Ranking(msgspec.Struct):
+class ShardRanking(msgspec.Struct):
     """The answer to one set of `top` options, with its rows and its period as JSON."""
 
     rows: list[tuple[Rank, str]]
@@ -52,7 +52,7 @@ class Ranking(msgspec.Struct):
 class Rankings(msgspec.Struct):
     """The rankings of one shard or of all, or the reason for refusing them."""
 
-    rankings: list[Ranking] = []
+    rankings: list[ShardRanking] = []
     whole: str = ""
     """The period of the whole stream."""
     seconds: float = 0
@@ -74,7 +74,7 @@ class _ShardQueries(Queries):
     def close(self) -> None:
         """Its store is the shard's."""
 
-    def answer(self, options: TopOptions, *, may_clip: bool) -> Ranking:
+    def answer(self, options: TopOptions, *, may_clip: bool) -> ShardRanking:
         view, span = self._view, whole_span(self._view)
         if options.since or options.until:
             span = kept_span(view, options.since, options.until)
@@ -91,7 +91,7 @@ class _ShardQueries(Queries):
         rows = [(at, row.model_dump_json()) for at, row in ranked(self.view_for(options), options)]
         period = self.period(options.since, options.until, options.where).model_dump_json()
         note = view.why_uncounted(options.item) if options.item else None
-        return Ranking(rows, period, self.left_out(options), note)
+        return ShardRanking(rows, period, self.left_out(options), note)
 
 
 def rank(shard: Driver, kept_since: int, command: bytes) -> Rankings:

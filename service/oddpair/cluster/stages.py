@@ -72,7 +72,7 @@ class StageProgress(msgspec.Struct):
 PROGRESS = Value(keys.STAGE_PROGRESS, StageProgress)
 
 
-class Details(msgspec.Struct):
+class AnnouncerDetails(msgspec.Struct):
     """What only the announcer needs of a step's records. The sequencer passes it on unread."""
 
     bare: Encoded
@@ -121,7 +121,7 @@ class Sequenced(msgspec.Struct):
     watermark: Watermark
     segments: list[SentSegment]
     rest: tuple[bytes, dict[str, int], Ranges, StreamLanguage] | None = None
-    """For the announcer: the `Details`, and what the sequencer has tallied and learnt."""
+    """For the announcer: the `AnnouncerDetails`, and what the sequencer has tallied and learnt."""
 
 
 class Findings(msgspec.Struct):
@@ -216,7 +216,7 @@ class EncodingStage(ClusterStage):
             )
             drafts = {source: draft.unshared() for source, draft in own.drafts.items()}
             tokens = own._replace(ids=[], texts=[], drafts=drafts, shown={}, watched=[])
-            details = Details(bare, ids, texts, dead_letters, step.left_out)
+            details = AnnouncerDetails(bare, ids, texts, dead_letters, step.left_out)
             yield Tokens(header, tokens, packed(details))
 
 
@@ -274,7 +274,7 @@ class Sequencer(CountingStage):
     def _sequence(self, step: Tokens) -> Iterator[Outgoing]:
         driver, encoded, segments = self.begin(step.header), step.encoded, []
         if any(erasure.ids for erasure in driver.transaction.tracked(ERASURES)):
-            encoded = encoded._replace(ids=unpacked(step.details, Details).encoded().ids)
+            encoded = encoded._replace(ids=unpacked(step.details, AnnouncerDetails).encoded().ids)
         stream, began = driver.stream, driver.stream.watermark.began
         for segment in driver.segments(encoded):
             began = stream.watermark.began if began == NO_TIME else began

@@ -109,9 +109,7 @@ def _quick_cache() -> Any:
 def _tell_once(tell: Callable[[str], None]) -> None:
     from numba.core import event
 
-    messages = [
-        "Compiling for this machine. It takes up to a minute, once for each kind of input."
-    ]
+    messages = ["Compiling for this machine. It takes up to a minute, once for each kind of input."]
 
     class Listener(event.Listener):  # type: ignore[misc]
         def on_start(self, _: object) -> None:
