@@ -11,7 +11,8 @@ from tests.support.tables import Log, baskets, records_of
 def surprising(records, *asked, **options):
     with Oddpair(alerts="surprising", **options) as found:
         alerts = found.feed(records)
-        return alerts, found.explain(*asked)[0].reasons[0] if asked else None
+        reasons = found.explain(*asked)[0].reasons if asked else []
+        return alerts, next((each for each in reasons if each.startswith("surprising: ")), None)
 
 
 def in_baskets(lists, *asked, authors=None):

@@ -17,12 +17,15 @@ Detectors = Sequence[Detector[Any]]
 BUILT_IN: Detectors = (
     Campaign(),
     Emerging(),
-    NewlySurprising(),
     Watched(),
     Changes(),
+    NewlySurprising(),
     UnderOccurring(),
 )
-"""The alerts of one record come in this order. A duplicate just before it may raise the first."""
+"""The alerts of one record come in this order. A duplicate just before it may raise the first.
+
+`Changes` must come before `NewlySurprising`, which passes over the pairs of its incidents.
+"""
 
 
 def attached(context: Context, custom: Detectors = ()) -> Detectors:

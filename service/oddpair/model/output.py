@@ -223,7 +223,8 @@ class UnderOccurringAlert(_Alert, _Predicted):
 class EndedAlert(_Alert):
     """A rise or fall in columns or baskets is over.
 
-    The counts are those of the first two items, in the window since the rate came back.
+    The counts are those of the first two items, in the window since the rate came back. If the
+    given values have stopped occurring instead, `rates.records` is 0.
     """
 
     kind: Literal["ended"]

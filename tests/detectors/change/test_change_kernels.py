@@ -108,7 +108,7 @@ def test_an_incident_ends_when_the_rows_since_its_recovery_give_enough_evidence(
     rng, rows = np.random.default_rng(seed), np.arange(2000)
     given, value = rng.random(2000) < 0.3, rng.random(2000) < np.where(rows < 1200, 0.8, 0.1)
     counts = np.array([20, 16, 0, 0])
-    end, recovered = _follow(given, value, rows[1:], counts, 0.1, 1)
+    end, recovered, _ = _follow(given, value, rows[1:], counts, (-60, 0), 0.1, 1)
     during, since = value[:recovered][given[:recovered]], value[recovered:end][given[recovered:end]]
     assert counts.tolist() == [20 + len(during), 16 + during.sum(), len(since), since.sum()]
     own = 0.1 + 0.7 * (counts[1] / counts[0] - 0.1)

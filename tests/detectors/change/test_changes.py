@@ -132,6 +132,49 @@ def test_two_symptoms_are_one_incident_and_two_regions_are_two():
     assert [each.rates.given for each in begun] == [["A"], ["D"]]
 
 
+@pytest.mark.parametrize("seed", [1, 2, 3])
+def test_an_outage_that_is_also_slow_is_one_story_that_names_both_and_ends(seed):
+    log = Log(12_000, seed=seed, step=10)
+    is_down = log.between(10_000, 10_720) & (log.region == "A") & (log.payment == "card")
+    log.fails = log.chance(np.where(is_down, 0.85, 0.02))
+    millis = log.rng.lognormal(4.3, 0.4, len(log.row)) * np.where(is_down, 10, 1)
+    records, options = log.records(millis=millis), {"numbers": "millis=80:180"}
+    options["alerts"] = f"{KINDS},surprising"
+    *_, named, ended = alerts = alerts_of(records, **options)
+    assert [each.kind for each in alerts] in (["emerging"] * n + ["ended"] for n in (1, 2))
+    assert len({each.story for each in alerts}) == 1
+    assert {*named.rates.given} == {"A", "card"}
+    assert {*named.items} == {*ended.items} == {"A", "card", "fail", "≥ 180"}
+    with Oddpair(columns=COLUMNS, **options) as found:
+        assert [
+            a for n in range(0, 12_000, 250) for a in found.feed(records[n : n + 250])
+        ] == alerts
+
+
+def test_a_range_whose_share_stays_put_can_be_the_given_value():
+    log = Log()
+    amount = log.rng.integers(0, 400, len(log.row))
+    log.fails |= log.between(3000, 4000) & (amount >= 300)
+    began, _ = alerts_of(log.records(amount=amount), numbers="amount=100:200:300")
+    assert (began.rates.given, began.rates.value) == (["≥ 300"], "fail")
+
+
+def test_an_incident_ends_when_its_given_value_stops_but_not_in_a_lull():
+    log = Log(8000, step=10)
+    is_new = log.between(3000, 5000) & ~log.between(4200, 4600) & log.chance(0.2)
+    log.fails |= is_new
+    records = log.records(version=np.where(is_new, "v3", log.draw("v1", "v2")))
+    began, ended = alerts = alerts_of(records, f"{COLUMNS},version")
+    assert_valid("alert", [each.model_dump(mode="json") for each in alerts])
+    assert (ended.kind, ended.story, ended.rates.records) == ("ended", began.story, 0)
+    assert ended.summary.startswith(
+        "There have been no records with “version=v3” in the last 6 hours, "
+        "after about 6 hours with “status=fail” at 100%."
+    )
+    with Oddpair(columns=f"{COLUMNS},version", alerts=KINDS) as found:
+        assert [a for n in range(0, 8000, 250) for a in found.feed(records[n : n + 250])] == alerts
+
+
 def test_a_lasting_change_does_not_hide_a_worse_one():
     log = Log(9000)
     log.fails |= (log.region == "A") & ((log.row > 2000) & log.chance(0.35) | (log.row > 7000))

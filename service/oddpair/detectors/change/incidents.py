@@ -1,4 +1,4 @@
-"""A change that has been noticed, followed until its rate is back to the usual."""
+"""A change that has been noticed, followed until its rate is back or its records stop."""
 
 import math
 
@@ -14,6 +14,8 @@ RECOVERY = 10.0
 """The evidence, in nats, that ends an incident."""
 _CAUTION = 0.7
 """An incident is picked for being extreme, so its rate is taken as only this far from the usual."""
+_FEWEST_MISSED, _MOST_MISSED = 20, 1000
+"""The given values have stopped when as many records are missing as they had, within these."""
 
 
 class Incident(msgspec.Struct, kw_only=True, eq=False):
@@ -35,6 +37,10 @@ class Incident(msgspec.Struct, kw_only=True, eq=False):
     recovered: int
     recovered_time: int
     """Where and when that recovery began."""
+    seen: int
+    """The given values are in none of the records that have been followed from this one on."""
+    has_stopped: bool = False
+    """Whether it ended for lack of records, and not with a return to the usual rate."""
     end: int | None = None
     """The record at which it was seen to have ended."""
     items: list[int] = []
@@ -72,23 +78,34 @@ class Incident(msgspec.Struct, kw_only=True, eq=False):
         last, counts = int(ends[-1]), np.array(self.counts)
         given = np.logical_and.reduce([rows.holding(item, first, last) for item in self.given])
         value = rows.holding(self.value, first, last)
-        end, recovered = _follow(given, value, ends - first, counts, self.usual_rate, self.sign)
-        self.followed, self.counts = last, counts.tolist()
+        span = self.start - first, self.seen - first
+        end, recovered, seen = _follow(
+            given, value, ends - first, counts, span, self.usual_rate, self.sign
+        )
+        self.followed, self.counts, self.seen = last, counts.tolist(), first + seen
         if recovered >= 0:
             self.recovered, self.recovered_time = first + recovered, rows.time(first + recovered)
         if end >= 0:
-            self.end = first + end
+            self.end, self.has_stopped = first + end, seen < end
 
 
 @kernel
 def _follow(
-    given: Flags, value: Flags, ends: Ints, counts: Ints, usual: float, sign: int
-) -> tuple[int, int]:
+    given: Flags,
+    value: Flags,
+    ends: Ints,
+    counts: Ints,
+    span: tuple[int, int],
+    usual: float,
+    sign: int,
+) -> tuple[int, int, int]:
     """Page's CUSUM, of the usual rate against the incident's own, which is learnt as it goes on.
 
-    Return the end at which it passes, and the last at which it started afresh, or -1 for either.
+    `span` runs from the incident's start to `seen`. Return the end at which the test passes or
+    the given values have stopped, the last at which it started afresh (or -1 for either), and
+    the new `seen`.
     """
-    first, recovered = 0, -1
+    first, recovered, (start, seen) = 0, -1, span
     usual = min(max(usual, 0.001), 0.999)
     least = usual / (usual + (1 - usual) / 2.0**sign)  # A smaller change of odds is no incident.
     for end in ends:
@@ -98,15 +115,20 @@ def _follow(
             counts[3] += given[row] & value[row]
         first = end
         if counts[2] == before:
+            records = counts[0] + counts[2]
+            missed = records * (end - seen) / max(1, seen - start)
+            if missed >= min(max(records, _FEWEST_MISSED), _MOST_MISSED):
+                return end, recovered, seen
             continue
+        seen = end
         own = usual + _CAUTION * (counts[1] / counts[0] - usual)
         own = max(own, least) if sign > 0 else min(own, least)
         ratio = counts[3] * math.log(usual / own)
         ratio += (counts[2] - counts[3]) * math.log((1 - usual) / (1 - own))
         if ratio >= RECOVERY:
-            return end, recovered
+            return end, recovered, seen
         if ratio <= 0:
             counts[0] += counts[2]
             counts[1] += counts[3]
             counts[2], counts[3], recovered = 0, 0, end
-    return -1, recovered
+    return -1, recovered, seen

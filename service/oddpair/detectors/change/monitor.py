@@ -48,6 +48,14 @@ class MonitorState(msgspec.Struct):
     incidents: list[Incident] = []
     resting: dict[tuple[Trend, int], tuple[int, float]] = {}
     """For each pair and window tried lately: the record or the evidence at which to try again."""
+    removed: list[tuple[int, Incident]] = []
+    """The incidents that the last batch replaced or dropped, each after the record of that."""
+
+    def told_at(self, record: int) -> list[Incident]:
+        """Return the incidents that had alerted and not ended at a record of the last batch."""
+        known = self.incidents + [each for until, each in self.removed if until > record]
+        told = (each for each in known if each.story and each.noticed <= record)
+        return [each for each in told if each.is_open_at(record)]
 
 
 class Decision(NamedTuple):
@@ -74,9 +82,10 @@ class Monitor:
     ) -> Iterator[Decision | Incident]:
         """Check new records. Yield the decisions in order, and then the incidents that ended."""
         state, self._boundaries = self._state, boundaries(self.rows, first, end)
+        state.removed = []
         if not len(self._boundaries):
             return
-        self._lists, self._has_watched, self._dropped = lists, has_watched, list[Incident]()
+        self._lists, self._has_watched = lists, has_watched
         self._is_unmuted: Flags | None = None
         for incident in state.incidents:
             incident.follow(self.rows, self._boundaries)
@@ -87,7 +96,8 @@ class Monitor:
             yield from map(self._try, islice(filter(self._is_due, candidates), _TRIED_AT_A_CHECK))
         yield from self._reviews(int(self._boundaries[-1]))
         state.resting = {key: rest for key, rest in state.resting.items() if rest[0] > end}
-        incidents = sorted(self._dropped + state.incidents, key=attrgetter("noticed", "items"))
+        dropped = [each for until, each in state.removed if not each.is_open_at(until)]
+        incidents = sorted(dropped + state.incidents, key=attrgetter("noticed", "items"))
         yield from (each for each in incidents if each.end is not None and each.end >= first)
 
     def _is_due(self, candidate: Candidate) -> bool:
@@ -192,6 +202,8 @@ class Monitor:
         """Begin an incident, in the place of the `old` one and of any that were a part of it."""
         table, incidents = scorer.table, self._state.incidents
         start, now = table.first + change.start, self.rows.time(table.end)
+        # The test may have left out other incidents' rows, but it is followed on all of them.
+        counts = scorer.counts(change, slice(change.start, None))
         new = Incident(
             given=change.given,
             value=change.value,
@@ -202,7 +214,8 @@ class Monitor:
             noticed=table.end,
             noticed_time=now,
             followed=table.end,
-            counts=[int(change.now[GIVEN]), int(change.now[BOTH]), 0, 0],
+            counts=[int(counts[GIVEN]), int(counts[BOTH]), 0, 0],
+            seen=table.end,
             recovered=table.end,
             recovered_time=now,
             items=[change.given[0], change.value, *change.given[1:]],
@@ -210,16 +223,20 @@ class Monitor:
             is_routine=is_routine,
             review=0 if old or is_routine or self._is_basket else 2 * table.end - start,
         )
-        for each in [
-            each for each in incidents if each is old or overlap.is_part(each, new, table)
-        ]:
+        parts = [
+            each for each in incidents if each is not old and overlap.is_part(each, new, table)
+        ]
+        for each in [old, *parts] if old else parts:
+            if new.story and each.story:
+                continue  # Only one story can go on in it, and the other needs its own end.
             new.story = new.story or each.story
             new.review = 0  # It has had its second name.
             incidents.remove(each)
+            self._state.removed.append((table.end, each))
         if len(incidents) >= MOST_INCIDENTS:
             # The oldest that has ended goes, or else the oldest of all.
             gone = incidents.pop(int(np.argmin([each.is_open_at(table.end) for each in incidents])))
-            self._dropped += [] if gone.is_open_at(table.end) else [gone]
+            self._state.removed.append((table.end, gone))
         incidents.append(new)
         new.follow(self.rows, self._boundaries)
         return new

@@ -61,12 +61,13 @@ class _Named(NamedTuple):
 def name_items(context: Context, scorer: ChangeScorer, change: Change, incident: Incident) -> None:
     """Note how an incident's items are written, since its end may come when they are long gone.
 
-    A rise among baskets names the whole set: the products that most of its baskets hold.
+    A rise among baskets names the whole set: the products that most of its baskets hold. One
+    among columns names its other symptoms.
     """
     table, details = scorer.table, scorer.table.rows.recent.details
-    if scorer.is_basket and change.sign > 0:
-        others = list(table.common(scorer.support(change), 0.5))
-        levels = context.lists["basket"].levels_of(others)
+    if change.sign > 0:
+        others = scorer.company(change)
+        levels = context.lists[table.rows.recent.source].levels_of(others)
         unmuted = (item for item, level in zip(others, levels, strict=True) if level >= 0)
         incident.items = list(dict.fromkeys([*incident.items, *unmuted]))[:MOST_ITEMS]
     # The first two go in the order of their columns, or as they were last written.
@@ -125,18 +126,27 @@ def change_alert(
 def ended_alert(
     context: Context, relation: Relation, rows: RecentRows, incident: Incident
 ) -> AlertMessage:
-    """Render an incident's end. Its counts are those since the rate came back."""
+    """Render an incident's end. Its counts are those since its recovery, or its last record."""
     table, named = rows.before(incident.end or 0), _Named.of(context, relation, incident)
-    first = max(incident.recovered, table.first)
+    first = max(incident.seen if incident.has_stopped else incident.recovered, table.first)
     holders = _holders(table, incident, first, table.end)
     alert = _shared_fields(relation, named, holders, incident, "ended", table.end)
     rates, (records, matches) = alert["rates"], incident.counts[:2]
     shown = _all([holders[at] for at in named.given]) & (
         holders[named.value] == (incident.sign < 0)
     )
-    length = _duration(incident.start_time, incident.recovered_time, first - incident.start)
+    until = rows.time(first) if incident.has_stopped else incident.recovered_time
+    length = _duration(incident.start_time, until, first - incident.start)
     support = first - table.first + np.flatnonzero(shown)
-    way = "down" if incident.sign > 0 else "up"
+    value, given = named.quoted(named.value), f"{named.noun} with {named.quoted(*named.given)}"
+    if incident.has_stopped:
+        records, matches = records + incident.counts[2], matches + incident.counts[3]
+        span = _span(until, int(table.times[-1]), table.end - first)
+        summary = f"There have been no {given} {span}, after about {length} with {value} at"
+    else:
+        way = "down" if incident.sign > 0 else "up"
+        summary = f"{value} is back {way} to {_percent(rates.rate)} of the {given}"
+        summary += f", after about {length} at"
     model = EndedAlert(
         **alert,
         time=as_datetime(rows.time(table.end)),
@@ -144,9 +154,8 @@ def ended_alert(
         began=as_datetime(incident.start_time),
         p_value=math.exp(-RECOVERY),
         summary=(
-            f"{named.quoted(named.value)} is back {way} to {_percent(rates.rate)} of the "
-            f"{named.noun} with {named.quoted(*named.given)}, after about {length} at "
-            f"{_percent(matches / records)}. Before that it was {_percent(rates.usual_rate)}."
+            f"{summary} {_percent(matches / records)}. "
+            f"Before that it was {_percent(rates.usual_rate)}."
         ),
         examples=_examples(context, table, support, named),
     )

@@ -37,6 +37,12 @@ _NEARLY, _STOPPED = 0.9, 0.6
 """The shares of the greatest move in a column at which a value, or one that stopped, is named."""
 _DECISIVE, _PRIOR = 0.7, 4.0
 """The difference of entropies that settles which side is given, and the weight of a lesser one."""
+_GROWN, _STEADY = 3.0, 3.0
+"""The evidence that an outcome's share has grown, and how many times less the rest may show."""
+_CLEARLY_GROWN = 7.0
+"""That evidence, if it is to overrule every other sign of which side is given."""
+_SYMPTOM = 7.0
+"""The evidence with which a further value must have risen to be named as a symptom."""
 _SWAP = [BOTH, VALUE, GIVEN, RECORDS]
 _MOST_STEPS = 4
 
@@ -128,9 +134,10 @@ class ChangeScorer:
         return [item for item in common if item not in change.items]
 
     def oriented(self, change: Change) -> Change:
-        """Of a pair, the given side is the one outside which things are most as usual.
+        """Of a pair, the outcome is the side whose own share has grown, or else a range.
 
-        When that is unclear, it is the one whose column has more values: a region, not a status.
+        Failing that, the given side is the one outside which things are most as usual. When that
+        is unclear, it is the one whose column has more values: a region, not a status.
         """
         if len(change.given) > 1:
             return change
@@ -139,7 +146,14 @@ class ChangeScorer:
         lead = self._entropy(given) - self._entropy(change.value)
         if self.is_basket and change.is_new:  # Speak of the rarer product's baskets.
             lead = float(now[VALUE] - now[GIVEN])
-        if lead < -_DECISIVE or (lead < _DECISIVE and doubt > _PRIOR * lead):
+        is_backwards = lead < -_DECISIVE or (lead < _DECISIVE and doubt > _PRIOR * lead)
+        if not self.is_basket:
+            is_backwards = (
+                _is_outcome(now[_SWAP], past[_SWAP], _CLEARLY_GROWN),
+                self._is_range(given),
+                is_backwards,
+            ) > (_is_outcome(now, past, _CLEARLY_GROWN), self._is_range(change.value), False)
+        if is_backwards:
             return self.score((change.value,), given, change.sign)
         return self.score((given,), change.value, change.sign)
 
@@ -161,12 +175,11 @@ class ChangeScorer:
         """
         if self.is_basket:
             return change
-        rivals, starts = [change], np.array([change.start])
+        rivals = [change]
         for item in self.neighbours(change):
             if self.table.column(item) != self.table.column(change.value):
                 continue
-            flags = self.table.holding(*change.given), self.table.holding(item)
-            now, past = (table[0] for table in tables(*flags, self.kept, starts))
+            now, past = self._tables(change, item)
             rivals.append(change._replace(value=item, sign=-change.sign, now=now, past=past))
         moves = [each.sign * rate_change(*each.now[:2], *each.past[:2]) for each in rivals]
         if max(each.now[BOTH] for each in rivals) < change.now[GIVEN]:
@@ -176,12 +189,25 @@ class ChangeScorer:
         alike = [each for each, by in zip(rivals, moves, strict=True) if by >= _NEARLY * max(moves)]
         return min(alike, key=lambda each: each.past[BOTH], default=change)
 
+    def company(self, change: Change) -> list[int]:
+        """Return what most of a rise's rows hold: any product, or a value that has risen too."""
+        common = list(self.table.common(self.support(change), 0.5))
+        if self.is_basket:
+            return common
+        taken = set(map(self.table.column, change.items))
+        return [
+            item
+            for item in common
+            if self.table.column(item) not in taken and self._has_risen(change, item)
+        ]
+
     def _variants(self, change: Change) -> Iterator[Change]:
         table, taken = self.table, set(map(self.table.column, change.items))
         against = self._rows(change, change.start, table.size, change.sign < 0)
         others = table.common(against, 0)
         shares = table.common(self.support(change), _COMMON)
         shares = {item: share for item, share in shares.items() if table.column(item) not in taken}
+        shares = {item: share for item, share in shares.items() if not self._follows(change, item)}
         narrower = [
             item for item, share in shares.items() if share - others.get(item, 0) >= _TELLING
         ]
@@ -193,12 +219,43 @@ class ChangeScorer:
             if len(set(map(table.column, given))) == len(given) and {*given} != {*change.given}:
                 yield self.score(given, change.value, change.sign)
 
+    def _has_risen(self, change: Change, item: int) -> bool:
+        now, past = self._tables(change, item)
+        return weigh(now, past, True, is_new(now, past)) >= _SYMPTOM
+
+    def _follows(self, change: Change, item: int) -> bool:
+        """Whether a value is a further outcome among the given ones, and so cannot be a cause."""
+        now, past = self._tables(change, item)
+        return self._is_range(item) if is_new(now, past) else _is_outcome(now, past, _GROWN)
+
+    def _tables(self, change: Change, item: int) -> tuple[Ints, Ints]:
+        """Return a change's two tables, with another value in the place of its own."""
+        flags = self.table.holding(*change.given), self.table.holding(item)
+        now, past = tables(*flags, self.kept, np.array([change.start]))
+        return now[0], past[0]
+
+    def _is_range(self, item: int) -> bool:
+        return self.table.column(item) in self._numeric
+
     def _entropy(self, item: int) -> float:
-        column = self.table.column(item)
-        most = _RANGES_ENTROPY if column in self._numeric else _MOST_ENTROPY
-        return min(self._profile.entropy(column), most)
+        most = _RANGES_ENTROPY if self._is_range(item) else _MOST_ENTROPY
+        return min(self._profile.entropy(self.table.column(item)), most)
 
     def _rows(self, change: Change, first: int, end: int, has_value: bool) -> Ints:
         own = slice(first, end)
         given, value = self.table.holding(*change.given), self.table.holding(change.value)
         return first + np.flatnonzero(given[own] & (value[own] == has_value) & self.kept[own])
+
+
+def _is_outcome(now: Ints, past: Ints, least: float) -> bool:
+    """Whether the value's share of all rows has grown, only in the given rows, and theirs not.
+
+    A new value grows either way: it may be a version that fails, or the code of a new error.
+    """
+    value, given = (
+        rate_change(now[side], now[RECORDS], past[side], past[RECORDS]) for side in (VALUE, GIVEN)
+    )
+    elsewhere = abs(change_elsewhere(now, past))
+    if is_new(now, past) or elsewhere >= _GROWN:
+        return False
+    return value >= max(least, _STEADY * abs(given), _STEADY * elsewhere)

@@ -10,6 +10,8 @@ from oddpair.alerting.examples import earlier_records
 from oddpair.alerting.finding import TupleFinding
 from oddpair.counts.batch import Batch
 from oddpair.counts.keys import PairKeys
+from oddpair.detectors.change.detector import CHANGES
+from oddpair.detectors.change.overlap import outside
 from oddpair.detectors.context import Context
 from oddpair.detectors.surprising.crossings import CHANCE
 from oddpair.detectors.variants import ProductNames
@@ -22,7 +24,9 @@ from oddpair.sequence.rows import RecentRows
 TOLD = "told-surprising"
 """The note of the pairs in a set that has alerted."""
 LINKED, VARIANTS, BULK, SAME_SET = "linked", "variants", "bulk", "same-set"
+INCIDENT = "incident"
 REASONS = {
+    INCIDENT: "was held back because most of its records are in an incident that has alerted",
     SAME_SET: "was held back as a part of a set that has alerted",
     LINKED: "was held back because such scores are the rule between these columns",
     VARIANTS: "was held back because their names show them to be of one kind or range",
@@ -50,6 +54,8 @@ class CategoryGuard:
             profile = self._rows.profile(finding.record)
             if any(profile.association(*pair).is_linked for pair in combinations(columns, 2)):
                 return LINKED
+            if finding.relation.size == 2 and self._is_from_incident(finding):
+                return INCIDENT
         elif self._names and self._names.are_alike(finding.items, finding.record):
             return VARIANTS
         elif self._is_from_bulk(finding):
@@ -79,6 +85,18 @@ class CategoryGuard:
             self._told.update(keys.tolist())
         spellings = self._context.stream.counts.vocabularies[self._source].spellings
         return spellings.names(np.array([others[item] for item in shown[:_MOST_OTHERS]], np.int64))
+
+    def _is_from_incident(self, finding: TupleFinding) -> bool:
+        """Whether most of its records lie in changes that have alerted, and not ended."""
+        wanted = self._context.rules.relations
+        if all("columns" not in wanted.get(kind, ()) for kind in ("emerging", "under_occurring")):
+            return False  # Incidents of an earlier run are no longer followed.
+        state = self._context.stream.transaction.tracked(CHANGES).get("columns")
+        if not state or not (incidents := state.told_at(finding.record)):
+            return False
+        table = self._rows.until(finding.record)
+        within = table.holding(*finding.items) & ~outside(incidents, table)
+        return bool(2 * np.count_nonzero(within) > finding.observed)
 
     def _is_from_bulk(self, finding: TupleFinding) -> bool:
         """Test the pair again, with each customer once, and against baskets of the same sizes."""
