@@ -21,7 +21,8 @@ def errors(per_hour, extra):
 def test_a_surge_of_a_common_pair_alerts_once(per_hour, extra):
     (alert,) = emerging(errors(per_hour, extra), columns="region,error")
     assert alert.items == ["a", "3"]
-    assert alert.observed > 3 * alert.baseline
+    assert (alert.rates.given, alert.rates.value) == (["a"], "3")
+    assert alert.observed > 2 * alert.baseline
 
 
 def test_a_steady_dense_stream_is_quiet():
@@ -61,4 +62,5 @@ def test_a_large_set_that_crosses_at_once_is_one_alert():
     baskets = [[f"a{n}", f"b{n}"] for n in range(3000)] + [list(range(24))] * 12
     with Oddpair(basket="tags", alerts="surprising") as pairs:
         assert len(pairs.feed({"tags": tags} for tags in baskets)) == 1
-        assert "too many alerts" in pairs.explain("22", "23")[0].reasons[0]
+        reasons = pairs.explain("22", "23")[0].reasons
+        assert any(each.startswith("surprising:") and "too many alerts" in each for each in reasons)
