@@ -4,6 +4,9 @@ import re
 
 import pytest
 
+from oddpair.cli.settings_table import with_table
+from oddpair.settings.base import flag
+from oddpair.settings.commands import EVERY_SETTING
 from tests.support.commands import ROOT
 
 SOURCE = ROOT / "service"
@@ -23,7 +26,7 @@ def test_examples_in_docstrings_hold(name):
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
-@pytest.mark.parametrize("name", ["README.md", "docs/settings.md", "docs/detectors.md"])
+@pytest.mark.parametrize("name", ["README.md", "docs/python.md", "docs/detectors.md"])
 def test_python_examples_hold(name):
     examples = re.findall(r"```python\n(.*?)```", (ROOT / name).read_text("utf-8"), re.DOTALL)
     assert examples
@@ -40,3 +43,11 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", path.read_text("utf-8"), re.MULTILINE)
             assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
+
+
+def test_the_table_of_settings_is_current_and_whole():
+    page = (ROOT / "docs/settings.md").read_text("utf-8")
+    assert page == with_table(page), "Run `make schemas`."
+    listed = set(re.findall(r"^\| `(--[\w-]+)", page, re.MULTILINE))
+    unlisted = set(map(flag, EVERY_SETTING)) - listed
+    assert unlisted == {"--sasl-password", "--tls-key-password", "--token", "--write-token"}
