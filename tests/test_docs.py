@@ -23,7 +23,7 @@ def test_examples_in_docstrings_hold(name):
     assert outcome.attempted and not outcome.failed
 
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 @pytest.mark.parametrize("name", ["README.md", "docs/python.md", "docs/detectors.md"])
@@ -35,14 +35,15 @@ def test_python_examples_hold(name):
     exec(example, {})
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_links_lead_somewhere(page):
     for target, anchor in re.findall(r"\]\(([^)#:]*)#?([\w-]*)\)", page.read_text("utf-8")):
         path = page.parent / target if target else page
         assert path.exists(), target
         if anchor:
             headings = re.findall(r"^#+ (.*)", path.read_text("utf-8"), re.MULTILINE)
-            assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
+            slugs = (re.sub(r"[^\w -]", "", heading.lower()) for heading in headings)
+            assert anchor in [slug.replace(" ", "-") for slug in slugs]
 
 
 def test_the_table_of_settings_is_current_and_whole():
