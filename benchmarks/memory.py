@@ -17,7 +17,7 @@ from tests.support.plain import read_records
 CASES = (
     (512, "--alerts none --keep-duplicates", 30),
     (640, "--alerts surprising,emerging", 40),
-    (960, "", 56),
+    (832, "", 50),
 )
 """The least memory, in MiB, that each choice of alerts is allowed, and how many copies of Reuters,
 each with new words, make a state five times as large."""
