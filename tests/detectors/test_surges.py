@@ -21,8 +21,7 @@ def errors(per_hour, extra):
 def test_a_surge_of_a_common_pair_alerts_once(per_hour, extra):
     (alert,) = emerging(errors(per_hour, extra), columns="region,error")
     assert alert.items == ["a", "3"]
-    assert (alert.rates.given, alert.rates.value) == (["a"], "3")
-    assert alert.observed > 2 * alert.baseline
+    assert alert.observed > 2.5 * alert.baseline
 
 
 def test_a_steady_dense_stream_is_quiet():

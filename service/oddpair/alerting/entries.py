@@ -1,4 +1,4 @@
-"""What one line of a mute or watch list names. docs/tuning.md#mute-and-watch-lists gives the rules."""
+"""What one line of a mute or watch list names. docs/tuning.md gives the rules."""
 
 import fnmatch
 import re

@@ -1,4 +1,4 @@
-"""The method of docs/methods/emerging.md over ordinary lists and sets. It imports nothing of oddpair.
+"""The method of docs/methods/emerging.md over lists and sets. It imports nothing of oddpair.
 
 A record is known by its number among the counted records. Nothing here is pruned or cached.
 """

@@ -1,4 +1,4 @@
-"""The test of similar texts in docs/methods/emerging.md, over lists and sets, for words with no endings."""
+"""The similar texts of docs/methods/stories.md, over lists and sets, for uninflected words."""
 
 from bisect import bisect_right
 from itertools import groupby

@@ -1,4 +1,4 @@
-"""Whether the latest posts of a text or a link are a wave. docs/methods/campaigns.md gives the reasons."""
+"""Whether the latest posts of a text or a link are a wave. See docs/methods/campaigns.md."""
 
 import math
 from typing import NamedTuple

@@ -1,4 +1,4 @@
-"""How strongly a single item is emerging at a record. docs/methods/emerging.md gives the reasons.
+"""How strongly a single item is emerging at a record. See docs/methods/single-words.md.
 
 Single words are far burstier than pairs, so a burst needs a crowd as well as evidence:
 

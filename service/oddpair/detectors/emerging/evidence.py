@@ -1,4 +1,4 @@
-"""How strongly a pair is emerging at a record. docs/methods/emerging.md gives the reasons for each part.
+"""How strongly a pair is emerging at a record. See docs/methods/emerging.md.
 
 A *supporter* is a recent record that holds the pair, one for each author. Every span of records
 that starts at a supporter is tried, and the strongest counts. Strength is in nats.

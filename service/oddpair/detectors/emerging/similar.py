@@ -1,7 +1,7 @@
 """Finding texts that many recent ones resemble, though few earlier ones did.
 
 Reports of one event seldom all share one pair of words, so this finds stories that the test of
-pairs misses. docs/methods/emerging.md gives the formula, and the reason for each of its parts.
+pairs misses. docs/methods/stories.md gives the formula, and the reason for each of its parts.
 """
 
 import math
