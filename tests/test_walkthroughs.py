@@ -1,4 +1,4 @@
-"""The commands of the manual: all must be valid, and those of the walk-throughs are run."""
+"""The commands of the manual: all must be valid, and the walk-throughs' live steps are run."""
 
 import json
 import os
@@ -23,7 +23,10 @@ from tests.support.broker import free_port
 from tests.support.commands import ODDPAIR, ROOT, json_lines, oddpair, wait_for, write_lines
 from tests.test_docs import PAGES
 
-WALKS = (ROOT / "docs" / "walkthroughs.md").read_text("utf-8").split("\n## ")[1:]
+WALKS = [
+    (ROOT / "docs" / f"{name}.md").read_text("utf-8")
+    for name in ("live-comments", "news", "tables")
+]
 
 
 def commands(text):
@@ -33,7 +36,9 @@ def commands(text):
 
 
 def test_every_command_in_the_manual_is_valid():
-    shown = [words for page in PAGES for words in commands(page.read_text("utf-8"))]
+    texts = [page.read_text("utf-8") for page in PAGES]
+    shown = [words for text in texts for words in commands(text)]
+    shown += [shlex.split(line) for text in texts for line in re.findall(r"(?m)^\$ (.*)", text)]
     own = [words[1:] for words in shown if words[:1] == ["oddpair"]]
     assert len(own) > 20
     for words in own:
@@ -56,6 +61,9 @@ def walk(text, cleanup, least, **addresses):
     for first, *words in commands(text):
         if first == "export":
             variables.update(word.split("=", 1) for word in words)
+        elif first == "curl":
+            with build_opener(ProxyHandler({})).open(words[0]) as reply:
+                printed.append(reply.read().decode())
         elif words[0] == "serve" or "--feed" in words:
             process = subprocess.Popen([*ODDPAIR, *words], env=os.environ | variables)
             cleanup.callback(process.wait, 60)
@@ -81,8 +89,9 @@ def answer(local, path):
 def test_live_comments(broker, local):
     write_lines(Path("comments.jsonl"), comments(62))
     with ExitStack() as cleanup:
-        _, why = walk(WALKS[0], cleanup, 12_000, **local, **{"localhost:9092": broker.address})
+        walk(WALKS[0], cleanup, 12_000, **local, **{"localhost:9092": broker.address})
         assert "otter" in json.dumps(answer(local, "/api/alerts?kind=emerging"))
+        why = oddpair("explain", "otter", "fountain", "--state", "live").stdout
     assert "an alert has named these items together" in why
 
 
@@ -98,16 +107,16 @@ def test_news_feeds(hook, local):  # noqa: F811
             "https://example.org/alerts": hook.url,
             "https://example.org/news.rss": f"http://{feed.host}/news.rss",
         }
-        top, _ = walk(WALKS[1], cleanup, 5000, **local, **urls)
+        walk(WALKS[1], cleanup, 5000, **local, **urls)
         wait_for(lambda: any("bridge" in alert["items"] for alert in hook.taken))
-    assert len(json_lines(top)) == 20
+    assert len(json_lines(oddpair("top", "--since", "24h", "--state", "feeds").stdout)) == 20
     assert "bridge" in Path("report.html").read_text("utf-8")
 
 
 def test_dashboards(broker, local):
-    order = json.loads(re.search(r"```json\n(.*?)```", WALKS[2], re.DOTALL)[1])
-    write_lines(Path("orders.jsonl"), [order, order | {"items": ["milk"], "shop": "Hill"}] * 20)
+    usual = json.loads(re.search(r"```json\n(.*?)```", WALKS[2], re.DOTALL)[1])
+    failing = usual | {"time": "2020-01-01T02:00:00Z", "region": "east", "status": "fail"}
+    write_lines(Path("requests.jsonl"), [usual] * 200 + [failing] * 40)
     with ExitStack() as cleanup:
-        _, sheet = walk(WALKS[2], cleanup, 40, **local, **{"localhost:9092": broker.address})
-        assert answer(local, "/api/top?item=tea")["rows"][0]["items"] == ["tea", "scones"]
-    assert "scones" in sheet.splitlines()[1]
+        _, rising = walk(WALKS[2], cleanup, 240, **local, **{"localhost:9092": broker.address})
+    assert {"east", "fail"} & set(json.loads(rising)["rows"][0]["items"])

@@ -133,8 +133,7 @@ def test_prometheus_finds_all_that_the_dashboard_the_rules_and_the_docs_name(bro
             (group,) = prometheus.get("rules")["groups"]
     assert {rule["health"] for rule in group["rules"]} == {"ok"}
     assert set(METRIC.findall(RULES.read_text() + " ".join(queries))) <= exported
-    pages = (ROOT / "docs" / f"{name}.md" for name in ("operations", "dashboards"))
-    documented = set(METRIC.findall(" ".join(page.read_text("utf-8") for page in pages)))
+    documented = set(METRIC.findall((ROOT / "docs" / "monitoring.md").read_text("utf-8")))
     families = {re.sub("_(bucket|count|sum)$", "", name) for name in exported}
     own = {name for name in families if name.startswith("oddpair_") and "_created" not in name}
     assert own == {name for name in documented if name.startswith("oddpair_")}
