@@ -166,7 +166,8 @@ class Marks:
         log = AlertLog(self._transaction)
         for number, stored in log.named(wanted):
             alert = msgspec.json.decode(stored)
-            before = (msgspec.json.decode(each) for at, each in log if number - 50 <= at < number)
+            count = min(50, number - 1 - log.dropped)
+            before = (msgspec.json.decode(each) for _, each in log.read(number - 1 - count, count))
             alike = [each for each in before if each["kind"] == alert["kind"]][-_UNMARKED:]
             unmarked = {each["id"]: _features(each) for each in alike}
             yield Mark(alert["id"], None, 0, _features(alert), unmarked)
