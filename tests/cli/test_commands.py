@@ -157,10 +157,12 @@ def test_an_interrupted_run_is_resumed(tmp_path, how):
     write_lines(tmp_path / "in.jsonl", chatter(120_000, phrases=500))
     run = ["run", "in.jsonl", "--relations", "phrases", "--state"]
     expected = rows(*run, "whole")
-    with subprocess.Popen([*ODDPAIR, *run, "cut"], stdout=subprocess.PIPE, text=True) as process:
-        printed = process.stdout.readline()
+    # The alerts overfill this pipe, so the run cannot end before the signal.
+    small_pipe = {"stdout": subprocess.PIPE, "pipesize": 4096, "bufsize": 0}
+    with subprocess.Popen([*ODDPAIR, *run, "cut"], **small_pipe) as process:
+        first = process.stdout.read(1)
         process.send_signal(how)
-        printed += process.stdout.read()
+        printed = (first + process.stdout.read()).decode(errors="ignore")
     with Snapshot(tmp_path / "cut") as snapshot:
         assert 0 < snapshot.records < 120_000
     alerts = json_lines(printed.rpartition("\n")[0]) + rows(*run, "cut")

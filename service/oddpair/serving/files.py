@@ -78,7 +78,9 @@ class FileRun:
                         if not fields.doubted:
                             self._delivery.commit()
                         yield file.bytes_read
-                        if self._stop.is_set() and not is_whole:
+                        # What has been read ahead is counted only if it cannot be read again.
+                        can_wait = not is_whole or (can_reread(path) and not chunk.is_last)
+                        if self._stop.is_set() and can_wait:
                             raise StoppedError
         self.remarks += file.remarks
         if skip:
