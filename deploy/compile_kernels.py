@@ -51,7 +51,8 @@ def channels():
         is_flood = 11_000 < number < 11_080
         words += ["goal"] * (is_flood if desk == "b" else number % 6 == 0)
         words += ["walrus", "tax"] * (number > 9000 and number % 100 == 0)
-        yield {"time": 1_700_000_000 + 200 * number, "text": " ".join(words), "desk": desk}
+        text = " ".join(map(str.title, words) if is_flood else words)
+        yield {"time": 1_700_000_000 + 200 * number, "text": text, "desk": desk}
 
 
 def query():

@@ -11,7 +11,8 @@ import numpy as np
 from oddpair.counts.counts import Updates
 from oddpair.model.output import Alert
 from oddpair.model.relations import RELATIONS, Relation
-from oddpair.runtime.arrays import Ints, spans
+from oddpair.runtime.arrays import Ints
+from oddpair.runtime.compiled import kernel
 from oddpair.sequence.recent import RecentWindow
 
 _RELATION_ORDER = {name: number for number, name in enumerate(RELATIONS)}
@@ -45,8 +46,7 @@ class Finding(msgspec.Struct, kw_only=True):
 
     def members(self, recent: RecentWindow, most: int | None = None) -> Ints:
         """Return the indexes of the members of its supporting records, or of the latest `most`."""
-        records, starts = np.array(self.support[:most]) - recent.first, recent.chains.starts
-        return spans(starts[records], starts[records + 1])[1]
+        return members_of(recent.chains.starts, np.array(self.support[:most]) - recent.first)
 
     @property
     def order(self) -> tuple[Any, ...]:
@@ -59,6 +59,16 @@ class Finding(msgspec.Struct, kw_only=True):
 
 
 Found = TypeVar("Found", bound=Finding)
+
+
+@kernel(refcounts=True)
+def members_of(starts: Ints, records: Ints) -> Ints:
+    """Return the indexes of the members of some records, in their order."""
+    members, end = np.empty((starts[records + 1] - starts[records]).sum(), np.int64), 0
+    for record in records:
+        for member in range(starts[record], starts[record + 1]):
+            members[end], end = member, end + 1
+    return members
 
 
 def first_of_each_record(ordered: list[Found], most: int) -> tuple[list[Found], list[Found]]:

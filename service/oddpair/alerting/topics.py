@@ -2,12 +2,14 @@
 
 import math
 from collections import Counter
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from oddpair.alerting.finding import Finding
 from oddpair.alerting.lists import SourceLists
+from oddpair.runtime.arrays import label, starts_of
 from oddpair.sequence.chains import count_uses
 from oddpair.sequence.recent import RecentWindow
 
@@ -50,17 +52,21 @@ def topic_of(finding: Finding, recent: RecentWindow, lists: SourceLists) -> Topi
     """An item's weight is its idf, times the number of supporting records that repeat it."""
     chains, support = recent.chains, np.array(finding.support) - recent.first
     members = finding.members(recent)
-    items = chains.items[members].tolist()
-    keys = recent.stems.stems[members].tolist()
-    held: dict[int, set[int]] = {record: set() for record in support.tolist()}
-    for record, key in zip(chains.records[members].tolist(), keys, strict=True):
-        held[record].add(key)
-    holders = Counter(key for own in held.values() for key in own)
-    key_of, size = dict(zip(items, keys, strict=True)), finding.record + 1 - recent.forgotten
-    # Members come newest first, so this is each item's count at its first supporting record.
-    counts = dict(zip(items, np.maximum(count_uses(chains, members), 1).tolist(), strict=True))
+    stems, size = recent.stems_of(chains.items[members]), finding.record + 1 - recent.forgotten
+    keys, edges = stems.tolist(), starts_of(chains.starts[support + 1] - chains.starts[support])
+    parts = (set(keys[first:end]) for first, end in pairwise(edges.tolist()))
+    held = dict(zip(support.tolist(), parts, strict=True))
+    holders = Counter(chain.from_iterable(held.values()))
+    items, labels = label(chains.items[members].astype(np.int64))
+    # Members come newest first, so each item's last is in its first supporting record.
+    last = np.zeros_like(items)
+    np.maximum.at(last, labels, np.arange(len(labels)))
+    uses = np.maximum(count_uses(chains, members[last]), 1)
+    counts = dict(zip(items.tolist(), uses.tolist(), strict=True))
+    key_of = dict(zip(counts, stems[last].tolist(), strict=True))
+    commonest = items[np.argsort(-np.bincount(labels), kind="stable")].tolist()
     usual: dict[int, int] = {}
-    for item in [*finding.items, *(item for item, _ in Counter(items).most_common())]:
+    for item in [*finding.items, *commonest]:
         if holders[key_of[item]] > 1:
             usual.setdefault(key_of[item], item)
     weights = {
@@ -96,7 +102,7 @@ def best_record(
 
     def merit(record: int) -> tuple[float, int]:
         own, favour = held[record], first_favour if record == first else 1
-        covered = math.fsum(weights[key] for key in own & weights.keys())
+        covered = math.fsum(filter(None, map(weights.get, own)))
         return favour * covered / (1 + len(own) / _LONG_TEXT), -record
 
     return max(held, key=merit)

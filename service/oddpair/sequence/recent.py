@@ -39,6 +39,7 @@ _MOST_PACES = 256
 _VACATED = -2
 """It fills the slot of an item that has left the window, so that searches go on past it."""
 LOWER_CASE, TITLE_CASE = 1, 2
+UNCAPITALISED, CAPITALISED = 1, 2
 
 
 class Details(NamedTuple):
@@ -74,11 +75,12 @@ class RecentWindow:
         self.details = Details(*(np.zeros(0, np.int32) for _ in Details._fields))
         self._items = 0
         """How many slots are taken."""
-        self._stems = stems
+        self._stems, self.stems_of = stems, stems.of
         self.reposts = RepostLog()
         self._vocabulary = vocabulary
         self._symbols = NumberCache(partial(_symbols, vocabulary))
         self._cases = NumberCache(partial(_cases, vocabulary))
+        self._initials = NumberCache(partial(_initials, vocabulary))
         self._paces: dict[tuple[int, int, int | None], StreamPace] = {}
         self._duplicates: Ints = np.zeros(1, np.int64)
         # For each duplicate in the latest batch: its original, and how many records came before it.
@@ -153,6 +155,10 @@ class RecentWindow:
     def cases(self, members: Ints) -> Small:
         """Return how each member is spelt: in `LOWER_CASE`, in `TITLE_CASE`, or else 0."""
         return self._cases(self.details.spellings[members])
+
+    def initials(self, members: Ints) -> Small:
+        """Return how each member begins: `UNCAPITALISED`, `CAPITALISED`, or 0 with no letter."""
+        return self._initials(self.details.spellings[members])
 
     def are_symbols(self, members: Ints) -> Flags:
         """Flag the members whose items have no letter, such as emoji."""
@@ -312,6 +318,11 @@ class RecentWindow:
 def _cases(vocabulary: Vocabulary, spellings: Ints) -> Small:
     names = vocabulary.spellings.names(spellings)
     return np.array([LOWER_CASE * s.islower() + TITLE_CASE * s.istitle() for s in names], np.int32)
+
+
+def _initials(vocabulary: Vocabulary, spellings: Ints) -> Small:
+    names = vocabulary.spellings.names(spellings)
+    return np.array([s[:1].isalpha() * (1 + s[:1].isupper()) for s in names], np.int32)
 
 
 def _symbols(vocabulary: Vocabulary, items: Ints) -> Small:

@@ -40,7 +40,8 @@ class StemIndex:
         self._end = self._stem_count = 0
         self._latest = NO_INTS
         """A hash table. An entry's high half is a stem, and its low half its last member plus 1."""
-        self._stems = NumberCache(self._hashes)
+        self.of = NumberCache(self._hashes)
+        """The stems of some items."""
 
     def drop(self, members: int) -> None:
         """Follow a window that has dropped so many of its first members."""
@@ -58,7 +59,7 @@ class StemIndex:
                     *(np.pad(a[: self._end], (0, more)) for a in self._chains)
                 )
             new = slice(self._end, end)
-            self._chains.stems[new] = self._stems(chains.items[new])
+            self._chains.stems[new] = self.of(chains.items[new])
             most = int(np.count_nonzero(chains.earlier[new] < 0))
             if 3 * (self._stem_count + most) > 2 * len(self._latest):
                 self._rehash(self._latest[self._latest != 0], most)

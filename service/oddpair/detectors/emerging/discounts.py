@@ -15,6 +15,8 @@ from oddpair.detectors.emerging.search import PairFinding
 from oddpair.detectors.emerging.similar import SimilarFinding, beyond_chance
 from oddpair.detectors.emerging.support import is_unsigned
 from oddpair.detectors.emerging.traffic import allow_for_traffic
+from oddpair.runtime.arrays import Ints, Small, label
+from oddpair.runtime.compiled import kernel
 from oddpair.sequence.recent import LOWER_CASE, TITLE_CASE, RecentWindow
 
 _ANONYMOUS_CHARGE = 5.0
@@ -80,11 +82,22 @@ def _template_weight(finding: StoryFinding, recent: RecentWindow) -> float:
     similar texts finds them, and that can tell the two apart.
     """
     items = recent.chains.items[finding.members(recent, _COMPARED)]
-    counts = np.unique(items[~np.isin(items, finding.items)], return_counts=True)[1]
-    if len(counts) < _FEWEST_WORDS:
+    least = max(2.0, min(len(finding.support), _COMPARED) / 4)
+    words, share = _shared_words(items, np.array(finding.items), least)
+    if words < _FEWEST_WORDS:
         return 1.0  # This is a short text that many people type.
-    shared = counts[counts >= max(2, min(len(finding.support), _COMPARED) / 4)]
-    return float(np.interp(shared.sum() / counts.sum(), [_VARIED, _TEMPLATE], [1, 0]))
+    return float(np.interp(share, [_VARIED, _TEMPLATE], [1, 0]))
+
+
+@kernel(refcounts=True)
+def _shared_words(items: Small, own: Ints, least: float) -> tuple[int, float]:
+    """Return how many other words there are, and the common ones' share of their uses."""
+    distinct, labels = label(items.astype(np.int64))
+    words = uses = shared = 0
+    for index, count in enumerate(np.bincount(labels)):
+        if distinct[index] not in own:
+            words, uses, shared = words + 1, uses + count, shared + count * (count >= least)
+    return words, shared / max(1, uses)
 
 
 def _announcement_weight(finding: StoryFinding, recent: RecentWindow) -> float:
@@ -98,11 +111,19 @@ def _announcement_weight(finding: StoryFinding, recent: RecentWindow) -> float:
     is_headed = recent.cases(members) == TITLE_CASE
     if 2 * np.count_nonzero(is_headed) < len(members):
         return 1.0
-    uses, first = [members], chains.starts[chains.oldest[finding.record - recent.first]]
-    for _ in range(_SPELLINGS):
-        earlier = chains.earlier[uses[-1]]
-        uses.append(np.where(earlier >= first, earlier, uses[-1]))
-    is_ordinary = (recent.cases(np.concatenate(uses)) == LOWER_CASE).reshape(len(uses), -1).any(0)
+    first = chains.starts[chains.oldest[finding.record - recent.first]]
+    uses = _last_uses(chains.earlier, members, first)
+    is_ordinary = (recent.cases(uses.ravel()) == LOWER_CASE).reshape(uses.shape).any(0)
     # One more word in lower case keeps a few first words of sentences from deciding it.
     share = np.count_nonzero(is_headed & is_ordinary) / (np.count_nonzero(is_ordinary) + 1)
     return float(np.interp(share, [_PLAIN, _HEADED], [1, _HEADED_WEIGHT]))
+
+
+@kernel(refcounts=True)
+def _last_uses(earlier: Small, members: Ints, first: int) -> Ints:
+    """Return the members, and a row for each step back along their chains, as far as `first`."""
+    uses = np.empty((_SPELLINGS + 1, len(members)), np.int64)
+    for step in range(len(uses)):
+        for index, member in enumerate(uses[step - 1] if step else members):
+            uses[step, index] = earlier[member] if step and earlier[member] >= first else member
+    return uses

@@ -123,12 +123,14 @@ def _regulars(finding: Surging, recent: RecentWindow) -> float:
     Any talk has its newcomers, so the crowd's share of them is compared with that around it.
     """
     chains, support = recent.chains, np.array(finding.support) - recent.first
+    if not (share := 1 - newcomer_share(chains, support)):
+        return 0.0
     start = max(chains.oldest[support[0]], support[-1] - _AROUND)
     is_other = np.ones(support[0] + 1 - start, np.bool_)
     is_other[support[support >= start] - start] = False
     others = start + np.flatnonzero(is_other)[::-1]
     usual = 1 - newcomer_share(chains, others) if len(others) else 1.0
-    ratio = (1 - newcomer_share(chains, support)) / max(usual, 0.01)
+    ratio = share / max(usual, 0.01)
     ratio *= _FAMILIAR_FACTOR if _earlier_share(finding, recent) >= _FAMILIAR else 1
     return float(np.interp(ratio, [_OUTSIDERS, _INSIDERS], [0, 1]))
 

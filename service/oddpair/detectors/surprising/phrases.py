@@ -121,9 +121,7 @@ class NewlySurprising(Surprising):
         return whole_phrase(words, texts, frozenset(stream.identity.stop_words))
 
     def _style(self, uses: list[int], finding: TupleFinding) -> Style:
-        stream = self.context.stream
-        spellings = stream.counts.vocabularies["text"].spellings
-        return style_of(stream.windows["text"], spellings, uses, finding.items)
+        return style_of(self.context.stream.windows["text"], uses, finding.items)
 
     def _tells_set_phrases(self, batch: Batch, is_young: Flags) -> Flags:
         """Those of a young stream, unless it is a conversation, where all know them already."""

@@ -6,13 +6,14 @@ for one that is all in title case.
 """
 
 from collections.abc import Sequence
-from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
-from oddpair.counts.lexicon import Lexicon
-from oddpair.sequence.recent import RecentWindow
+from oddpair.alerting.finding import members_of
+from oddpair.runtime.arrays import Flags, Ints, Small
+from oddpair.runtime.compiled import kernel
+from oddpair.sequence.recent import UNCAPITALISED, RecentWindow
 
 _LEAST_PROSE = 0.5
 _UNCAPITALISED, _UNCAPITALISED_USES = 1 / 3, 1 / 4
@@ -33,36 +34,45 @@ class Style(NamedTuple):
 _PLAIN = Style(is_prose=True, is_name=False)
 
 
-def style_of(
-    recent: RecentWindow, spellings: Lexicon, uses: Sequence[int], items: Sequence[int]
-) -> Style:
+def style_of(recent: RecentWindow, uses: Sequence[int], items: Sequence[int]) -> Style:
     """Judge a phrase by these records of the window, and by a sample of those before the last."""
-    wanted = np.array(items)
+    chains, wanted = recent.chains, np.array(items)
 
-    def lower(record: int, *, is_own: bool) -> list[bool]:
-        members = recent.members(record)
-        is_wanted = (recent.chains.items[members, None] == wanted).any(axis=1) == is_own
-        words = spellings.names(
-            recent.details.spellings[members][is_wanted][:_MOST_WORDS].astype(np.int64)
-        )
-        return [not word[0].isupper() for word in words if word[:1].isalpha()]
+    def written(records: Ints) -> tuple[Flags, Flags]:
+        """Flag those that have the phrase in lower case, and those that are ordinary sentences."""
+        initials = recent.initials(members_of(chains.starts, records))
+        others, own = _count_initials(chains.starts, chains.items, records, wanted, initials)
+        lower, words = others[UNCAPITALISED], others[1:].sum(axis=0)
+        return own[UNCAPITALISED] > 0, lower >= np.maximum(1, _UNCAPITALISED * words)
 
-    def is_sentence(record: int) -> bool:
-        words = lower(record, is_own=False)
-        return sum(words) >= max(1, _UNCAPITALISED * len(words))
-
-    is_lower = [any(lower(use, is_own=True)) for use in uses]
-    prose = sum(own or is_sentence(use) for own, use in zip(is_lower, uses, strict=True))
+    is_lower, is_sentence = written(np.array(uses))
     style = Style(
-        prose >= _LEAST_PROSE * len(uses), sum(is_lower) < _UNCAPITALISED_USES * len(uses)
+        bool(np.count_nonzero(is_lower | is_sentence) >= _LEAST_PROSE * len(uses)),
+        bool(np.count_nonzero(is_lower) < _UNCAPITALISED_USES * len(uses)),
     )
     if style == _PLAIN:
         return style
     last = max(uses)
-    first = max(int(recent.chains.oldest[last]), last - _SAMPLE * _STRIDE)
-    sample = (first + (last - first) * step // _SAMPLE for step in range(_SAMPLE))
-    sentences = list(islice(filter(is_sentence, sample), _FEWEST_SENTENCES))
-    return style if len(sentences) == _FEWEST_SENTENCES else _PLAIN
+    first = max(int(chains.oldest[last]), last - _SAMPLE * _STRIDE)
+    sample = first + (last - first) * np.arange(_SAMPLE) // _SAMPLE
+    parts = sample[: 2 * _FEWEST_SENTENCES], sample  # The first few mostly settle it.
+    return style if any(written(own)[1].sum() >= _FEWEST_SENTENCES for own in parts) else _PLAIN
+
+
+@kernel(refcounts=True)
+def _count_initials(
+    starts: Ints, items: Small, records: Ints, wanted: Ints, initials: Small
+) -> Ints:
+    """Count each record's first words, by whether they are wanted and by how they begin."""
+    counts, at = np.zeros((2, 3, len(records)), np.int64), 0
+    for index, record in enumerate(records):
+        others = 0
+        for member in range(starts[record], starts[record + 1]):
+            is_wanted = int(items[member] in wanted)
+            others += 1 - is_wanted
+            counts[is_wanted, initials[at], index] += is_wanted or others <= _MOST_WORDS
+            at += 1
+    return counts
 
 
 def is_label(recent: RecentWindow, uses: Sequence[int], items: Sequence[int]) -> bool:
