@@ -6,9 +6,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 
-from oddpair import Oddpair, OddpairError, api
+from oddpair import Oddpair, OddpairError
+from oddpair.encode import frames
 from tests.support.commands import by_kind
 from tests.support.plain import chatter
 
@@ -99,7 +101,8 @@ def test_mistakes_are_named(records, cause):
 
 
 def test_a_group_spans_batches_but_not_calls(monkeypatch):
-    monkeypatch.setattr(api, "_RECORD_BYTES", 1 << 20)
+    monkeypatch.setattr(frames, "_RECORD_BYTES", 1 << 20)
+    monkeypatch.setattr(frames, "_PAGE_ROWS", 1)
     rows = [{"id": number // 3, "item": "abc"[number % 3]} for number in range(9)]
     with Oddpair(basket="item", group_by="id") as counter:
         counter.feed(pd.DataFrame(rows))
@@ -116,3 +119,35 @@ def test_a_frame_raises_the_alerts_of_its_records():
         frame = pd.DataFrame(records).astype({"time": "datetime64[ns, UTC]"})
         assert alerts
         assert by_kind(alert.model_dump() for alert in framed.feed(frame)) == by_kind(alerts)
+
+
+def arrow_backed(frame):
+    return pa.Table.from_pandas(frame).to_pandas(types_mapper=pd.ArrowDtype)
+
+
+LIBRARIES = pytest.mark.parametrize(
+    "convert", [pd.DataFrame.copy, arrow_backed, pl.from_pandas, pa.Table.from_pandas]
+)
+
+
+@LIBRARIES
+def test_a_frames_times_keep_their_moments(convert):
+    written = ["1960-01-01T09:00:00.250+09:00", None, "1960-01-01T09:00:01.000+09:00"]
+    times = pd.to_datetime(written).tz_convert("Asia/Tokyo")
+    frame = pd.DataFrame({"time": times, "text": ["red", "grey", "blue"]}, index=[2.5, 0.0, 1.0])
+    with Oddpair() as counter:
+        counter.feed(convert(frame))
+        found = {row.text: row.time and row.time.isoformat() for row in counter.records_of()}
+    assert found["red"] == "1960-01-01T00:00:00.250000+00:00"
+    assert found["blue"] == "1960-01-01T00:00:01+00:00"
+
+
+@LIBRARIES
+def test_a_frames_paths_are_followed_and_its_bad_rows_kept_whole(convert):
+    rows = [{"post": {"text": "red fox"}, "time": "2024-01-01", "other": n} for n in range(3000)]
+    rows[2500]["time"] = "never"
+    with Oddpair(text="post.text", keep_duplicates=True) as counter:
+        with pytest.warns(UserWarning, match="1 of the records"):
+            counter.feed(convert(pd.DataFrame(rows)))
+        assert counter.top(of="words")[0].observed == 2999
+        assert [letter[::2] for letter in counter.dead_letters] == [(2501, rows[2500])]

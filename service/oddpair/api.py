@@ -3,6 +3,8 @@
 import warnings
 import weakref
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from itertools import chain
 from typing import Any, NamedTuple
 
 from oddpair.alerting.finding import AlertMessage
@@ -10,9 +12,8 @@ from oddpair.alerting.list_edits import ListEdit, edit_list
 from oddpair.alerting.marks.log import MarkCommand
 from oddpair.detectors.registry import Detectors
 from oddpair.encode.field_check import FieldCheck, field_names
-from oddpair.encode.frames import rows_of
+from oddpair.encode.frames import Rows, rows_of
 from oddpair.encode.groups import Grouper
-from oddpair.encode.records import from_mappings
 from oddpair.erasing.eraser import accept, erase_pending
 from oddpair.model.errors import SettingsError, StateError
 from oddpair.model.output import Alert, ErasureReport, SurprisingAlert, read_alert
@@ -29,7 +30,6 @@ from oddpair.stream.view import View
 
 Record = Mapping[str, Any] | str
 Named = str | int | Iterable[str | int]
-_RECORD_BYTES = 64
 
 
 class Refused(NamedTuple):
@@ -64,8 +64,6 @@ class Oddpair(Queries):
         self._check = FieldCheck(self.settings, "The input")
         self._fed = 0
         self._grouper = Grouper(self.settings) if self.settings.group_by else None
-        self._open_rows: list[Any] = []
-        """The rows of a group that the next batch may continue."""
         self._current: Pipeline | None = None
         try:
             self._open()
@@ -85,11 +83,12 @@ class Oddpair(Queries):
         all the rows of a group must come in one call.
         """
         alerts, refused = [], len(self.dead_letters)
-        self._open_rows = []
-        for batch in _batches(rows_of(records, self.settings), self.settings):
-            alerts += self._step(batch, final=False)
-        if self._open_rows:
-            alerts += self._step([], final=True)
+        rows, open_group = rows_of(records, self.settings), list[Any]()
+        for batch in rows.batches():
+            raised, open_group = self._step(rows, open_group + batch, final=False)
+            alerts += raised
+        if open_group:
+            alerts += self._step(rows, open_group, final=True)[0]
         alerts += self._collect()
         if new := self.dead_letters[refused:]:
             message = f"{len(new)} of the records cannot be read, as in: {new[0].reason}."
@@ -107,9 +106,8 @@ class Oddpair(Queries):
             )
         pipeline, verdict = self._open(), None if useful is None else bool(useful)
         pipeline.marks.apply(MarkCommand(alert_id, verdict), pipeline.counted)
-        self._current = None
-        pipeline.commit()
-        self._current = pipeline
+        with self._changing():
+            pipeline.commit()
 
     def mute(self, *entries: str, remove: bool = False) -> None:
         """Add entries to the mute list from the next record on, or remove them."""
@@ -126,9 +124,8 @@ class Oddpair(Queries):
             )
         pipeline = self._open()
         edit_list(edit, pipeline.transaction, pipeline.view.word_rules)
-        self._current = None
-        pipeline.commit()
-        self._current = pipeline
+        with self._changing():
+            pipeline.commit()
 
     def erase(self, *, author: Named = (), id: Named = ()) -> ErasureReport:
         """Remove the records of some authors, or with some ids, as `oddpair erase` does.
@@ -154,35 +151,40 @@ class Oddpair(Queries):
         self._current = None
         self._release()
 
-    def _step(self, rows: list[Any], *, final: bool) -> list[Alert]:
-        pipeline, rows, groups = self._open(), self._open_rows + rows, None
-        records = from_mappings(rows, self.settings.fields)
+    def _step(self, rows: Rows, keys: list[Any], *, final: bool) -> tuple[list[Alert], list[Any]]:
+        """Count a batch. Return its alerts, and the keys of a group that the next may continue."""
+        pipeline, records, groups, end = self._open(), rows.records(keys), None, len(keys)
         if not pipeline.counted:
-            self._check.look(records, lambda: (name for row in rows for name in field_names(row)))
+            whole = map(rows.row, keys)
+            self._check.look(records, lambda: chain.from_iterable(map(field_names, whole)))
         if self._grouper:
-            records, groups, open_from = self._grouper.join(records, final=final)
-            rows, self._open_rows = rows[:open_from], rows[open_from:]
-        # If this is interrupted, as in a notebook, the next call starts from the last commit.
-        self._current, raised = None, []
-        for _, alerts in pipeline.steps(records):
-            raised += alerts
-            pipeline.commit()
-            CommandInbox(self.settings.state).answer(pipeline.handlers, pipeline.commit)
-        self._current = pipeline
-        self.dead_letters += sorted(
-            Refused(self._fed + row + 1, reason, rows[row])
-            for index, reason in records.faults.items()
-            for row in (groups[index] if groups else [index])
+            records, groups, end = self._grouper.join(records, final=final)
+        raised = []
+        with self._changing():
+            for _, alerts in pipeline.steps(records):
+                raised += alerts
+                pipeline.commit()
+                CommandInbox(self.settings.state).answer(pipeline.handlers, pipeline.commit)
+        faults = records.faults.items()
+        bad = sorted((row, why) for at, why in faults for row in (groups[at] if groups else [at]))
+        self.dead_letters += (
+            Refused(self._fed + row + 1, why, rows.row(keys[row])) for row, why in bad
         )
-        self._fed += len(rows)
-        return _models(raised)
+        self._fed += end
+        return _models(raised), keys[end:]
 
     def _collect(self) -> list[Alert]:
-        pipeline, self._current = self._open(), None
-        if raised := pipeline.collect():
-            pipeline.commit()
-        self._current = pipeline
+        with self._changing() as pipeline:
+            if raised := pipeline.collect():
+                pipeline.commit()
         return _models(raised)
+
+    @contextmanager
+    def _changing(self) -> Iterator[Pipeline]:
+        """After an interrupt, as in a notebook, the next call starts from the last commit."""
+        pipeline, self._current = self._open(), None
+        yield pipeline
+        self._current = pipeline
 
     def _open(self) -> Pipeline:
         if not self._release.alive:
@@ -195,9 +197,8 @@ class Oddpair(Queries):
     def view(self, *, ranking: bool) -> View:
         pipeline = self._open()
         if ranking and not pipeline.is_flushed:
-            self._current = None
-            pipeline.commit(flush=True)
-            self._current = pipeline
+            with self._changing():
+                pipeline.commit(flush=True)
         return pipeline.view
 
 
@@ -207,18 +208,3 @@ def _listed(named: Named) -> Iterable[object]:
 
 def _models(raised: list[AlertMessage]) -> list[Alert]:
     return [read_alert(alert.value) for alert in raised]
-
-
-def _batches(rows: Iterable[Any], settings: Settings) -> Iterator[list[Any]]:
-    batch, size, most = [], 0, settings.step_bytes
-    for row in rows:
-        batch.append(row)
-        size += _RECORD_BYTES
-        for name in settings.text + settings.basket:
-            value = row.get(name) if isinstance(row, dict) else row
-            size += len(value) if isinstance(value, str) else 1000
-        if size >= most:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from contextlib import nullcontext
 from functools import cached_property
 from typing import Any
 
@@ -14,6 +15,7 @@ from oddpair.detectors.under_occurring.models.article import ArticleModel
 from oddpair.detectors.under_occurring.models.company import LINKS
 from oddpair.detectors.under_occurring.models.links import Link
 from oddpair.detectors.under_occurring.models.model import GapModel
+from oddpair.detectors.under_occurring.models.ridge import one_thread
 from oddpair.detectors.under_occurring.models.triangle import Matrix, joint_triangle
 from oddpair.detectors.under_occurring.models.vocabulary import (
     ARTICLE_RULE,
@@ -31,6 +33,7 @@ from oddpair.settings.queries import ModelOptions
 from oddpair.stream.view import View
 
 ARTICLE_LINKS = 10
+_SMALL_MODEL = 5000
 _BESIDE_THE_MATRIX = 400 << 20
 
 
@@ -75,7 +78,10 @@ class Fitted:
         options, names = self.options, list(self.names.values())
         if options.model == "default":
             texts = self._texts if self.relation == "words" else None
-            return GapModel(self.vocabulary, names, self._triangle(), options.links or LINKS, texts)
+            # On a busy machine, BLAS threads wait on each other for longer than a small fit takes.
+            with one_thread() if len(names) <= _SMALL_MODEL else nullcontext():
+                joint = self._triangle()
+                return GapModel(self.vocabulary, names, joint, options.links or LINKS, texts)
         links, least = options.links or ARTICLE_LINKS, options.min_count or 1
         names = [name.lower() for name in names]
         return ArticleModel(self.vocabulary, names, self._triangle(), options.model, links, least)
