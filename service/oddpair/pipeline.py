@@ -123,6 +123,11 @@ class Driver:
         return min((detector.checked for detector in self._scheduled), default=0)
 
     @property
+    def finished(self) -> int:
+        """The record count up to which `collect` would not have to wait."""
+        return min((detector.finished for detector in self._scheduled), default=0)
+
+    @property
     def pending(self) -> int:
         """How many scheduled checks have alerts still to come. Any thread may ask."""
         return sum(detector.pending for detector in self._scheduled)
@@ -159,9 +164,13 @@ class Driver:
         self._allocator.churn += noted.weight
         return alerts + segment.alerts
 
-    def collect(self) -> list[AlertMessage]:
-        """Run the scheduled checks that have fallen due, and return their alerts."""
-        return [alert for stage in self._stages for alert in stage.collect()]
+    def collect(self, until: int | None = None) -> list[AlertMessage]:
+        """Run the scheduled checks that have fallen due, and return their alerts.
+
+        With `until`, wait only for those up to that record count, and leave the rest to a thread.
+        Collect all before a command, which must not apply to checks that fell due before it.
+        """
+        return [alert for stage in self._stages for alert in stage.collect(until)]
 
     def commit(self, *, flush: bool = False) -> None:
         """Make every step so far durable, in one write. Flushing changes no result."""
@@ -182,7 +191,7 @@ class Driver:
         self._allocator.trim()
 
     def close(self) -> None:
-        """Free the memory of the scheduled checks."""
+        """Stop the scheduled checks, and free their memory. Call it before closing the store."""
         for detector in self._scheduled:
             detector.close()
 

@@ -82,8 +82,8 @@ class Stage:
     def process(self, segment: Segment) -> None:
         raise NotImplementedError
 
-    def collect(self) -> list[AlertMessage]:
-        """Run any scheduled checks that are due, and return their alerts."""
+    def collect(self, until: int | None) -> list[AlertMessage]:
+        """Return the alerts of any scheduled checks: see `ScheduledDetector.collect`."""
         return []
 
     def go_back(self, time: int) -> None:
@@ -213,8 +213,8 @@ class AlertStage(Stage):
         self._context.weigher.note()
         segment.alerts += self._logged(sorted(alerts, key=attrgetter("record")))
 
-    def collect(self) -> list[AlertMessage]:
-        return self._logged([one for each in self.scheduled for one in each.collect()])
+    def collect(self, until: int | None) -> list[AlertMessage]:
+        return self._logged([one for each in self.scheduled for one in each.collect(until)])
 
     def go_back(self, time: int) -> None:
         self._log.go_back(as_datetime(time))  # type: ignore[arg-type]

@@ -157,14 +157,19 @@ class ScheduledDetector(Detector[Finding], ABC):
     def pending(self) -> int:
         """How many checks have alerts still to come. Any thread may ask."""
 
+    @property
+    @abstractmethod
+    def finished(self) -> int:
+        """The record count up to which `collect` would not have to wait."""
+
     @abstractmethod
     def open(self) -> None:
         """Get ready to run checks. Only the process that alerts does so."""
 
     @abstractmethod
-    def collect(self) -> list[AlertMessage]:
-        """Run the checks that have fallen due, and return their alerts."""
+    def collect(self, until: int | None) -> list[AlertMessage]:
+        """Return the alerts of the due checks. Those after `until` go on in the background."""
 
     @abstractmethod
     def close(self) -> None:
-        """Free what the checks hold in memory."""
+        """Stop the checks, and free what they hold in memory."""

@@ -1,7 +1,7 @@
 """Records through the pipeline, with alerts to a callback and dead letters to a file."""
 
 import base64
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
@@ -20,6 +20,8 @@ from oddpair.state.inbox import CommandInbox
 
 Originals = Callable[[list[int]], Iterable[tuple[int, str]]]
 """Gives the position and the text of the records at some indexes of a batch."""
+_CHECK_STEPS = 3
+"""Scheduled checks get so many steps to finish, so a file's alerts always come in one order."""
 
 
 class Delivery:
@@ -34,6 +36,8 @@ class Delivery:
         self.first_fault = ""
         """Where the first unreadable record is, and what is wrong with it."""
         self._emit = emit
+        self._inbox = CommandInbox(settings.state)
+        self._step_ends = deque([pipeline.counted], _CHECK_STEPS + 1)
         self.outboxes = Outboxes(pipeline.transaction)
         self.after_commit: Callable[[], None] = lambda: None
         self.transaction, self.settings = pipeline.transaction, settings
@@ -46,15 +50,26 @@ class Delivery:
         self._answer_commands()
 
     def steps(
-        self, records: Records, source: str, originals: Originals, encoded: Encoded | None = None
+        self,
+        records: Records,
+        source: str,
+        originals: Originals,
+        encoded: Encoded | None = None,
+        *,
+        has_more: bool = False,
     ) -> Iterator[Step]:
-        """Count records, and yield after each step. Its messages then wait for `commit`."""
+        """Count records, and yield after each step. Its messages then wait for `commit`.
+
+        `has_more` says that further records follow without a pause.
+        """
         for step, alerts in self.pipeline.steps(records, encoded):
             indexes = [step.indexes.start + index for index in sorted(step.records.faults)]
             dead = self._dead_letters(
                 records, source, zip(indexes, originals(indexes), strict=True)
             )
-            self._add(alerts + self.pipeline.collect(), dead)
+            self._step_ends.append(self.pipeline.counted)
+            until = self._step_ends[0] if has_more else None
+            self._add(alerts + self.pipeline.collect(until), dead)
             yield step
 
     def _dead_letters(
@@ -80,7 +95,9 @@ class Delivery:
         self.pipeline.commit(flush=flush)
 
     def _answer_commands(self) -> None:
-        CommandInbox(self.settings.state).answer(self.pipeline.handlers, self.pipeline.commit)
+        if self._inbox.has_commands:
+            self._add(self.pipeline.collect(), [])
+            self._inbox.answer(self.pipeline.handlers, self.pipeline.commit)
 
     def _add(self, raised: list[AlertMessage], dead_letters: list[OutboundMessage]) -> None:
         self.alerts.update(alert.kind for alert in raised)

@@ -70,7 +70,10 @@ class FileRun:
                     if is_judged:
                         faults.look(chunk.parsed.records, chunk.parsed.names, final=chunk.is_last)
                     records = chunk.parsed.records
-                    for step in self._delivery.steps(records, file.name, chunk.originals, encoded):
+                    has_more = can_reread(path) and not chunk.is_last
+                    for step in self._delivery.steps(
+                        records, file.name, chunk.originals, encoded, has_more=has_more
+                    ):
                         is_whole = step.indexes.stop == records.size
                         if progress:
                             part = chunk.part(step.indexes, step.records)
@@ -79,8 +82,7 @@ class FileRun:
                             self._delivery.commit()
                         yield file.bytes_read
                         # What has been read ahead is counted only if it cannot be read again.
-                        can_wait = not is_whole or (can_reread(path) and not chunk.is_last)
-                        if self._stop.is_set() and can_wait:
+                        if self._stop.is_set() and (has_more or not is_whole):
                             raise StoppedError
         self.remarks += file.remarks
         if skip:

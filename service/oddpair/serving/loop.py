@@ -99,7 +99,6 @@ class Loop:
                 self._give_way(stop)
                 self._turn()
                 if is_pending(self._pipeline.transaction.tracked(ERASURES)):
-                    self._collect()  # Erasing would run these checks in silence.
                     break
                 if only_replay and not self._replay.until and not self._reader.held:
                     self._repeat_edits()
@@ -107,6 +106,7 @@ class Loop:
                     break
             self._metrics.demand.can_pause = self._metrics.demand.can_be_met = False
             if not self._reader.held:
+                self._collect()
                 self._publish(now=True)
                 self._publisher.check(now=True)
         if self._is_started() and not self._reader.held:
@@ -118,7 +118,9 @@ class Loop:
         # A new edit must not come before an older one that is still to be repeated.
         if self._is_started() and self._repeat_edits() is None:
             self._edits.publish()
-            self._inbox.answer(self._pipeline.handlers, self._commit_edit)
+            if self._inbox.has_commands:
+                self._collect()
+                self._inbox.answer(self._pipeline.handlers, self._commit_edit)
         if messages := self._reader.checked(self._intake.take()):
             self._count(messages)
         elif self._reader.held:
@@ -130,7 +132,8 @@ class Loop:
         self._counted = self._intake.offsets
         if has_caught_up := self._replay.advance(self._counted, self._pipeline.counted):
             _log.info("Caught up. Alerts are new from here on.", extra={"event": "caught_up"})
-        self._collect()
+        # An edit that is still to be repeated must find every earlier check done.
+        self._collect(None if self._edits.waiting else self._pipeline.finished)
         self._publish(now=has_caught_up)
         self._publisher.check(now=False)
         if self._is_started() and self._outlets.tend():
@@ -144,8 +147,8 @@ class Loop:
         self._edits.publish()
         self._commit(flush=False)
 
-    def _collect(self) -> None:
-        collected = self._pipeline.collect()
+    def _collect(self, until: int | None = None) -> None:
+        collected = self._pipeline.collect(until)
         if raised := [alert for alert in collected if alert.record > self._replay.checked]:
             self._add(raised, [])
             self._commit(flush=False)

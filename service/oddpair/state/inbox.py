@@ -40,6 +40,10 @@ class CommandInbox:
     def __init__(self, folder: Path | None) -> None:
         self._folder = folder and folder / FOLDER
 
+    @property
+    def has_commands(self) -> bool:
+        return bool(self._folder and any(self._folder.glob("*.request")))
+
     def answer(
         self, handlers: Handlers, commit: Callable[[], None], *, only_known: bool = False
     ) -> None:

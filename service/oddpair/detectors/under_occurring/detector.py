@@ -18,7 +18,8 @@ from oddpair.detectors.under_occurring.report import (
     Report,
     Shortfall,
 )
-from oddpair.detectors.under_occurring.runner import CheckProgress, CheckRunner
+from oddpair.detectors.under_occurring.reporter import CheckProgress
+from oddpair.detectors.under_occurring.runner import CheckRunner
 from oddpair.model.relations import RELATIONS
 
 
@@ -42,15 +43,20 @@ class UnderOccurring(ScheduledDetector):
     def pending(self) -> int:
         return self._runner.pending + self._has_just_raised
 
+    @property
+    def finished(self) -> int:
+        return self._runner.finished
+
     def open(self) -> None:
         stream = self.context.stream
         self._runner = CheckRunner(self.relations, stream.counts, stream.journal, self.state)
         self._has_just_raised = False
 
-    def collect(self) -> list[AlertMessage]:
+    def collect(self, until: int | None) -> list[AlertMessage]:
         raised, self._has_just_raised = list[AlertMessage](), False
         # What only a watched item would alert on is sought only if there is one.
-        for report in self._runner.reports(WATCHED_CHANCE if self.context.listed.watch else CHANCE):
+        chances = WATCHED_CHANCE if self.context.listed.watch else CHANCE
+        for report in self._runner.reports(chances, until):
             raised += self._alerts(report)
             # Until the next call, the caller may not have put them in its outbox.
             self._has_just_raised = bool(raised)

@@ -1,40 +1,25 @@
-"""Runs the checks that have fallen due, on the records of the journal.
+"""Runs the checks that have fallen due: at once, or in a thread while records are counted."""
 
-The state holds only how far they have come, which is committed with their alerts. After a restart
-the last refit is done again from the journal, so the later checks have the same results.
-"""
-
+from collections import deque
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import takewhile
-from typing import TYPE_CHECKING
 
 import msgspec
 
 from oddpair.counts.counts import Counts
 from oddpair.counts.journal import Journal
-from oddpair.detectors.under_occurring.report import Pattern, Report, Shortfall
+from oddpair.detectors.under_occurring.report import Pattern, Report
+from oddpair.detectors.under_occurring.reporter import CheckProgress, Reporter
 from oddpair.detectors.under_occurring.schedule import Due, checkpoints
-from oddpair.detectors.under_occurring.window import CheckWindow, WindowPart
-from oddpair.model.errors import TooLittleDataError
-from oddpair.model.relations import RELATIONS, RelationName
+from oddpair.model.relations import RelationName
 
-if TYPE_CHECKING:
-    from oddpair.detectors.under_occurring.checker import Checker
-
-
-class CheckProgress(msgspec.Struct):
-    """How far the search for under-occurring pairs has come."""
-
-    records: int = 0
-    resume: int = 0
-    """Where in the journal the records of the last refit start."""
-    fitted: tuple[int, int] | None = None
-    """How many records had been forgotten at that refit, and how many counted."""
+MOST_LAG = 200_000
+"""Counting waits for a check that fell due so many records ago."""
 
 
 class CheckRunner:
-    """Keeps each relation's window and `Checker`, and makes a report of each checkpoint."""
+    """Hands out the checks' reports in order, and keeps `progress` at the last that was taken."""
 
     def __init__(
         self,
@@ -47,73 +32,65 @@ class CheckRunner:
         self._counts = counts
         self._journal = journal
         self._progress = progress
-        self._next = next(checkpoints(progress.records))
+        self._thread = ThreadPoolExecutor(1, "oddpair-checks")
         self.restart()
 
     @property
     def pending(self) -> int:
         """How many checkpoints are due. Any thread may ask."""
-        return len(self._dues()) if self._relations else 0
+        return len(self._dues(self._progress.records)) if self._relations else 0
 
-    def reports(self, chances: dict[Pattern, float]) -> Iterator[Report]:
-        """Run the checks that are due. Each counts as done once the next report is asked for."""
-        progress = self._progress
+    @property
+    def finished(self) -> int:
+        """The record count up to which `reports` would not have to wait."""
+        done = [due.records for due, job in self._under_way if job.done()]
+        return max(done, default=self._progress.records)
+
+    def reports(self, chances: dict[Pattern, float], until: int | None) -> Iterator[Report]:
+        """Yield the due reports. Each counts as taken once the next is asked for.
+
+        With `until`, the checks of more records than that go on in the thread.
+        """
+        progress, end, forgotten = self._progress, self._counts.end, self._counts.forgotten
         if not self._relations:
             # Should this kind be turned on later, it starts from the recent window.
-            progress.records, progress.fitted = self._counts.end, None
+            progress.records, progress.fitted = end, None
             progress.resume = self._journal.recent_start
             return
-        progress.records = max(progress.records, self._counts.forgotten)
-        for due in self._dues() if self._next.records <= self._counts.end else ():
-            yield self._report(due, chances)
-            progress.records, self._next = due.records, next(checkpoints(due.records))
+        progress.records = max(progress.records, forgotten)
+        dues = self._take_dues()
+        if until is not None:
+            while dues:
+                job = self._thread.submit(self._reporter.report, dues[0], forgotten, chances)
+                self._under_way.append((dues.pop(0), job))
+        last = end if until is None else max(until, end - MOST_LAG)
+        while self._under_way and self._under_way[0][0].records <= last:
+            yield from self._handed(*self._under_way.popleft()[1].result())
+        for due in dues:
+            yield from self._handed(*self._reporter.report(due, forgotten, chances))
 
     def restart(self) -> None:
-        """Drop all that was read from the journal. The next check reads it again."""
-        self._windows = dict.fromkeys(self._relations, CheckWindow())
-        self._checkers: dict[RelationName, Checker] | None = None
-        self._unread, self._end = self._progress.resume, 0
+        """Drop the checks under way and all that they have read. The next call begins them anew."""
+        self._thread.shutdown(cancel_futures=True)
+        self._thread = ThreadPoolExecutor(1, "oddpair-checks")
+        self._under_way = deque[tuple[Due, Future[tuple[Report, CheckProgress]]]]()
+        self._reporter = Reporter(self._relations, self._journal, self._progress)
+        self._next = next(checkpoints(self._progress.records))
 
-    def _dues(self) -> list[Due]:
+    def _take_dues(self) -> list[Due]:
+        """Return the due checkpoints that have not been begun."""
+        if self._next.records > self._counts.end:
+            return []
+        self._journal.seal()  # So that the entries which they read stay as they are.
+        dues = self._dues(max(self._next.records - 1, self._progress.records))
+        self._next = next(checkpoints(self._counts.end))
+        return dues
+
+    def _dues(self, after: int) -> list[Due]:
         end = self._counts.end
-        return list(takewhile(lambda due: due.records <= end, checkpoints(self._progress.records)))
+        return list(takewhile(lambda due: due.records <= end, checkpoints(after)))
 
-    def _report(self, due: Due, chances: dict[Pattern, float]) -> Report:
-        progress, forgotten = self._progress, self._counts.forgotten
-        # A refit of records that have since been forgotten could not be done again.
-        if due.refit or not progress.fitted or progress.fitted[0] != forgotten:
-            progress.fitted, self._checkers = (forgotten, due.records), None
-        if self._checkers is None:
-            self._checkers = dict(self._refitted(progress.fitted[1]))
-        windows, shortfalls, spellings = self._until(due.records), list[Shortfall](), {}
-        for name, checker in self._checkers.items():
-            found = list(checker.gaps(chances["gap"])) if due.refit else []
-            found += checker.quiet(windows[name], chances["quiet"])
-            named = {item for shortfall in found for item in (*shortfall.items, *shortfall.links)}
-            spellings[name] = windows[name].spellings(named)
-            shortfalls += found
-        time = int(windows[self._relations[0]].parts[-1].times[-1])
-        return Report(due.records, time, due.refit, shortfalls, spellings)
-
-    def _refitted(self, records: int) -> "Iterator[tuple[RelationName, Checker]]":
-        from oddpair.detectors.under_occurring.checker import Checker  # scipy is slow to import.
-
-        windows = self._until(records)
-        self._progress.resume = min(window.parts[0].entry for window in windows.values())
-        for name, window in windows.items():
-            with suppress(TooLittleDataError):
-                yield name, Checker(name, window)
-
-    def _until(self, records: int) -> dict[RelationName, CheckWindow]:
-        """Read the journal as far as needed, and return the windows as of a record count."""
-        forgotten, journal = self._counts.forgotten, self._journal
-        while self._end < records:
-            journal.seal()  # So that `_unread` stays the start of an entry.
-            batch = next(journal.read(max(self._unread, journal.start)))
-            self._unread, self._end = batch.end, batch.first + batch.size
-            for name, window in self._windows.items() if batch.size else ():
-                part = WindowPart.of(batch, RELATIONS[name].source)
-                self._windows[name] = CheckWindow((*window.latest().parts, part))
-        for name, window in self._windows.items():
-            self._windows[name] = window.between(forgotten, self._end)
-        return {name: own.between(0, records).latest() for name, own in self._windows.items()}
+    def _handed(self, report: Report, reached: CheckProgress) -> Iterator[Report]:
+        yield report
+        progress = self._progress
+        progress.records, progress.resume, progress.fitted = msgspec.structs.astuple(reached)
