@@ -13,6 +13,7 @@ from tests.serving.test_webhooks import hook  # noqa: F401
 from tests.support.commands import assert_valid, oddpair, refusal, rows, wait_for, write_lines
 from tests.support.kafka import Service, Topic
 from tests.support.stories import at, background, burst, records_of
+from tests.web.serving import Site
 
 # An excerpt loses a link's target, here "(c)", and what is left is a link again.
 HOSTILE = "otter {} fountain <b onclick=x>&lt;i&gt; *[a](c)(b)* @here"
@@ -64,6 +65,14 @@ def test_users_text_stays_text_in_every_format(state):
     assert "<b" not in markdown and "[a](b)" not in markdown
     assert "](https://example.org/" in markdown and "%20%28x%29)" in markdown
     assert "<b " not in page and "<i>" not in page and page.count("<li>") == 2
+
+
+def test_the_api_has_the_digest_of_the_command(state):
+    (printed,) = rows("digest", "--since", "52h", "--limit", 2, "--state", state, "--json")
+    with Site("view", "--state", state) as site:
+        assert site.ask("digest", since="52h", limit=2) == printed
+        assert site.get("/api/digest", since="soon").json["error"].startswith("since cannot be")
+    assert len(printed["stories"]) == 2
 
 
 def test_a_state_without_times_has_no_digest():

@@ -7,6 +7,7 @@ import pytest
 from oddpair import Oddpair, OddpairError
 from oddpair.cli.flags import load_settings
 from oddpair.cli.main import _parse
+from oddpair.model.errors import SettingsError
 from oddpair.settings import Settings, commands
 
 
@@ -50,3 +51,16 @@ def test_the_flags_are_those_of_the_model(command, model, capsys):
     flags = set(re.findall(r"^  --([a-z-]+)", capsys.readouterr().out, re.MULTILINE))
     wanted = {name.replace("_", "-") for name in model.model_fields if not model.is_secret(name)}
     assert flags - {"json", "config"} == wanted
+
+
+@pytest.mark.parametrize(
+    ("words", "hint"),
+    [
+        (["run", "--csv"], "See `oddpair run --help`"),
+        (["top", "--remove"], "See `oddpair top --help`"),
+        (["mark", "--lists"], "Did you mean '--list'"),
+    ],
+)
+def test_only_a_commands_own_flags_are_suggested(words, hint):
+    with pytest.raises(SettingsError, match=hint):
+        _parse(words)

@@ -18,6 +18,7 @@ from tests.web.serving import Site, events
 from tests.web.town import IMAGE, SCRIPT
 
 ASKED = {
+    "digest": {},
     "state": {},
     "lists": {},
     "alerts": {"limit": 1000},

@@ -1,30 +1,23 @@
 """`oddpair alerts`."""
 
 import argparse
-from contextlib import closing
 
 from oddpair.alerting.log import AlertLog
-from oddpair.cli.flags import given, load_settings
+from oddpair.cli.flags import given
 from oddpair.cli.printing import Printer
+from oddpair.cli.states import open_values
 from oddpair.cli.terminal import say
 from oddpair.queries.alerts import search_alerts
 from oddpair.sequence.watermark import WATERMARK
 from oddpair.settings.base import validated
-from oddpair.settings.operating import Keeping
 from oddpair.settings.queries import AlertOptions
-from oddpair.state.identity import read_identity
-from oddpair.state.migrations import migrated
-from oddpair.state.rocks import RocksStore
 
 
 def main(arguments: argparse.Namespace) -> int:
     flags = given(arguments, AlertOptions.model_fields)
     options = validated(AlertOptions, flags | {"text": " ".join(arguments.words)})
     printer = Printer(as_json=arguments.json, as_csv=arguments.csv)
-    # The log needs no counts, so this is quicker than a snapshot.
-    with closing(RocksStore.reader(load_settings(arguments, Keeping).folder)) as store:
-        read_identity(store)  # It refuses a state of a newer format.
-        state = migrated(store)
+    with open_values(arguments) as state:
         log = AlertLog(state)
         found = search_alerts(log, state.read(WATERMARK), options)
     printer.logged([row.stored for row in found.rows])

@@ -7,8 +7,8 @@ from random import Random
 from pydantic import ValidationError
 
 from oddpair.cli.flags import load_options
-from oddpair.cli.missing import opened
 from oddpair.cli.printing import Printer
+from oddpair.cli.states import open_snapshot
 from oddpair.cli.terminal import counted, say
 from oddpair.detectors.under_occurring.fitted import fitted_to, modelled
 from oddpair.model.errors import InputError, SettingsError, TooLittleDataError
@@ -41,7 +41,7 @@ def _write(
         if not path.parent.is_dir():
             raise SettingsError(f"There is no folder {path.parent}.")
     model = load_options(arguments, ModelOptions)
-    with opened(arguments) as snapshot:
+    with open_snapshot(arguments) as snapshot:
         view = snapshot.view(ranking=model.concepts)
         relation = modelled(view, model)[0]
         rows = snapshot.missing(**dict(model) | {"of": relation}, limit=options.pairs)

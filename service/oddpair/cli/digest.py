@@ -7,18 +7,18 @@ from collections.abc import Iterator
 from urllib.parse import quote
 
 from oddpair.cli.flags import load_options
-from oddpair.cli.missing import opened
+from oddpair.cli.states import open_snapshot
 from oddpair.model.controls import blanked
 from oddpair.model.digest import Digest, DigestStory
-from oddpair.settings.queries import DigestOptions
+from oddpair.settings.queries import DigestFormat, DigestOptions
 from oddpair.sinks.webhooks.formats import as_commonmark
 
 
 def main(arguments: argparse.Namespace) -> int:
     options = load_options(arguments, DigestOptions)
-    with opened(arguments) as snapshot:
-        digest = snapshot.digest(options.since, options.until, limit=options.limit)
-    form = "json" if arguments.json else options.format
+    form = "json" if arguments.json else load_options(arguments, DigestFormat).format
+    with open_snapshot(arguments) as snapshot:
+        digest = snapshot.digest(**dict(options))
     lines = {"text": _text, "markdown": _markdown, "html": _html, "json": _json}[form](digest)
     sys.stdout.buffer.writelines(f"{blanked(line)}\n".encode() for line in lines)
     return 0

@@ -1,7 +1,6 @@
 """`oddpair erase`."""
 
 import argparse
-import fcntl
 import math
 import time
 from collections.abc import Iterator
@@ -12,7 +11,7 @@ from pathlib import Path
 from oddpair.cli.flags import load_settings
 from oddpair.cli.terminal import counted, say
 from oddpair.counts.journal import Journal
-from oddpair.erasing.eraser import erase_handlers, erase_pending
+from oddpair.erasing.eraser import ERASE, erase_handlers, erase_pending
 from oddpair.model.errors import LockedStateError, SettingsError, StateError
 from oddpair.model.output import ErasureReport
 from oddpair.runtime.compiled import on_compiling
@@ -24,6 +23,7 @@ from oddpair.state.inbox import CommandInbox
 from oddpair.state.migrations import migrated
 from oddpair.state.rocks import SET_ASIDE, RocksStore
 from oddpair.state.values import Transaction
+from oddpair.state.worker_lock import has_running_worker, is_worker_folder
 from oddpair.stream.edits import unpublished_edits
 
 _WAIT_SECONDS = 120
@@ -33,20 +33,36 @@ _NEVER_REACHED = (
     "  the input, and unreadable records among the dead letters;",
     "  alerts that were already sent or printed, and reports and backups made before;",
 )
+_NOT_REACHED_IN_A_CLUSTER = (
+    "  old values in the cluster's topics and workers' folders, until those are compacted;",
+    "  the files of alerts that a webhook has refused, in the workers' folders;",
+    "  folders that were gathered before, and the names in your own mute and watch lists.",
+)
 
 
 def main(arguments: argparse.Namespace) -> int:
     settings = load_settings(arguments, Keeping)
     folder, erasure = settings.folder, Erasure.of(arguments.authors, arguments.ids)
-    if (folder / "worker.lock").exists():
-        return _through_a_worker(folder, erasure, as_json=arguments.json)
+    if is_cluster := is_worker_folder(folder):
+        report = _erase_in_cluster(folder, erasure)
+    else:
+        report = _erase_in_folder(folder, erasure, settings.memory)
+    if arguments.json:
+        print(report.model_dump_json())
+    not_reached = _NOT_REACHED_IN_A_CLUSTER if is_cluster else _not_reached(folder)
+    for line in (*_outcome(report), *_NEVER_REACHED, *not_reached):
+        say(line)
+    return 0
+
+
+def _erase_in_folder(folder: Path, erasure: Erasure, memory: int) -> ErasureReport:
     with closing(RocksStore.reader(folder)) as store:
         if read_identity(store) is None:
             raise StateError(f"The state in {folder} has no records yet.")
     on_compiling(say)
-    here = partial(_erase_here, folder, settings.memory)
+    here = partial(_erase_here, folder, memory)
     say("Erasing counts the other records again. Once begun, it is finished even after a crash.")
-    if CommandInbox(folder).ask("erase", erasure, here, _WAIT_SECONDS) is None:
+    if CommandInbox(folder).ask(ERASE, erasure, here, _WAIT_SECONDS) is None:
         raise StateError(
             f"The process that writes to {folder} has not answered in {_WAIT_SECONDS} seconds, so "
             "nothing is erased yet. The request waits there for `serve`."
@@ -54,46 +70,23 @@ def main(arguments: argparse.Namespace) -> int:
     while (erasure := _stored(folder, erasure.name)).report is None:
         time.sleep(_LOOK_SECONDS)
         here()  # The writer may have stopped.
-    report = ErasureReport.model_validate_json(erasure.report)
-    if arguments.json:
-        print(report.model_dump_json())
-    for line in (*_outcome(report), *_out_of_reach(folder)):
-        say(line)
-    return 0
+    return ErasureReport.model_validate_json(erasure.report)
 
 
-def _through_a_worker(folder: Path, erasure: Erasure, *, as_json: bool) -> int:
-    if not _has_worker(folder):
+def _erase_in_cluster(folder: Path, erasure: Erasure) -> ErasureReport:
+    if not has_running_worker(folder):
         raise SettingsError(
             f"{folder} is the folder of a cluster's worker, which is not running. Start it, or "
             "name the folder of one that is."
         )
 
     def check_worker() -> None:
-        if not _has_worker(folder):
+        if not has_running_worker(folder):
             raise StateError("The worker has stopped. Start it, and erase again to be sure.")
 
     say("The cluster reads no records until it has counted the others again. Leave this worker on.")
-    answer = CommandInbox(folder).ask("erase", erasure, check_worker, math.inf)
-    report = ErasureReport.model_validate_json(answer or "")
-    if as_json:
-        print(report.model_dump_json())
-    for line in (*_outcome(report), *_NEVER_REACHED):
-        say(line)
-    say("  old values in the cluster's topics and workers' folders, until those are compacted;")
-    say("  the files of alerts that a webhook has refused, in the workers' folders;")
-    say("  folders that were gathered before, and the names in your own mute and watch lists.")
-    return 0
-
-
-def _has_worker(folder: Path) -> bool:
-    """A running worker holds this lock."""
-    with (folder / "worker.lock").open() as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
-        except BlockingIOError:
-            return True
-    return False
+    answer = CommandInbox(folder).ask(ERASE, erasure, check_worker, math.inf)
+    return ErasureReport.model_validate_json(answer or "")
 
 
 def _erase_here(folder: Path, memory: int) -> None:
@@ -130,12 +123,11 @@ def _outcome(report: ErasureReport) -> Iterator[str]:
         )
 
 
-def _out_of_reach(folder: Path) -> Iterator[str]:
+def _not_reached(folder: Path) -> Iterator[str]:
     with closing(RocksStore.reader(folder)) as store:
         is_served = store.has_key_under(keys.TOPICS)
         is_published = not unpublished_edits(Transaction(store))
         is_gathered = store.get_many([keys.GATHERED])[0] is not None
-    yield from _NEVER_REACHED
     if is_served:
         yield "  old entries of the board topic, until `serve` has run and Kafka has compacted it;"
     if is_gathered:

@@ -4,15 +4,15 @@ import argparse
 from collections.abc import Iterator
 
 from oddpair.cli.flags import given
-from oddpair.cli.missing import opened
 from oddpair.cli.printing import Printer
+from oddpair.cli.states import open_snapshot
 from oddpair.model.controls import printable
 from oddpair.model.output import Explanation
 from oddpair.settings.queries import ModelOptions
 
 
 def main(arguments: argparse.Namespace) -> int:
-    with opened(arguments) as snapshot:
+    with open_snapshot(arguments) as snapshot:
         rows = snapshot.explain(*arguments.items, **given(arguments, ModelOptions.model_fields))
     printer = Printer(as_json=arguments.json)
     printer.rows(rows)

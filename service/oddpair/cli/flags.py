@@ -22,10 +22,14 @@ class FlagParser(argparse.ArgumentParser):
     """An argument parser whose flags are made from the settings models."""
 
     def __init__(self, **options: Any) -> None:
+        self._flags: list[str] = []
         super().__init__(**options, allow_abbrev=False)
-        self.flags: list[str] = []
         self.options: list[tuple[type[Options], str]] = []
         self._secrets: dict[str, str] = {}
+
+    def add_argument(self, *names: str, **how: Any) -> argparse.Action:
+        self._flags += (name for name in names if name.startswith("--"))
+        return super().add_argument(*names, **how)
 
     def error(self, message: str) -> NoReturn:
         raise SettingsError(f"{message[0].upper()}{message[1:]}. See `{self.prog} --help`.")
@@ -36,7 +40,7 @@ class FlagParser(argparse.ArgumentParser):
             if model.is_secret(name):
                 self._secrets[flag(name)] = variable(name)
                 continue
-            self.flags.append(flag(name))
+            self._flags.append(flag(name))
             self.options.append((model, name))
             group.add_argument(flag(name), dest=name, **_argument(name, model.model_fields[name]))
 
@@ -49,7 +53,7 @@ class FlagParser(argparse.ArgumentParser):
                 f"There is no {name}, since other users can see a command's flags. "
                 f"Set {self._secrets[name]}, or pass {name}-file."
             )
-        hint = suggestion(name, self.flags) or f" See `{self.prog} --help`."
+        hint = suggestion(name, self._flags) or f" See `{self.prog} --help`."
         raise SettingsError(f"`{self.prog}` has no option {name}.{hint}")
 
 

@@ -1,17 +1,15 @@
 """`oddpair mute` and `oddpair watch`."""
 
 import argparse
-from contextlib import closing
 
 from oddpair.alerting.list_edits import EDIT_LISTS, ListEdit, listed_entries
 from oddpair.cli.flags import load_settings
+from oddpair.cli.states import open_values
 from oddpair.cli.terminal import say
 from oddpair.model.controls import printable
 from oddpair.model.errors import SettingsError
 from oddpair.serving.commands import STILL_WAITING, send_command
 from oddpair.settings.operating import Keeping
-from oddpair.state.migrations import migrated
-from oddpair.state.rocks import RocksStore
 
 
 def main(arguments: argparse.Namespace) -> int:
@@ -22,8 +20,8 @@ def main(arguments: argparse.Namespace) -> int:
         return 0
     if arguments.remove:
         raise SettingsError("Name the entries to remove.")
-    with closing(RocksStore.reader(settings.folder)) as store:
-        entries = [each.entry for each in listed_entries(migrated(store)) if each.list == name]
+    with open_values(arguments) as state:
+        entries = [each.entry for each in listed_entries(state) if each.list == name]
     for entry in entries:
         print(printable(entry))
     if not entries:

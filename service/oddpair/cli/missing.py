@@ -2,20 +2,18 @@
 
 import argparse
 
-from oddpair.cli.flags import load_options, load_settings
+from oddpair.cli.flags import load_options
 from oddpair.cli.printing import Printer
+from oddpair.cli.states import open_snapshot
 from oddpair.cli.terminal import say
 from oddpair.model.output import HurdleReport
-from oddpair.queries.snapshot import Snapshot
-from oddpair.runtime.compiled import on_compiling
-from oddpair.settings.operating import Keeping
 from oddpair.settings.queries import MissingOptions
 
 
 def main(arguments: argparse.Namespace) -> int:
     options = load_options(arguments, MissingOptions)
     printer = Printer(as_json=arguments.json, as_csv=arguments.csv)
-    with opened(arguments) as snapshot:
+    with open_snapshot(arguments) as snapshot:
         if options.model != "default" and options.item is None:
             say("The article's method weighs every pair that met, which can take minutes.")
         rows, hurdles = snapshot.ranking(options)
@@ -35,13 +33,6 @@ def main(arguments: argparse.Namespace) -> int:
         else:
             say(f"No pair{holding} meets {side} often than the model predicts.")
     return 0
-
-
-def opened(arguments: argparse.Namespace) -> Snapshot:
-    """Open the state for a command that may fit a model."""
-    settings = load_settings(arguments, Keeping)
-    on_compiling(say)
-    return Snapshot(settings.folder, memory=settings.memory)
 
 
 def _described(hurdle: HurdleReport) -> str:

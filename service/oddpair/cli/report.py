@@ -3,7 +3,7 @@
 import argparse
 
 from oddpair.cli.flags import load_options, load_settings
-from oddpair.cli.missing import opened
+from oddpair.cli.states import open_snapshot
 from oddpair.cli.terminal import say
 from oddpair.model.errors import SettingsError
 from oddpair.settings.operating import Keeping
@@ -18,7 +18,7 @@ def main(arguments: argparse.Namespace) -> int:
     path, state = arguments.output, load_settings(arguments, Keeping).folder
     if path.is_dir() or not path.parent.is_dir():
         raise SettingsError(f"Cannot write {path}: name a file in a folder that exists.")
-    with FolderReader(state) as source, opened(arguments) as snapshot:
+    with FolderReader(state) as source, open_snapshot(arguments) as snapshot:
         say("Gathering the findings.")
         found = findings(state, source, snapshot, options)
     size = path.write_bytes(report(found).encode())

@@ -10,7 +10,7 @@ from threading import Event
 from oddpair.cli.printing import Printer
 from oddpair.cli.sources import files_and_settings
 from oddpair.cli.terminal import counted, progress_bar, say, stop_on_signals
-from oddpair.erasing.eraser import erase_pending
+from oddpair.erasing.eraser import ERASE, erase_pending
 from oddpair.model.errors import SettingsError
 from oddpair.pipeline import LIMITS, Pipeline
 from oddpair.queries.top import top
@@ -71,7 +71,7 @@ def run(paths: Sequence[Path], settings: RunSettings, printer: Printer) -> int:
 def _opened(store: RocksStore, settings: RunSettings) -> Pipeline:
     erase_pending(store, settings.memory)  # One that was interrupted.
     pipeline = Pipeline(store, settings)
-    pipeline.handlers["erase"] = _refuse_to_erase
+    pipeline.handlers[ERASE] = _refuse_to_erase
     return pipeline
 
 

@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
+from oddpair.cli.commands import COMMANDS
 from oddpair.cli.flags import FlagParser, described, heading
-from oddpair.cli.main import COMMANDS, add_arguments
 from oddpair.settings.base import Options, flag
 from oddpair.settings.commands import holds_settings
 
@@ -21,7 +21,7 @@ def with_table(page: str) -> str:
 def _rows() -> Iterator[str]:
     commands: dict[type[Options], dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     for command in sorted(COMMANDS, key=lambda command: command not in ("run", "serve")):
-        add_arguments(command, parser := FlagParser())
+        COMMANDS[command].add_arguments(parser := FlagParser())
         for model, name in parser.options:
             commands[model][name].append(command)
     for model in filter(holds_settings, commands):

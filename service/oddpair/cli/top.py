@@ -4,16 +4,15 @@ import argparse
 import shlex
 from importlib import import_module
 
-from oddpair.cli.flags import given, load_options, load_settings
+from oddpair.cli.flags import given, load_options
 from oddpair.cli.printing import Printer
+from oddpair.cli.states import open_snapshot
 from oddpair.cli.terminal import counted, say
 from oddpair.model.errors import SettingsError
 from oddpair.model.output import Period, RisingRow, Row
-from oddpair.queries.snapshot import Snapshot
 from oddpair.runtime.compiled import on_compiling
 from oddpair.settings.base import flag
 from oddpair.settings.commands import TopicSettings
-from oddpair.settings.operating import Keeping
 from oddpair.settings.queries import TopOptions
 
 
@@ -45,7 +44,7 @@ def main(arguments: argparse.Namespace) -> int:
 def _from_folder(
     arguments: argparse.Namespace, options: TopOptions
 ) -> tuple[list[Row], Period, Period]:
-    with Snapshot(load_settings(arguments, Keeping).folder) as snapshot:
+    with open_snapshot(arguments) as snapshot:
         rows = snapshot.top(**dict(options))
         for one, other in snapshot.left_out(options):
             say(

@@ -13,6 +13,7 @@ from oddpair.cluster.plan import Plan
 from oddpair.model.errors import SettingsError
 from oddpair.serving.metrics import Metrics
 from oddpair.settings.commands import ClusterSettings
+from oddpair.state.worker_lock import own_folder
 from oddpair.transport.kafka.cluster import KafkaCluster, explained
 from oddpair.transport.kafka.names import Names
 from oddpair.web.cluster import ClusterReader
@@ -28,7 +29,7 @@ def work(settings: ClusterSettings, metrics: Metrics, stop: Event) -> int:
     # A child that multiprocessing spawns first imports what the main module says that it is.
     sys.modules["__main__"].__spec__ = import_module("oddpair.cluster.quiet").__spec__
     from oddpair.cluster.host import StageHost
-    from oddpair.cluster.worker import own_folder, prepare, repeat, serve_stages
+    from oddpair.cluster.worker import prepare, repeat, serve_stages
 
     names = Names.of(settings)
     plan = Plan(names.group, settings.shards or 1)

@@ -1,14 +1,13 @@
 """One worker of a cluster. It joins the group, and joins again after a failure that may pass."""
 
-import fcntl
 import logging
 import math
 import signal
 import time
 import uuid
 from collections import deque
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from collections.abc import Callable
+from contextlib import ExitStack, closing, suppress
 from functools import partial
 from pathlib import Path
 from threading import Event, Thread
@@ -27,14 +26,13 @@ from oddpair.cluster.host import StageHost
 from oddpair.cluster.manifest import Manifest
 from oddpair.cluster.plan import Plan
 from oddpair.cluster.source import IntakeSource
-from oddpair.model.errors import BrokerError, OddpairError, StateError
+from oddpair.model.errors import BrokerError, OddpairError
 from oddpair.settings.commands import ClusterSettings
 from oddpair.sinks.board.topic import BoardTopic
 from oddpair.sinks.kafka.hanging import Hanging, hanging_commits
 from oddpair.sources.kafka.messages import layout_of
 from oddpair.state import keys
 from oddpair.state.inbox import CommandInbox
-from oddpair.state.rocks import holds_state
 from oddpair.transport.kafka.cluster import KafkaCluster
 from oddpair.transport.kafka.names import Names
 
@@ -51,23 +49,6 @@ _PASSING = (
     InterruptedError,
 )
 """confluent-kafka turns an error in a callback into a SystemError, as it closes."""
-
-
-@contextmanager
-def own_folder(folder: Path) -> Iterator[None]:
-    """Lock a worker's --state."""
-    if holds_state(folder):
-        raise StateError(
-            f"{folder} holds the state of one process. `oddpair scatter` starts a cluster from "
-            "that. Give each worker a --state folder of its own."
-        )
-    folder.mkdir(parents=True, exist_ok=True)
-    with (folder / "worker.lock").open("w") as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise StateError(f"Another worker uses {folder}. Give each its own --state.") from None
-        yield
 
 
 def prepare(cluster: KafkaCluster, plan: Plan, settings: ClusterSettings) -> None:

@@ -1,5 +1,7 @@
 """The first article's map: the commonest items, placed by t-SNE of their scores."""
 
+import sys
+from importlib.abc import MetaPathFinder
 from typing import Literal
 
 import numpy as np
@@ -107,8 +109,9 @@ def _profiles(scores: Floats) -> Floats:
 
 def _embedded(profiles: Floats) -> tuple[Floats, Ints]:
     # scikit-learn takes a second and 100 MiB to import, so only a map pays for it.
-    from scipy.cluster.hierarchy import fcluster, ward
-    from sklearn.manifold import TSNE
+    with _WithoutFrames():
+        from scipy.cluster.hierarchy import fcluster, ward
+        from sklearn.manifold import TSNE
 
     perplexity = min(20, len(profiles) / 4)
     # So few points have settled by half of the usual number of steps.
@@ -117,3 +120,17 @@ def _embedded(profiles: Floats) -> tuple[Floats, Ints]:
     positions -= positions.min(axis=0)
     groups = fcluster(ward(positions), _GROUPS, "maxclust").astype(np.int64) - 1
     return positions / (positions.max() or 1), groups
+
+
+class _WithoutFrames(MetaPathFinder):
+    """Hides pandas and pyarrow, which scikit-learn would import and the map has no use for."""
+
+    def find_spec(self, name: str, *_: object) -> None:
+        if name in ("pandas", "pyarrow"):
+            raise ModuleNotFoundError(name=name)
+
+    def __enter__(self) -> None:
+        sys.meta_path.insert(0, self)
+
+    def __exit__(self, *_: object) -> None:
+        sys.meta_path.remove(self)

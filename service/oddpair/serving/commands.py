@@ -13,6 +13,7 @@ from oddpair.state.identity import upgraded
 from oddpair.state.inbox import CommandInbox
 from oddpair.state.migrations import migrated
 from oddpair.state.rocks import RocksStore, holds_state
+from oddpair.state.worker_lock import is_worker_folder
 
 WAIT_SECONDS = 30
 STILL_WAITING = (
@@ -34,7 +35,7 @@ def send_command(
 
     Unless the state is known to have a writer, this process becomes it for a moment if it can.
     """
-    if not has_writer and not (folder / "worker.lock").exists():
+    if not has_writer and not is_worker_folder(folder):
         RocksStore.reader(folder).close()  # It says what is wrong, if there is no state.
     here = (lambda: None) if has_writer else partial(_answer_here, folder, memory)
     return CommandInbox(folder).ask(name, command, here, WAIT_SECONDS, stop)

@@ -124,13 +124,18 @@ class MissingOptions(ModelOptions):
 
 
 class DigestOptions(Options):
-    """Which stories, and how they are written."""
+    """Which stories."""
 
     since: Moment = option("24h", "WHEN", "from then on: 24h back in the stream, or a date")
     until: Moment = option(None, "WHEN", "up to then, likewise")
     limit: int = option(20, "N", "how many stories", ge=1)
+
+
+class DigestFormat(Options):
+    """How they are written."""
+
     format: Literal["text", "markdown", "html", "json"] = option(
-        "text", "text|markdown|html|json", "how it is written"
+        "text", "text|markdown|html|json", "the format"
     )
 
 

@@ -94,7 +94,8 @@ class CommandInbox:
                 return None
             if tried < (tried := int(waited // _TRY_SECONDS)):
                 answer_here()
-            time.sleep(_LOOK_SECONDS)
+            else:
+                time.sleep(_LOOK_SECONDS)
         answer = msgspec.json.decode(reply.read_bytes(), type=_Answer)
         reply.unlink()
         if answer.is_refusal:

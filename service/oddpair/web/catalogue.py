@@ -6,6 +6,7 @@ from typing import Any, Generic, Literal, NamedTuple, TypeVar, get_origin
 
 from pydantic import Field
 
+from oddpair.model.digest import Digest
 from oddpair.model.errors import SettingsError, suggestion
 from oddpair.model.output import Explanation, MissingRow, Output, Period, RisingRow, Row
 from oddpair.model.spreadsheets import as_csv
@@ -17,7 +18,13 @@ from oddpair.queries.items import Item, SearchOptions, search
 from oddpair.queries.records import RecordPage, records_page
 from oddpair.queries.series import Series, SeriesOptions, series
 from oddpair.settings.base import Model, Options, flag, option, validated
-from oddpair.settings.queries import MissingOptions, ModelOptions, RecordOptions, TopOptions
+from oddpair.settings.queries import (
+    DigestOptions,
+    MissingOptions,
+    ModelOptions,
+    RecordOptions,
+    TopOptions,
+)
 
 MOST_ROWS = 1000
 Lane = Literal["quick", "slow"]
@@ -66,6 +73,10 @@ def _top(queries: Queries, options: TopOptions) -> Ranked:
     return Ranked(**dict(period), rows=rows, left_out=queries.left_out(options), note=note)
 
 
+def _digest(queries: Queries, options: DigestOptions) -> Digest:
+    return queries.digest(**dict(options))
+
+
 def _explain(queries: Queries, options: ExplainOptions) -> list[Explanation]:
     return queries.explain(*options.items, **options.model_dump(exclude={"items"}))
 
@@ -96,6 +107,7 @@ QUERIES = {
         "quick",
         _on_view(records_page),
     ),
+    "digest": Query("The stories of a period", DigestOptions, Digest, "quick", _digest),
     "missing": _listing("Under-occurring pairs", MissingOptions, Chain, "slow", chains),
     "explain": _listing("A tuple's reasons", ExplainOptions, Explanation, "slow", _explain),
     "map": _listing("The commonest items, on a map", MapOptions, Place, "slow", _on_view(atlas)),

@@ -2,12 +2,10 @@
 
 import gc
 import os
-import sys
 import time
 from collections.abc import Callable
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from http import HTTPStatus
-from importlib.abc import MetaPathFinder
 from pathlib import Path
 
 from oddpair.model.errors import OddpairError
@@ -44,8 +42,7 @@ class Answerer:
             if self._snapshot is None or is_stale:
                 self._snapshot = self._open()
             options = query.options.model_validate_json(request.options)
-            with NoFrames() if request.name == "map" else nullcontext():
-                found = query.run(self._snapshot, options)
+            found = query.run(self._snapshot, options)
         except OddpairError as error:
             message = without_flags(str(error), query.options)
             return QueryReply.refusal(status_of(error), message, self._version)
@@ -69,23 +66,6 @@ class Answerer:
         snapshot = Snapshot(self._state, memory=self._memory)
         self._version = version_of(snapshot.view(ranking=False).journal)
         return snapshot
-
-
-class NoFrames(MetaPathFinder):
-    """scikit-learn loads these wherever they are installed, and the map has no use for them.
-
-    Only the map may run under it, since river fails if it cannot even look for pandas.
-    """
-
-    def find_spec(self, name: str, *_: object) -> None:
-        if name in ("pandas", "pyarrow"):
-            raise ModuleNotFoundError(name=name)
-
-    def __enter__(self) -> None:
-        sys.meta_path.insert(0, self)
-
-    def __exit__(self, *_: object) -> None:
-        sys.meta_path.remove(self)
 
 
 def handler(

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from pydantic import Field, StrictBool
 
 from oddpair.alerting.list_edits import EDIT_LISTS, ListEdit, ListName
-from oddpair.alerting.marks.log import MarkCommand
+from oddpair.alerting.marks.log import MARK, MarkCommand
 from oddpair.model.output import ListedEntry, Output
 from oddpair.settings.base import Options, option
 
@@ -27,7 +27,7 @@ class MarkRequest(WriteRequest):
     useful: StrictBool | None = option(..., "", "false is noise, and null takes the mark back")
 
     def command(self) -> tuple[str, object]:
-        return "mark", MarkCommand(self.alert, self.useful)
+        return MARK, MarkCommand(self.alert, self.useful)
 
 
 class ListRequest(WriteRequest):
