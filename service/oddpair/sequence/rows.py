@@ -1,12 +1,13 @@
 """The recent window of columns or baskets, read as a table: which records hold which values."""
 
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from oddpair.encode.times import NO_TIME
 from oddpair.runtime.arrays import Flags, Ints, Small, label, owners_of
+from oddpair.runtime.bits import RowSet, Words
 from oddpair.runtime.compiled import kernel
 from oddpair.sequence.chains import HORIZON, Chains, count_authors, latest_member
 from oddpair.sequence.profile import ColumnProfile
@@ -15,8 +16,8 @@ from oddpair.settings.units import DAY
 
 SAMPLE_SIZE = 32
 """Of a larger record about so many members are tested: a bulk order says little of any two."""
-_CACHED_ITEMS, _CACHED_COLUMNS = 64, 4096
-_ALL = slice(None)
+_CACHED_ITEMS, _CACHED_COLUMNS = 512, 4096
+_NO_ROWS = RowSet.filled(0, 0, bit=False)
 _LATEST = 64
 _PROFILED = 1 << 16
 _MIX = 0x2545F4914F6CDD1D
@@ -36,7 +37,8 @@ class RecentRows:
 
     def __init__(self, recent: RecentWindow) -> None:
         self.recent = recent
-        self._cache: dict[int, tuple[int, Flags]] = {}
+        self._holders: dict[int, tuple[int, RowSet]] = {}
+        """For each item: where the recent window began when it was asked for, and the answer."""
         self.column = lru_cache(_CACHED_COLUMNS)(self._column)
         """The column of an item that some recent record holds."""
         self._profile: tuple[tuple[int, int], ColumnProfile] | None = None
@@ -78,24 +80,21 @@ class RecentRows:
         items, columns = recent.chains.items[own], recent.details.fields[own]
         return SampledMembers(first, starts - starts[0], items, columns)
 
-    def holding(self, item: int, first: int, end: int, *, sampled: bool = True) -> Flags:
-        """Flag the records from `first` up to `end` that hold an item."""
-        flags, recent = np.zeros(end - first, np.bool_), self.recent
-        _flag_holders(recent.chains, recent.first, item, first, sampled, flags)
-        return flags
+    def holders(self, item: int) -> RowSet:
+        """Return the records of the whole recent window whose samples hold an item."""
+        recent = self.recent
+        first, known = self._holders.pop(item, (0, _NO_ROWS))
+        if (first, known.size) != (recent.first, recent.size):
+            kept = known.words[(recent.first >> 6) - (first >> 6) :]
+            known = self._marked(item, max(first + known.size, recent.first), sampled=True)
+            known.words[: len(kept)] |= kept
+        self._holders[item] = recent.first, known
+        if len(self._holders) > _CACHED_ITEMS:
+            del self._holders[next(iter(self._holders))]
+        return known
 
-    def cached(self, item: int, first: int, end: int) -> Flags:
-        """Like `holding`, for a long range that is asked for again as the stream moves on."""
-        known, flags = self._cache.pop(item, (end, np.zeros(0, np.bool_)))
-        if not known <= first <= known + len(flags):
-            known, flags = first, flags[:0]
-        if (done := known + len(flags)) < end:
-            added = self.holding(item, done, self.recent.first + self.recent.size)
-            known, flags = first, np.concatenate([flags[first - known :], added])
-        self._cache[item] = known, flags
-        if len(self._cache) > _CACHED_ITEMS:
-            del self._cache[next(iter(self._cache))]
-        return flags[first - known : end - known]
+    def unsampled_holders(self, item: int) -> RowSet:
+        return self._marked(item, self.recent.first, sampled=False)
 
     def profile(self, record: int) -> ColumnProfile:
         """Describe the columns by the records before one. That is done anew as the stream grows."""
@@ -114,6 +113,12 @@ class RecentRows:
         starts = self.recent.chains.starts[first - self.recent.first :][: end - first + 1]
         return bool(np.diff(starts).max(initial=0) > SAMPLE_SIZE)
 
+    def _marked(self, item: int, first: int, *, sampled: bool) -> RowSet:
+        recent = self.recent
+        rows = RowSet.filled(recent.first & 63, recent.size, bit=False)
+        _mark_holders(recent.chains, recent.first, item, first, sampled, rows.words)
+        return rows
+
     def _column(self, item: int) -> int:
         return int(self.recent.details.fields[latest_member(self.recent.chains, item)])
 
@@ -129,17 +134,31 @@ class RecentTable:
         self.column = rows.column
         own = slice(first - rows.recent.first, end - rows.recent.first)
         self.times, self.authors = rows.recent.chains.times[own], rows.recent.chains.authors[own]
+        self._sets: dict[int, RowSet] = {}
 
-    def holding(self, *items: int, rows: slice = _ALL) -> Flags:
-        """Flag which of the rows hold all these items."""
-        flags = self.rows.cached(items[0], self.first, self.end)[rows]
-        return flags & self.holding(*items[1:], rows=rows) if items[1:] else flags
+    @cached_property
+    def everything(self) -> RowSet:
+        return RowSet.filled(self.first & 63, self.size, bit=True)
+
+    def having(self, item: int, *others: int) -> RowSet:
+        """Return the rows that hold all these items."""
+        if item not in self._sets:
+            self._sets[item] = self.share_of(self.rows.holders(item))
+        return self._sets[item] & self.having(*others) if others else self._sets[item]
+
+    def holding(self, *items: int) -> Flags:
+        """Like `having`, as a flag for each row."""
+        return self.having(*items).flags()
 
     def holding_unsampled(self, item: int) -> Flags:
         """Like `holding`, but with every member of the large records."""
-        if self.rows.has_large(self.first, self.end):
-            return self.rows.holding(item, self.first, self.end, sampled=False)
-        return self.holding(item)
+        if not self._has_large:
+            return self.holding(item)
+        return self.share_of(self.rows.unsampled_holders(item)).flags()
+
+    def share_of(self, records: RowSet) -> RowSet:
+        """Return its own rows of a set of the whole recent window."""
+        return records.part(self.first - self.rows.recent.first, self.end - self.rows.recent.first)
 
     def common(self, rows: Ints, share: float) -> dict[int, float]:
         """Return the items in at least that share of the latest of these rows, commonest first."""
@@ -167,8 +186,12 @@ class RecentTable:
         recent = self.rows.recent
         starts = recent.chains.starts[self.first + start - recent.first :][: self.size - start + 1]
         sizes = np.minimum(np.diff(starts), SAMPLE_SIZE)
-        counts = [np.count_nonzero(self.holding(item)[start:]) for item in (one, other)]
+        counts = [self.having(item).between(start, self.size).count() for item in (one, other)]
         return float(sizes @ (sizes - 1) * (counts[0] / sizes.sum()) * (counts[1] / sizes.sum()))
+
+    @cached_property
+    def _has_large(self) -> bool:
+        return self.rows.has_large(self.first, self.end)
 
 
 @kernel
@@ -180,14 +203,18 @@ def _member_before(chains: Chains, item: int, end: int) -> int:
 
 
 @kernel
-def _flag_holders(
-    chains: Chains, offset: int, item: int, first: int, sampled: bool, flags: Flags
+def _mark_holders(
+    chains: Chains, offset: int, item: int, first: int, sampled: bool, words: Words
 ) -> None:
-    """`offset` is the number in the stream of the window's first record, here and below."""
-    member = _member_before(chains, item, first + len(flags) - offset)
-    while member >= chains.starts[first - offset]:
+    """Set the bit of each record from `first` on that holds an item.
+
+    `offset` is the number in the stream of the window's first record, here and below.
+    """
+    member, least = latest_member(chains, item), chains.starts[first - offset]
+    while member >= least:
         place = chains.records[member]
-        flags[place + offset - first] = not sampled or _is_sampled(chains, offset, place, item)
+        is_held, bit = not sampled or _is_sampled(chains, offset, place, item), place + offset % 64
+        words[bit >> 6] |= np.uint64(is_held) << np.uint64(bit & 63)
         member = chains.earlier[member]
 
 

@@ -9,8 +9,9 @@ from scipy.special import xlogy
 
 from oddpair.detectors.change import screen
 from oddpair.detectors.change.candidates import _calibrate
-from oddpair.detectors.change.evidence import rate_change, tables, weigh
+from oddpair.detectors.change.evidence import rate_change, strongest, tables, weigh
 from oddpair.detectors.change.incidents import RECOVERY, _follow
+from oddpair.runtime.bits import RowSet
 from oddpair.sequence.rows import SampledMembers
 
 SEEDS = pytest.mark.parametrize("seed", range(5))
@@ -56,9 +57,26 @@ def test_tables(seed):
     def plain(rows):
         return [(flags & kept)[rows].sum() for flags in (given & value, given, value, kept)]
 
-    now, past = tables(given, value, kept, np.array([499, 300, 7]))
-    assert now.tolist() == [plain(slice(start, None)) for start in (499, 300, 7)]
-    assert past.tolist() == [plain(slice(start)) for start in (499, 300, 7)]
+    sets = [RowSet.of(flags, 13 * seed) for flags in (given, value, kept)]
+    for start in (0, 7, 300, 49_999, 50_000):
+        now, past = tables(*sets, start)
+        assert (now.tolist(), past.tolist()) == (plain(slice(start, None)), plain(slice(start)))
+    start, _, now, past = strongest(*sets, np.array([49_000, 300, 7]), 1, False)
+    assert (now.tolist(), past.tolist()) == (plain(slice(start, None)), plain(slice(start)))
+
+
+@SEEDS
+def test_sets_of_rows_act_like_flags(seed):
+    rng = np.random.default_rng(seed)
+    for size in rng.integers(0, 300, 100):
+        one, other = rng.random((2, size)) < 0.5
+        skip, (first, end) = rng.integers(64), np.sort(rng.integers(0, size + 1, 2))
+        rows, flags = ~(RowSet.of(one, skip) & RowSet.of(other, skip)), ~(one & other)
+        assert rows.flags().tolist() == flags.tolist()
+        assert rows.part(first, end).flags().tolist() == flags[first:end].tolist()
+        assert rows.part(first, end).count() == flags[first:end].sum()
+        assert rows.between(first, end).count() == flags[first:end].sum()
+        assert rows.between(-70, size + 70).flags().tolist() == flags.tolist()
 
 
 def plain_screen(records, start, end):
@@ -79,19 +97,35 @@ def plain_screen(records, start, end):
 
 
 @SEEDS
-def test_screen(seed):
+@pytest.mark.parametrize("values", [12, 400])
+def test_screen(seed, values):
+    """With many values, the long windows are counted apart from the short ones."""
     rng = np.random.default_rng(seed)
-    records = [{*rng.choice(12, rng.integers(6)).tolist()} for _ in range(900)]
+    records = [
+        {*rng.choice(12, rng.integers(6)).tolist(), *rng.choice(values, values // 40).tolist()}
+        for _ in range(1200)
+    ]
     records[700:] = [
         row | {2} if 1 in row else row - {3} if 4 in row else row for row in records[700:]
     ]
-    starts, items = np.cumsum([0, *map(len, records)]), np.int32([i for r in records for i in r])
-    checks = np.array([[500, 600], [700, 800], [650, 900]])
-    members, scratch = SampledMembers(0, starts, items, items * 0), screen.WindowCounts.empty()
-    done, size = screen.screen(members, checks, 0, 0, screen.Sketch.empty(), scratch, True)
-    found = {(r[0], *sorted(r[1:3]), r[4], r[8]) for r in scratch.found[:size].tolist()}
-    plain = {(n, *row) for n, check in enumerate(checks) for row in plain_screen(records, *check)}
-    assert done == 3 and found == plain and any(row[:3] == (2, 1, 2) for row in found)
+
+    def members(first, end):
+        own = records[first:end]
+        items = np.int32([item for row in own for item in row])
+        return SampledMembers(first, np.cumsum([0, *map(len, own)]), items, items * 0)
+
+    windows = np.array([[560, 600], [580, 620], [700, 800], [550, 900], [850, 900], [870, 910]])
+    search = screen.Screen(is_basket=True)
+    for past in (members(300, 1200), members(0, 550)):
+        search.restart(past.first)
+        search.add(past)
+    found = {
+        (part.start + row[0], *sorted(row[1:3]), row[4], row[8])
+        for part, rows in search.run(members(550, 910), windows)
+        for row in rows.tolist()
+    }
+    plain = {(n, *row) for n, own in enumerate(windows) for row in plain_screen(records, *own)}
+    assert found == plain and any(row[:3] == (2, 1, 2) for row in found)
 
 
 def test_the_typical_evidence_settles_at_the_median_of_the_strongest():

@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Iterator
+from itertools import chain, groupby
+from operator import attrgetter
 from typing import NamedTuple
 
 import msgspec
@@ -10,8 +12,9 @@ import numpy as np
 from oddpair.detectors.change import screen
 from oddpair.detectors.change.evidence import BOTH, weigh_all
 from oddpair.encode.times import NO_TIME
-from oddpair.runtime.arrays import Floats, Ints
+from oddpair.runtime.arrays import Floats, Ints, groups
 from oddpair.runtime.compiled import kernel
+from oddpair.runtime.prefetch import ahead
 from oddpair.sequence.rows import RecentRows
 from oddpair.settings.units import DAY
 
@@ -28,7 +31,7 @@ _LONGEST = 366 * DAY
 _BUSY_DAY, _LONG = 50_000, 12_000
 _SLOW_STEP, _SLOW_TIME = 4, 120_000
 _MOST_COLUMN_PAIRS = 1024
-_CHECKS_AT_ONCE = 2048
+_WORTH_A_THREAD = 256
 START, END, LEVEL, STEP, SINCE = range(5)
 """The places in a row that describes a check."""
 
@@ -92,10 +95,8 @@ class ChangeSearch:
     def __init__(self, rows: RecentRows, columns: int) -> None:
         """`columns` is 0 for baskets."""
         self._rows = rows
-        self._is_basket = not columns
         self.column_pairs = max(1, columns * (columns - 1) // 2)
-        self._sketch, self._scratch = screen.Sketch.empty(), screen.WindowCounts.empty()
-        self._since = self._counted = -1
+        self._screen = screen.Screen(is_basket=not columns)
 
     def candidates(self, ends: Ints, state: Calibration, share: float) -> Iterator[Candidate]:
         """Yield, in order, the pairs with `share` of their threshold at these boundaries."""
@@ -106,31 +107,24 @@ class ChangeSearch:
         typical = np.full(shape, _LEAST_TYPICAL)
         if state.typical:
             typical[:] = np.frombuffer(state.typical).reshape(shape)
-        found: list[Candidate] = []
-        while len(checks):
-            part = checks[:_CHECKS_AT_ONCE]
-            part, pairs = self._screened(part[part[:, SINCE] == part[0, SINCE]])
-            found += self._shortlisted(part, pairs, typical, share)
-            checks = checks[len(part) :]
-            # The checks of one boundary are weighed together, and may lie in two parts.
-            following = checks[0, END] if len(checks) else -1
-            done = [each for each in found if each.end != following]
-            found = found[len(done) :]
-            yield from sorted(done, key=lambda c: (c.end, -c.evidence / c.threshold))
+        parts = (list(self._shortlisted(*part, typical, share)) for part in self._screened(checks))
+        found = chain.from_iterable(ahead(parts) if len(checks) > _WORTH_A_THREAD else parts)
+        for _, own in groupby(found, attrgetter("end")):
+            yield from sorted(own, key=lambda each: -each.evidence / each.threshold)
         state.typical = typical.tobytes()
 
-    def _screened(self, checks: Ints) -> tuple[Ints, Ints]:
-        """Run the first of some checks, and return those with the pairs that they found."""
-        since = int(checks[0, SINCE])
-        if since != self._since:
-            self._sketch, self._since, self._counted = screen.Sketch.empty(), since, since
-        first = min(self._counted, int(checks[:, START].min()))
-        members = self._rows.members(first, int(checks[-1, END]))
-        done, size = screen.screen(
-            members, checks, since, self._counted, self._sketch, self._scratch, self._is_basket
-        )
-        self._counted = int(checks[done - 1, END])
-        return checks[:done], self._scratch.found[:size]
+    def _screened(self, checks: Ints) -> Iterator[tuple[Ints, Ints]]:
+        """Yield some checks at a time, with the pairs that they found."""
+        for since, part in groups(checks[:, SINCE]):
+            own = checks[part]
+            if since != self._screen.since:
+                self._screen.restart(since)
+            first = int(own[:, START].min())
+            if self._screen.counted < first:
+                self._screen.add(self._rows.members(self._screen.counted, first))
+            members = self._rows.members(first, int(own[-1, END]))
+            for done, pairs in self._screen.run(members, own[:, :2]):
+                yield own[done], pairs
 
     def _shortlisted(
         self, checks: Ints, pairs: Ints, typical: Floats, share: float

@@ -10,7 +10,8 @@ import math
 
 import numpy as np
 
-from oddpair.runtime.arrays import Flags, Floats, Ints
+from oddpair.runtime.arrays import Floats, Ints
+from oddpair.runtime.bits import RowSet, Words, bit_count, mask
 from oddpair.runtime.compiled import kernel
 
 BOTH, GIVEN, VALUE, RECORDS = range(4)
@@ -22,7 +23,6 @@ LEAST_RECORDS = 8
 _NEW = 4
 _NEGLIGIBLE = 1.0
 _WEAKER_RATE = 5
-_BLOCK = 1 << 14
 _CROWD, _LEAST_CROWD, _CROWD_CHARGE = 2.0, 20, 4.0
 """Given values at twice their usual traffic, in so many records, need this much more evidence."""
 _TOTAL = 1.05
@@ -31,32 +31,50 @@ _COINCIDENCE = 4.0
 """The cost of supposing that the value has changed everywhere just now, and only shows here."""
 
 
+def tables(given: RowSet, value: RowSet, kept: RowSet, start: int) -> tuple[Ints, Ints]:
+    """Count the kept rows from `start` on, and those before it."""
+    now, past = _tables(
+        given.words, value.words, kept.words, kept.skip, kept.size, np.array([start])
+    )
+    return now[0], past[0]
+
+
+def strongest(
+    given: RowSet, value: RowSet, kept: RowSet, starts: Ints, sign: int, is_directed: bool
+) -> tuple[int, float, Ints, Ints]:
+    """Return the one of the descending `starts` with the most evidence, that, and its tables."""
+    nows, pasts = _tables(given.words, value.words, kept.words, kept.skip, kept.size, starts)
+    best, most = _strongest(nows, pasts, sign, is_directed)
+    return int(starts[best]), most, nows[best], pasts[best]
+
+
 @kernel(refcounts=True)
-def tables(given: Flags, value: Flags, kept: Flags, starts: Ints) -> tuple[Ints, Ints]:
-    """Count the kept rows from each of the descending `starts` on, and those before it."""
-    now, total, end = np.zeros((len(starts), 4), np.int64), np.zeros(4, np.int64), len(kept)
+def _tables(
+    given: Words, value: Words, kept: Words, first: int, size: int, starts: Ints
+) -> tuple[Ints, Ints]:
+    now, total, end = np.zeros((len(starts), 4), np.int64), np.zeros(4, np.int64), first + size
     for place, start in enumerate(starts):
-        _count(given[start:end], value[start:end], kept[start:end], total)
-        now[place], end = total, start
-    _count(given[:end], value[:end], kept[:end], total)
+        _count(given, value, kept, first + start, end, total)
+        now[place], end = total, first + start
+    _count(given, value, kept, first, end, total)
     return now, total - now
 
 
 @kernel
-def _count(given: Flags, value: Flags, kept: Flags, table: Ints) -> None:
-    """Narrow sums let the processor add many rows at once."""
-    for start in range(0, len(kept), _BLOCK):
-        one, other, own = given[start:], value[start:], kept[start : start + _BLOCK]
-        both = givens = values = records = np.int16(0)
-        for row in range(len(own)):
-            both = np.int16(both + (own[row] & one[row] & other[row]))
-            givens = np.int16(givens + (own[row] & one[row]))
-            values = np.int16(values + (own[row] & other[row]))
-            records = np.int16(records + own[row])
-        table[BOTH] += both
-        table[GIVEN] += givens
-        table[VALUE] += values
-        table[RECORDS] += records
+def _count(given: Words, value: Words, kept: Words, first: int, end: int, table: Ints) -> None:
+    """Add the bits from `first` up to `end` to a table."""
+    both = givens = values = records = np.int64(0)
+    for word in range(first >> 6, end + 63 >> 6 if end > first else 0):
+        at = np.uint64(word)
+        own = kept[at] & mask(word, first, end)
+        both += bit_count(own & given[at] & value[at])
+        givens += bit_count(own & given[at])
+        values += bit_count(own & value[at])
+        records += bit_count(own)
+    table[BOTH] += both
+    table[GIVEN] += givens
+    table[VALUE] += values
+    table[RECORDS] += records
 
 
 @kernel
@@ -87,14 +105,10 @@ def weigh_all(now: Ints, past: Ints) -> Floats:
     return found
 
 
-@kernel(refcounts=True)
-def strongest(
-    given: Flags, value: Flags, kept: Flags, starts: Ints, sign: int, is_directed: bool
-) -> tuple[int, float, Ints, Ints]:
-    """Return the one of the `starts` with the most evidence, that evidence, and its two tables."""
-    nows, pasts = tables(given, value, kept, starts)
+@kernel
+def _strongest(nows: Ints, pasts: Ints, sign: int, is_directed: bool) -> tuple[int, float]:
     best, most = 0, -np.inf
-    for at in range(len(starts)):
+    for at in range(len(nows)):
         now, past = nows[at], pasts[at]
         found = sign * weigh(now, past, is_directed, is_new(now, past))
         if now[BOTH] == 0 or now[BOTH] == now[GIVEN]:
@@ -104,7 +118,7 @@ def strongest(
         found -= _CROWD_CHARGE * (is_crowded and now[GIVEN] > _LEAST_CROWD)
         if found > most:
             best, most = at, found
-    return starts[best], most, nows[best], pasts[best]
+    return best, most
 
 
 @kernel

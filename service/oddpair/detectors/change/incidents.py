@@ -8,7 +8,7 @@ import numpy as np
 from oddpair.detectors.change.candidates import Candidate, Trend
 from oddpair.runtime.arrays import Flags, Ints
 from oddpair.runtime.compiled import kernel
-from oddpair.sequence.rows import RecentRows
+from oddpair.sequence.rows import RecentRows, RecentTable
 
 RECOVERY = 10.0
 """The evidence, in nats, that ends an incident."""
@@ -76,8 +76,8 @@ class Incident(msgspec.Struct, kw_only=True, eq=False):
             return
         first = max(self.followed, int(rows.oldest(ends[0])))
         last, counts = int(ends[-1]), np.array(self.counts)
-        given = np.logical_and.reduce([rows.holding(item, first, last) for item in self.given])
-        value = rows.holding(self.value, first, last)
+        table = RecentTable(rows, first, last)
+        given, value = table.holding(*self.given), table.holding(self.value)
         span = self.start - first, self.seen - first
         end, recovered, seen = _follow(
             given, value, ends - first, counts, span, self.usual_rate, self.sign

@@ -22,7 +22,7 @@ from oddpair.detectors.change.evidence import BOTH, GIVEN
 from oddpair.detectors.change.incidents import Incident
 from oddpair.detectors.change.objections import Objection, objection
 from oddpair.detectors.change.scoring import Change, ChangeScorer
-from oddpair.runtime.arrays import Flags
+from oddpair.runtime.bits import RowSet
 from oddpair.sequence.rows import RecentRows
 from oddpair.settings.counting import Counting
 
@@ -86,7 +86,7 @@ class Monitor:
         if not len(self._boundaries):
             return
         self._lists, self._has_watched = lists, has_watched
-        self._is_unmuted: Flags | None = None
+        self._unmuted: RowSet | None = None
         for incident in state.incidents:
             incident.follow(self.rows, self._boundaries)
         share = _SHORTLISTED * (WATCHED if has_watched else 1)
@@ -126,11 +126,10 @@ class Monitor:
 
     def _scorer(self, end: int, length: int) -> ChangeScorer:
         table, recent = self.rows.before(end), self.rows.recent
-        if self._is_unmuted is None:
-            authors = recent.chains.authors[: recent.size]
-            self._is_unmuted = ~np.isin(authors, self._lists.muted_authors)
-        kept = self._is_unmuted[table.first - recent.first : end - recent.first]
-        return ChangeScorer(table, length, kept, self._counting)
+        if self._unmuted is None:
+            is_muted = np.isin(recent.chains.authors[: recent.size], self._lists.muted_authors)
+            self._unmuted = ~RowSet.of(is_muted, recent.first & 63)
+        return ChangeScorer(table, length, table.share_of(self._unmuted), self._counting)
 
     def _try(self, candidate: Candidate) -> Decision:
         scorer, (one, other, sign) = self._scorer(candidate.end, candidate.length), candidate.trend
@@ -203,7 +202,7 @@ class Monitor:
         table, incidents = scorer.table, self._state.incidents
         start, now = table.first + change.start, self.rows.time(table.end)
         # The test may have left out other incidents' rows, but it is followed on all of them.
-        counts = scorer.counts(change, slice(change.start, None))
+        counts = scorer.counts(change, scorer.kept.between(change.start, table.size))
         new = Incident(
             given=change.given,
             value=change.value,

@@ -10,7 +10,8 @@ from oddpair.detectors.change.evidence import BOTH, GIVEN, rate_change, tables, 
 from oddpair.detectors.change.incidents import Incident
 from oddpair.detectors.change.scoring import Change, ChangeScorer
 from oddpair.encode.times import NO_TIME
-from oddpair.runtime.arrays import Flags, Ints, spans
+from oddpair.runtime.arrays import Flags, spans
+from oddpair.runtime.bits import RowSet
 from oddpair.sequence.rows import RecentTable
 from oddpair.settings.units import DAY
 
@@ -47,8 +48,8 @@ def objection(
         return "routine"
     if _recurs(scorer.table, change, known):
         return "routine"
-    just_before = max(0, change.start - 4 * (scorer.table.size - change.start))
-    if _predicts(scorer, change, slice(just_before, change.start), threshold):
+    just_before = change.start - 4 * (scorer.table.size - change.start)
+    if _predicts(scorer, change, scorer.kept.between(just_before, change.start), threshold):
         return "drift"
     if change.evidence / _dispersion(scorer, change, known) < threshold:
         return "bursts"
@@ -81,14 +82,14 @@ def _recurs(table: RecentTable, change: Change, known: list[Incident]) -> bool:
     return days >= {1, 2} or len(days) > 2
 
 
-def _predicts(scorer: ChangeScorer, change: Change, rows: slice | Ints, threshold: float) -> bool:
+def _predicts(scorer: ChangeScorer, change: Change, rows: RowSet, threshold: float) -> bool:
     """Whether some earlier rows lean the same way, and the window is no news beside them."""
     then, past = scorer.counts(change, rows), change.past
     leans = change.sign * rate_change(then[BOTH], then[GIVEN], past[BOTH], past[GIVEN])
     return leans >= _DIFFERS and scorer.against(change, then) < _REMAINS * threshold
 
 
-def _same_times(scorer: ChangeScorer, change: Change) -> Iterator[Ints]:
+def _same_times(scorer: ChangeScorer, change: Change) -> Iterator[RowSet]:
     """Yield the rows from the window's time of day, of the week and of the year."""
     times = scorer.table.times
     began, now = int(times[change.start]), int(times[-1])
@@ -97,7 +98,9 @@ def _same_times(scorer: ChangeScorer, change: Change) -> Iterator[Ints]:
     for period, least in _CYCLES if began != NO_TIME else ():
         if 2 * (now - began) < period and now - known >= least * period:
             lags = period * np.arange(1, _MOST_CYCLES + 1)
-            yield spans(*(np.searchsorted(times, edge - lags) for edge in (began, now)))[1]
+            flags = np.zeros(len(times), np.bool_)
+            flags[spans(*(np.searchsorted(times, edge - lags) for edge in (began, now)))[1]] = True
+            yield RowSet.of(flags, scorer.kept.skip)
 
 
 def _dispersion(scorer: ChangeScorer, change: Change, known: list[Incident]) -> float:
@@ -109,9 +112,10 @@ def _dispersion(scorer: ChangeScorer, change: Change, known: list[Incident]) -> 
     length = min(max(table.size - change.start, _LEAST_BLOCK), change.start // _LEAST_BLOCKS)
     if length < 2:
         return 1.0
-    own = slice(change.start - min(change.start // length, _MOST_BLOCKS) * length, change.start)
-    kept, starts = scorer.kept[own], table.first + np.arange(own.start, own.stop - length, length)
-    given, value = (kept & table.holding(*items, rows=own) for items in (change.given, change[1:2]))
+    first = change.start - min(change.start // length, _MOST_BLOCKS) * length
+    sides = table.everything, table.having(*change.given), table.having(change.value)
+    kept, given, value = ((scorer.kept & side).part(first, change.start).flags() for side in sides)
+    starts = table.first + np.arange(first, change.start - length, length)
     is_calm = np.ones(len(starts), np.bool_)
     for incident in known:  # Its start and its end are steps, but not of chance.
         for edge in (
@@ -137,16 +141,15 @@ def _dispersion(scorer: ChangeScorer, change: Change, known: list[Incident]) -> 
 
 def _is_mix(scorer: ChangeScorer, change: Change, item: int) -> bool:
     """Whether a third value only grew or shrank, with habits of its own: Simpson's paradox."""
-    table, starts = scorer.table, np.array([change.start])
+    table = scorer.table
     if change.is_new or table.column(item) == table.column(change.value):
         return False
 
-    def moved(one: Flags, other: Flags, kept: Flags) -> float:
-        now, past = tables(one, other, kept, starts)
-        return weigh(now[0], past[0], False, False)
+    def moved(one: RowSet, other: RowSet, kept: RowSet) -> float:
+        return weigh(*tables(one, other, kept, change.start), False, False)
 
-    given, value = table.holding(*change.given), table.holding(change.value)
-    third, little = table.holding(item), change.evidence / 3
+    given, value = table.having(*change.given), table.having(change.value)
+    third, little = table.having(item), change.evidence / 3
     within = sum(moved(given, value, scorer.kept & side) for side in (third, ~third))
     # A third value that changed its own habits is a symptom, and not the cause.
     return change.sign * within < little and all(

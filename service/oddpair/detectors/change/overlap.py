@@ -1,11 +1,9 @@
 """How a change relates to the incidents that are known already."""
 
-import numpy as np
-
 from oddpair.detectors.change.candidates import Candidate
 from oddpair.detectors.change.incidents import Incident
 from oddpair.detectors.change.scoring import Change, ChangeScorer
-from oddpair.runtime.arrays import Flags
+from oddpair.runtime.bits import RowSet
 from oddpair.sequence.rows import RecentTable
 
 _LARGEST_SET = 64
@@ -32,16 +30,15 @@ def explaining(
     return found
 
 
-def outside(incidents: list[Incident], table: RecentTable) -> Flags:
-    """Flag the rows that lack each incident's given values, or lie outside its time."""
-    flags = np.ones(table.size, np.bool_)
+def outside(incidents: list[Incident], table: RecentTable) -> RowSet:
+    """Return the rows that lack each incident's given values, or lie outside its time."""
+    rows = table.everything
     for incident in incidents:
         # It may have begun somewhat before the likeliest start.
         start = incident.start - (incident.noticed - incident.start) // 2
-        end = min(table.end, incident.end or table.end)
-        own = slice(max(0, start - table.first), end - table.first)
-        flags[own] &= ~table.holding(*incident.given, rows=own)
-    return flags
+        end = incident.end or table.end
+        rows &= ~table.having(*incident.given).between(start - table.first, end - table.first)
+    return rows
 
 
 def join_set(incidents: list[Incident], table: RecentTable, change: Change) -> bool:
@@ -70,9 +67,8 @@ def is_part(old: Incident, new: Incident, table: RecentTable) -> bool:
     is_alike = (old.value, old.sign) == (new.value, new.sign) and old.is_routine >= new.is_routine
     if not (is_alike and old.is_open_at(table.end)):
         return False
-    own = slice(new.start - table.first, None)
-    rows = table.holding(*old.given, rows=own)
-    return bool(2 * np.count_nonzero(rows & table.holding(*new.given, rows=own)) > rows.sum())
+    rows = table.having(*old.given).between(new.start - table.first, table.size)
+    return 2 * (rows & table.having(*new.given)).count() > rows.count()
 
 
 def _novelty(incident: Incident, scorer: ChangeScorer, change: Change) -> float:
@@ -80,5 +76,5 @@ def _novelty(incident: Incident, scorer: ChangeScorer, change: Change) -> float:
     table = scorer.table
     if not incident.is_open_at(table.end) or table.first + change.start <= incident.noticed:
         return 0.0
-    since = slice(max(0, incident.start - table.first), change.start)
+    since = scorer.kept.between(incident.start - table.first, change.start)
     return scorer.against(change, scorer.counts(change, since))

@@ -19,7 +19,8 @@ from oddpair.detectors.change.evidence import (
     tables,
     weigh,
 )
-from oddpair.runtime.arrays import Flags, Ints
+from oddpair.runtime.arrays import Ints
+from oddpair.runtime.bits import RowSet
 from oddpair.sequence.rows import RecentTable
 from oddpair.settings.counting import Counting
 
@@ -80,7 +81,7 @@ class Change(NamedTuple):
 class ChangeScorer:
     """Tests combinations on one table, over windows from an eighth to three times one length."""
 
-    def __init__(self, table: RecentTable, length: int, kept: Flags, counting: Counting) -> None:
+    def __init__(self, table: RecentTable, length: int, kept: RowSet, counting: Counting) -> None:
         """Only the `kept` rows are counted."""
         self.table = table
         self.kept = kept
@@ -89,9 +90,10 @@ class ChangeScorer:
         self._profile = table.rows.profile(table.end)
         lengths = np.minimum((length * _LENGTHS).astype(np.int64), 2 * table.size // 5)
         starts = table.rows.boundaries(table.end - np.maximum(lengths, 1)) - table.first
-        self._starts = np.unique(np.maximum(starts, 1))[::-1].copy()
+        self._starts = np.array(sorted({*np.maximum(starts, 1).tolist()}, reverse=True))
+        self._entropies: dict[int, float] = {}
 
-    def within(self, rows: Flags) -> "ChangeScorer":
+    def within(self, rows: RowSet) -> "ChangeScorer":
         """Return the same scorer on fewer rows."""
         scorer = copy(self)
         scorer.kept = self.kept & rows
@@ -101,8 +103,8 @@ class ChangeScorer:
         self, given: tuple[int, ...], value: int, sign: int, *, is_directed: bool = True
     ) -> Change:
         """Return the change with the start that gives the most evidence."""
-        flags = self.table.holding(*given), self.table.holding(value)
-        start, found, now, past = strongest(*flags, self.kept, self._starts, sign, is_directed)
+        sides = self.table.having(*given), self.table.having(value)
+        start, found, now, past = strongest(*sides, self.kept, self._starts, sign, is_directed)
         charged = found - THIRD_VALUE * (len(given) - 1)
         cost = max(0, sum(map(self._entropy, (*given, value))) - _USUAL_ENTROPY)
         # Any two products can rise, but only those that often meet can fall.
@@ -112,11 +114,10 @@ class ChangeScorer:
     def rescore(self, change: Change) -> Change:
         return self.score(change.given, change.value, change.sign)
 
-    def counts(self, change: Change, rows: slice | Ints) -> Ints:
+    def counts(self, change: Change, rows: RowSet) -> Ints:
         """Return a change's table of counts in some other rows."""
-        given, value = self.table.holding(*change.given), self.table.holding(change.value)
-        now, _ = tables(given[rows], value[rows], self.kept[rows], np.zeros(1, np.int64))
-        return now.ravel()
+        given, value = self.table.having(*change.given), self.table.having(change.value)
+        return tables(given, value, self.kept & rows, 0)[0]
 
     def against(self, change: Change, past: Ints) -> float:
         """Return a change's evidence if these counts were its past."""
@@ -230,21 +231,22 @@ class ChangeScorer:
 
     def _tables(self, change: Change, item: int) -> tuple[Ints, Ints]:
         """Return a change's two tables, with another value in the place of its own."""
-        flags = self.table.holding(*change.given), self.table.holding(item)
-        now, past = tables(*flags, self.kept, np.array([change.start]))
-        return now[0], past[0]
+        sides = self.table.having(*change.given), self.table.having(item)
+        return tables(*sides, self.kept, change.start)
 
     def _is_range(self, item: int) -> bool:
         return self.table.column(item) in self._numeric
 
     def _entropy(self, item: int) -> float:
-        most = _RANGES_ENTROPY if self._is_range(item) else _MOST_ENTROPY
-        return min(self._profile.entropy(self.table.column(item)), most)
+        if item not in self._entropies:
+            most = _RANGES_ENTROPY if self._is_range(item) else _MOST_ENTROPY
+            self._entropies[item] = min(self._profile.entropy(self.table.column(item)), most)
+        return self._entropies[item]
 
     def _rows(self, change: Change, first: int, end: int, has_value: bool) -> Ints:
-        own = slice(first, end)
-        given, value = self.table.holding(*change.given), self.table.holding(change.value)
-        return first + np.flatnonzero(given[own] & (value[own] == has_value) & self.kept[own])
+        given, value = self.table.having(*change.given), self.table.having(change.value)
+        rows = (given & (value if has_value else ~value) & self.kept).part(first, end)
+        return first + rows.flags().nonzero()[0]
 
 
 def _is_outcome(now: Ints, past: Ints, least: float) -> bool:

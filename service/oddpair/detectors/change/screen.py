@@ -2,13 +2,18 @@
 
 The past is counted in a fixed number of hashed counters, so columns with many values take no more
 memory. Two pairs may share a counter, which is why whatever is found here is counted again.
+
+Windows overlap, and each record lies in some twenty-five of them. So a *group* of consecutive
+windows is counted in one pass, which keeps the running totals at each start and end. A window's
+counts are the difference of two of those. Where values are many, a group has only one window.
 """
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from oddpair.runtime.arrays import Ints, Small
+from oddpair.runtime.arrays import Flags, Ints, Small, rank
 from oddpair.runtime.compiled import kernel
 from oddpair.sequence.rows import SampledMembers
 
@@ -21,79 +26,100 @@ MOST_PAIRS = 4096
 CHECK, ONE, OTHER, COLUMNS = range(4)
 NOW, PAST = slice(4, 8), slice(8, 12)
 """The places in a row of the result. `COLUMNS` numbers the pair of columns."""
+_MOST_SHARED = 256
+"""With more common values than this, copying the totals costs more than counting again."""
+_TOTALS = 1 << 21
 _VALUE_MASK, _PAIR_MASK = (1 << 20) - 1, (1 << 22) - 1
 _POSITIVE = (1 << 31) - 1
 """Masking an index with it spares numba its check for negative ones."""
 
 
-class Sketch(NamedTuple):
+class _Sketch(NamedTuple):
     """Hashed counts of values and of pairs."""
 
     values: Small
     pairs: Small
 
-    @classmethod
-    def empty(cls) -> "Sketch":
-        return cls(np.zeros(_VALUE_MASK + 1, np.int32), np.zeros(_PAIR_MASK + 1, np.int32))
 
+class _Group(NamedTuple):
+    """The counts of some windows. The values that are common in them have indexes, in order."""
 
-class WindowCounts(NamedTuple):
-    """The counts of one window. Its common values have indexes, in the order of their numbers."""
-
+    labels: Ints
+    """For each member, its value's place in `items`."""
+    items: Ints
+    columns: Small
     counts: Small
-    """By hashed value. Between checks it is all zeros, as is `indexes`."""
     indexes: Small
-    """By hashed value: its index plus one, or 0."""
-    seen: Small
-    """Where each of the window's values first occurs."""
-    common: Ints
-    """For each index, a row of the value, its column, its count, and its count in the past."""
-    pairs: Small
+    """For each of `items`: its index, or -1."""
+    common: Small
+    """The place in `items` of each index, and then -1."""
+    is_edge: Flags
+    """For each record: whether a window starts or ends before it."""
+    offsets: Small
+    """For each such record, where the running totals before it are in `totals`."""
+    totals: Small
+    """Triangles of counts by two indexes, whose diagonals count the single values."""
     held: Ints
-    found: Ints
+    """Scratch, with a column for each index."""
 
-    @classmethod
-    def empty(cls) -> "WindowCounts":
-        counts, indexes, seen = (np.zeros(_VALUE_MASK + 2, np.int32) for _ in range(3))
-        common, held = np.zeros((MOST_VALUES, 4), np.int64), np.zeros(MOST_VALUES + 1, np.int64)
-        pairs, found = np.zeros(MOST_VALUES**2, np.int32), np.zeros((4 * MOST_PAIRS, 12), np.int64)
-        return cls(counts, indexes, seen, common, pairs, held, found)
+
+class Screen:
+    """Compares windows with all the records before them, from `since` on."""
+
+    def __init__(self, *, is_basket: bool) -> None:
+        self.since = self.counted = -1
+        """The sketch of the past holds the records from the one up to the other."""
+        self._is_basket = is_basket
+        self._sketch = _Sketch(*(np.zeros(n + 1, np.int32) for n in (_VALUE_MASK, _PAIR_MASK)))
+        self._most_item = 0
+        self._totals = np.empty(_TOTALS, np.int32)
+        self._found = np.empty((4 * MOST_PAIRS, 12), np.int64)
+
+    def restart(self, since: int) -> None:
+        """Forget the past, and have it begin at this record."""
+        self._sketch.values[: self._most_item + 1] = 0
+        self._sketch.pairs[: (self._most_item + 1) ** 2 // 2] = 0
+        self.since = self.counted = since
+
+    def add(self, members: SampledMembers) -> None:
+        """Count the records that follow `counted`, and in which no window ends."""
+        self._most_item = max(self._most_item, int(members.items.max(initial=0)))
+        _add(members, 0, len(members.starts) - 1, self._sketch)
+        self.counted += len(members.starts) - 1
+
+    def run(self, members: SampledMembers, windows: Ints) -> Iterator[tuple[slice, Ints]]:
+        """Yield some windows at a time, with a row for each pair that differs in one of them.
+
+        A window is a start and an end. The ends ascend from `counted`, and `members` has them all.
+        """
+        self._most_item = max(self._most_item, int(members.items.max(initial=0)))
+        group, windows = self._group(members), windows - members.first
+        first = done = grouped = size = 0
+        while done < len(windows):
+            if done == grouped:
+                grouped += _count_group(members, windows[done:], group)
+            past = self.since - members.first, self.counted - members.first, self._is_basket
+            done, size = _compare_all(
+                members, windows[:grouped], done, group, self._sketch, past, self._found, size
+            )
+            self.counted = members.first + int(windows[done - 1, 1])
+            if size + MOST_PAIRS > len(self._found) or done == len(windows):
+                self._found[:size, CHECK] -= first
+                yield slice(first, done), self._found[:size]
+                first, size = done, 0
+
+    def _group(self, members: SampledMembers) -> _Group:
+        items, labels = rank(members.items)
+        columns, counts, indexes = np.empty((3, len(items)), np.int32)
+        columns[labels] = members.columns
+        common, held = np.empty(MOST_VALUES + 1, np.int32), np.empty((5, MOST_VALUES + 1), np.int64)
+        edges = np.empty(len(members.starts), np.bool_), np.empty(len(members.starts), np.int32)
+        values = labels, items, columns, counts, indexes, common
+        return _Group(*values, *edges, self._totals, held)
 
 
 @kernel
-def screen(
-    members: SampledMembers,
-    checks: Ints,
-    since: int,
-    counted: int,
-    sketch: Sketch,
-    scratch: WindowCounts,
-    is_basket: bool,
-) -> tuple[int, int]:
-    """Run checks, each a window's start and end, until `scratch.found` may be full.
-
-    The sketch holds the records from `since` up to `counted`, and is brought up to each end.
-    Return how many checks were run, and how many rows were found.
-    """
-    found = 0
-    for check in range(len(checks)):
-        if found + MOST_PAIRS > len(scratch.found):
-            return check, found
-        start, end = checks[check, 0], checks[check, 1]
-        _add(members, counted - members.first, end - members.first, sketch)
-        counted, starts = end, members.starts[start - members.first : end - members.first + 1]
-        items = members.items[starts[0] : starts[-1]]
-        size = _index(items, members.columns[starts[0] : starts[-1]], sketch, scratch)
-        _count_pairs(starts, members.items, size, scratch)
-        more = _compare(sketch, scratch, size, end - start, start - since, is_basket, found)
-        scratch.found[found:more, CHECK], found = check, more
-        for index in range(size):
-            scratch.indexes[scratch.common[index, 0] & _VALUE_MASK] = 0
-    return len(checks), found
-
-
-@kernel
-def _add(members: SampledMembers, first: int, end: int, sketch: Sketch) -> None:
+def _add(members: SampledMembers, first: int, end: int, sketch: _Sketch) -> None:
     for record in range(first, end):
         items = members.items[members.starts[record] : members.starts[record + 1]]
         for place in range(len(items)):
@@ -110,85 +136,161 @@ def _slot(later: int, earlier: int) -> int:
 
 
 @kernel
-def _index(items: Small, columns: Small, sketch: Sketch, scratch: WindowCounts) -> int:
-    """Count a window's values, give the common ones indexes, and return how many those are."""
-    counts, seen, common, distinct = scratch.counts, scratch.seen, scratch.common, 0
-    for place in range(len(items)):
-        slot, seen[distinct & _POSITIVE] = items[place] & _VALUE_MASK, place
-        distinct += counts[slot] == 0
-        counts[slot] += 1
-    least, size = LEAST_COUNT, MOST_VALUES
-    while size >= MOST_VALUES:
-        size = 0
-        for place in seen[:distinct]:
-            if size < MOST_VALUES and counts[items[place] & _VALUE_MASK] >= least:
-                scratch.held[size], size = np.int64(items[place]) << 32 | columns[place], size + 1
-        least += least // 2
-    _sort(scratch.held[:size])
-    for index in range(size):
-        item, column = scratch.held[index] >> 32, scratch.held[index] & _POSITIVE
-        count, scratch.indexes[item & _VALUE_MASK] = counts[item & _VALUE_MASK], index + 1
-        common[index, 0], common[index, 1], common[index, 2] = item, column, count
-        common[index, 3] = sketch.values[item & _VALUE_MASK] - count
-    for place in seen[:distinct]:
-        counts[items[place] & _VALUE_MASK] = 0
+def _triangle(size: int) -> int:
+    return size * (size + 1) >> 1
+
+
+@kernel
+def _count_group(members: SampledMembers, windows: Ints, group: _Group) -> int:
+    """Count as many of the first windows as make a group, and return how many those are."""
+    size, first, end = _survey(members.starts, windows, group)
+    if size < len(windows):  # The one that did not fit has left its marks.
+        _survey(members.starts, windows[:size], group)
+    cells = _triangle(_index(group))
+    totals, running = group.totals, group.totals[:cells]
+    running[:] = offset = 0
+    for record in range(first, end):
+        if group.is_edge[record]:
+            group.offsets[record], offset = offset, offset + cells
+            before, running = running, totals[offset : offset + cells]
+            for cell in range(cells):
+                running[cell] = before[cell]
+        _count_record(members, record, group, running)
+    group.offsets[end] = offset
     return size
 
 
 @kernel
-def _sort(values: Ints) -> None:
-    """By insertion, which is quickest for the few values of most windows."""
-    for end in range(1, len(values)):
-        value, place = values[end], end
-        while place and values[place - 1] > value:
-            values[place], place = values[place - 1], place - 1
-        values[place] = value
+def _survey(starts: Ints, windows: Ints, group: _Group) -> tuple[int, int, int]:
+    """Count the values of windows, and mark their edges, for as long as they fit in one group.
+
+    Return how many fit, and where the records of those start and end.
+    """
+    group.counts[:], group.is_edge[:] = 0, False
+    first = end = windows[0, 0]
+    common = edges = 0
+    for window in range(len(windows)):
+        start, stop = windows[window, 0], windows[window, 1]
+        common += _count_values(group.labels[starts[start] : starts[first]], group.counts)
+        common += _count_values(group.labels[starts[end] : starts[stop]], group.counts)
+        for edge in (start, stop):
+            edges, group.is_edge[edge] = edges + (not group.is_edge[edge]), True
+        if window and (common > _MOST_SHARED or edges * _triangle(common) > len(group.totals)):
+            return window, first, end
+        first, end = min(first, start), stop
+    return len(windows), first, end
 
 
 @kernel
-def _count_pairs(starts: Ints, items: Small, size: int, scratch: WindowCounts) -> None:
-    pairs, held = scratch.pairs, scratch.held
-    pairs[: size * size] = 0
-    for record in range(len(starts) - 1):
-        count = 0
-        for member in range(starts[record], starts[record + 1]):
-            index = scratch.indexes[items[member & _POSITIVE] & _VALUE_MASK]
-            held[count & _POSITIVE] = index - 1
-            count += index > 0
-        for one in range(1, count):
-            row = held[one] * size
-            for other in range(one):
-                pairs[row + held[other] & _POSITIVE] += 1
+def _count_values(labels: Ints, counts: Small) -> int:
+    """Return how many values have become common."""
+    common = 0
+    for label in labels:
+        counts[label & _POSITIVE] += 1
+        common += counts[label & _POSITIVE] == LEAST_COUNT
+    return common
+
+
+@kernel
+def _index(group: _Group) -> int:
+    """Give the common values indexes, and return how many those are."""
+    least, size = LEAST_COUNT, MOST_VALUES
+    while size >= MOST_VALUES:
+        size = 0
+        for label, count in enumerate(group.counts):
+            is_common = count >= least and size < MOST_VALUES
+            group.indexes[label] = size if is_common else -1
+            group.common[size], size = label, size + is_common
+        least += least // 2
+    group.common[size] = -1
+    return size
+
+
+@kernel
+def _count_record(members: SampledMembers, record: int, group: _Group, totals: Small) -> None:
+    indexes, rows, size = group.held[0], group.held[1], 0
+    for label in group.labels[members.starts[record] : members.starts[record + 1]]:
+        index = group.indexes[label & _POSITIVE]
+        indexes[size & _POSITIVE], rows[size & _POSITIVE] = index, _triangle(index)
+        size += index >= 0
+    for one in range(size):
+        index, row = indexes[one], rows[one]
+        for other in range(one + 1):
+            totals[max(row + indexes[other], rows[other] + index) & _POSITIVE] += 1
+
+
+@kernel
+def _compare_all(
+    members: SampledMembers,
+    windows: Ints,
+    done: int,
+    group: _Group,
+    sketch: _Sketch,
+    past: tuple[int, int, bool],
+    found: Ints,
+    size: int,
+) -> tuple[int, int]:
+    """Go on after `done` windows and `size` rows until `found` may be full. Return those two.
+
+    `past` is where the sketch starts and ends, and whether it is of baskets.
+    """
+    since, counted, is_basket = past
+    while done < len(windows) and size + MOST_PAIRS <= len(found):
+        start, end = windows[done, 0], windows[done, 1]
+        _add(members, counted, end, sketch)
+        before, after = group.offsets[start], group.offsets[end]
+        totals = group.totals[before:], group.totals[after:]
+        more = _compare(group, totals, sketch, end - start, start - since, is_basket, found[size:])
+        found[size : size + more, CHECK] = done
+        counted, done, size = end, done + 1, size + more
+    return done, size
 
 
 @kernel
 def _compare(
-    sketch: Sketch,
-    scratch: WindowCounts,
-    size: int,
+    group: _Group,
+    totals: tuple[Small, Small],
+    sketch: _Sketch,
     records: int,
     earlier: int,
     is_basket: bool,
-    found: int,
+    found: Ints,
 ) -> int:
-    """Write the pairs that differ from their past from row `found` on, and return the next row."""
-    common, pairs, most = scratch.common, scratch.pairs, found + MOST_PAIRS
-    for one in range(size):
-        item, column, a, past_a = common[one, 0], common[one, 1], common[one, 2], common[one, 3]
+    """Write a row for each pair of a window that differs from its past. Return how many."""
+    (before, after), held, size = totals, group.held, 0
+    indexes, items, columns, counts, pasts = held[0], held[1], held[2], held[3], held[4]
+    for one in range(_list_common(group, before, after, sketch)):
+        item, column, a, past_a = items[one], columns[one], counts[one], pasts[one]
+        cells = _triangle(indexes[one])
         for other in range(one):
-            b, past_b = common[other, 2], common[other, 3]
-            both = pairs[one * size + other & _POSITIVE] + pairs[other * size + one & _POSITIVE]
-            past = min(sketch.pairs[_slot(item, common[other, 0])] - both, past_a, past_b)
-            is_pair = is_basket | (column != common[other, 1])
-            if is_pair & _differs(both, a, b, past, past_a, past_b) and found < most:
-                low, high = min(column, common[other, 1]), max(column, common[other, 1])
-                pair = 0 if is_basket else high * (high - 1) // 2 + low
-                row = scratch.found[found]
-                row[ONE], row[OTHER], row[COLUMNS] = item, common[other, 0], pair
+            b, past_b, cell = counts[other], pasts[other], cells + indexes[other] & _POSITIVE
+            both = after[cell] - before[cell]
+            past = min(sketch.pairs[_slot(item, items[other])] - both, past_a, past_b)
+            is_pair = is_basket | (column != columns[other])
+            if is_pair & _differs(both, a, b, past, past_a, past_b) and size < MOST_PAIRS:
+                low, high = min(column, columns[other]), max(column, columns[other])
+                row = found[size]
+                row[ONE], row[OTHER] = item, items[other]
+                row[COLUMNS] = 0 if is_basket else _triangle(high - 1) + low
                 row[4], row[5], row[6], row[7] = both, a, b, records
                 row[8], row[9], row[10], row[11] = past, past_a, past_b, earlier
-                found += past_a + past_b - past <= earlier
-    return found
+                size += past_a + past_b - past <= earlier
+    return size
+
+
+@kernel
+def _list_common(group: _Group, before: Small, after: Small, sketch: _Sketch) -> int:
+    """Put a window's common values in `held`: index, item, column, count and count in the past."""
+    held, size = group.held, 0
+    for index, label in enumerate(group.common):
+        if label < 0:
+            break
+        item, cell = group.items[label], _triangle(index) + index
+        count = after[cell] - before[cell]
+        held[0, size], held[1, size], held[2, size] = index, item, group.columns[label]
+        held[3, size], held[4, size] = count, sketch.values[item & _VALUE_MASK] - count
+        size += count >= LEAST_COUNT
+    return size
 
 
 @kernel

@@ -95,8 +95,8 @@ class CategoryGuard:
         if not state or not (incidents := state.told_at(finding.record)):
             return False
         table = self._rows.until(finding.record)
-        within = table.holding(*finding.items) & ~outside(incidents, table)
-        return bool(2 * np.count_nonzero(within) > finding.observed)
+        within = table.having(*finding.items) & ~outside(incidents, table)
+        return 2 * within.count() > finding.observed
 
     def _is_from_bulk(self, finding: TupleFinding) -> bool:
         """Test the pair again, with each customer once, and against baskets of the same sizes."""
