@@ -12,8 +12,10 @@ from xxhash import xxh3_64_intdigest
 
 from oddpair.counts.blocks import Run, join, sorted_run, split
 from oddpair.counts.table import Table
+from oddpair.encode.numbering import Numbering
+from oddpair.encode.strings import as_strings
 from oddpair.model.errors import StateError
-from oddpair.runtime.arrays import NO_INTS, Flags, Ints, groups, tally
+from oddpair.runtime.arrays import NO_INTS, Flags, Growing, Ints, Small, groups, label, tally
 from oddpair.state.base import Store
 from oddpair.state.keys import NAMES
 from oddpair.state.values import Transaction
@@ -21,7 +23,7 @@ from oddpair.state.values import Transaction
 PAGE = 512
 _MOST_NAMES = (1 << 31) - 1
 _PAGES_BYTES = 6 << 20
-_ENTRY_BYTES = 130
+_ENTRY_BYTES = 100
 
 
 class _Page(NamedTuple):
@@ -42,53 +44,43 @@ class Lexicon:
     def __init__(self, store: Store, prefix: str, index: Table, stored: int) -> None:
         self.fresh: list[str] = []
         """The names that are not stored yet."""
-        self.cache_bytes = 0
         self._store = store
         self._prefix = prefix
         self._index = index
         self._stored = stored
-        self._cache: dict[str, int] = {}
-        self._is_all_cached = not stored
         self._removed = NO_INTS
         """The numbers, ascending, whose names are gone but stay on their pages until `save`."""
         self._pages: dict[int, _Page] = {}
         self._pages_bytes = 0
+        self.forget()
 
     def __len__(self) -> int:
         return self._stored + len(self.fresh)
 
+    @property
+    def cache_bytes(self) -> int:
+        return _ENTRY_BYTES * self._cache.count + self._cache.size
+
     def find(self, names: Sequence[str]) -> Ints:
         """Return each name's number, or -1."""
-        numbers = self._cached(names)
-        unknown = np.flatnonzero(numbers < 0)
-        if len(unknown) and not self._is_all_cached:
-            missed = [names[index] for index in unknown.tolist()]
-            candidates = split(self._index.rows(tally(_hashes(missed))[0]).keys)[1]
-            candidates = candidates[~self._are_removed(candidates)]
-            for name, number in zip(self.names(candidates), candidates.tolist(), strict=True):
-                self._cache[name] = number
-                self.cache_bytes += _ENTRY_BYTES + len(name)
-            numbers[unknown] = self._cached(missed)
-        return numbers
+        if not self.fresh:  # The cache needs kernels, which a small query can do without.
+            return self._indexed(names)
+        return self._looked_up(names)[1]
 
     def intern(self, names: Sequence[str]) -> Ints:
         """Return each name's number, adding those that are new."""
-        numbers = self.find(names)
+        entries, numbers = self._looked_up(names)
         unknown = np.flatnonzero(numbers < 0)
-        missed = [names[index] for index in unknown.tolist()]
-        first, new = len(self), list(dict.fromkeys(missed))
-        self.extend(new)
-        are_distinct = len(new) == len(missed)
-        numbers[unknown] = np.arange(first, len(self)) if are_distinct else self._cached(missed)
+        new, labels = label(entries[unknown])
+        examples = np.empty_like(new)
+        examples[labels], numbers[unknown] = unknown, len(self) + labels
+        self._add(new, list(map(names.__getitem__, examples.tolist())))
         return numbers
 
     def extend(self, names: list[str]) -> None:
         """Add names that are known to be new."""
-        if len(self) + len(names) > _MOST_NAMES:
-            raise StateError(f"The state holds its limit of {_MOST_NAMES:,} distinct items.")
-        self._cache.update(zip(names, range(len(self), len(self) + len(names)), strict=True))
-        self.fresh += names
-        self.cache_bytes += _ENTRY_BYTES * len(names) + sum(map(len, names))
+        if names:
+            self._add(self._entries_of(names), names)
 
     def remove(self, numbers: Ints) -> None:
         """Blank these numbers. Those that are blank already are let be."""
@@ -121,26 +113,51 @@ class Lexicon:
                 name, page[number % PAGE] = page[number % PAGE], ""
                 if name and number < self._stored:
                     unindexed[number] = name
-                if self._cache.get(name) == number:
-                    del self._cache[name]
-                    self.cache_bytes -= _ENTRY_BYTES + len(name)
             if any(page) or len(page) < PAGE:
                 transaction.put(self._key(page_number), msgspec.msgpack.encode(page))
             else:
                 transaction.delete(self._key(page_number))
         entries = _entries(list(unindexed.values()), np.array(list(unindexed), np.int64))
         self._index.add(entries.times(-1))
+        self._numbers.values[self._are_removed(self._numbers.values)] = -1
         self._stored, self.fresh, self._removed = len(self), [], NO_INTS
 
     def forget(self) -> None:
         """Empty the cache. Only for a lexicon that was just saved."""
-        self._cache, self.cache_bytes, self._is_all_cached = {}, 0, False
+        self._cache = Numbering("\0")
+        self._numbers = Growing(np.int32)
+        """For each entry of the cache: its name's number, or -1 if that is not known."""
+        self._is_all_cached = not self._stored
 
-    def _cached(self, names: Sequence[str]) -> Ints:
-        numbers = np.fromiter(map(self._cache.get, names, repeat(-1)), np.int64, len(names))
-        return np.where(self._are_removed(numbers), -1, numbers) if len(self._removed) else numbers
+    def _add(self, entries: Ints, names: list[str]) -> None:
+        if len(self) + len(names) > _MOST_NAMES:
+            raise StateError(f"The state holds its limit of {_MOST_NAMES:,} distinct items.")
+        self._numbers.values[entries] = np.arange(len(self), len(self) + len(names))
+        self.fresh += names
 
-    def _are_removed(self, numbers: Ints) -> Flags:
+    def _entries_of(self, names: Sequence[str]) -> Ints:
+        entries = self._cache.number(as_strings(names))
+        self._numbers.extend(np.full(self._cache.count - len(self._numbers.values), -1))
+        return entries.astype(np.int64)
+
+    def _looked_up(self, names: Sequence[str]) -> tuple[Ints, Ints]:
+        """Return each name's entry in the cache, and its number or -1."""
+        entries = self._entries_of(names)
+        numbers = self._numbers.values[entries].astype(np.int64)
+        numbers[self._are_removed(numbers)] = -1
+        if not self._is_all_cached and len(unknown := np.flatnonzero(numbers < 0)):
+            numbers[unknown] = self._indexed(list(map(names.__getitem__, unknown.tolist())))
+            self._numbers.values[entries[unknown]] = numbers[unknown]
+        return entries, numbers
+
+    def _indexed(self, names: Sequence[str]) -> Ints:
+        """Look for names among the stored ones."""
+        candidates = split(self._index.rows(tally(_hashes(names))[0]).keys)[1]
+        candidates = candidates[~self._are_removed(candidates)]
+        found = dict(zip(self.names(candidates), candidates.tolist(), strict=True))
+        return np.fromiter(map(found.get, names, repeat(-1)), np.int64, len(names))
+
+    def _are_removed(self, numbers: Ints | Small) -> Flags:
         if not len(self._removed):
             return np.zeros(len(numbers), np.bool_)
         return np.asarray(self._removed[np.searchsorted(self._removed[:-1], numbers)] == numbers)

@@ -9,12 +9,21 @@ from oddpair.alerting.lists import Interest
 from oddpair.alerting.stories import WATCHED_STRENGTH, Scope
 from oddpair.counts.share import WHOLE
 from oddpair.detectors.context import Context
-from oddpair.detectors.emerging.bursts import FEWEST, NATS_PER_RECORD, Bursts, Items, weigh_items
+from oddpair.detectors.emerging.bursts import (
+    FEWEST,
+    NATS_PER_RECORD,
+    WALK,
+    Bursts,
+    Items,
+    weigh_items,
+)
 from oddpair.detectors.emerging.evidence import Parameters
 from oddpair.detectors.emerging.floods import channel_chains
+from oddpair.detectors.emerging.support import holds
 from oddpair.detectors.spans import earliest_support
 from oddpair.model.relations import RELATIONS
 from oddpair.runtime.arrays import Floats, Ints
+from oddpair.runtime.compiled import kernel
 from oddpair.sequence.chains import Chains, count_uses
 from oddpair.sequence.recent import RecentWindow
 
@@ -106,18 +115,21 @@ def burst_findings(
     """Weigh some items on the window's own `chains`, or on those of single channels."""
     members = items.members
     bursts = weigh_items(chains, parameters, items)
-    for index in _new_bursts(recent, members, bursts).tolist():
+    found = _new_bursts(recent, members, bursts)
+    traits = np.isin(members[found], watched), count_uses(chains, members[found])
+    for index, is_watched, total in zip(*(each.tolist() for each in (found, *traits)), strict=True):
         member = int(members[index])
-        support = _support(chains, member, int(bursts.firsts[index]), parameters.muted_authors)
+        own = _support(chains, member, int(bursts.firsts[index]), parameters.muted_authors)
+        support = (recent.first + own).tolist()
         yield WordFinding(
             relation=_RELATIONS[recent.source],
-            record=recent.first + support[0],
+            record=support[0],
             items=(int(chains.items[member]),),
             strength=float(bursts.strength[index]),
-            support=[recent.first + record for record in support],
-            is_watched=member in watched,
+            support=support,
+            is_watched=is_watched,
             is_flood=chains is not recent.chains,
-            total=int(count_uses(chains, members[index])),
+            total=total,
             evidence=float(bursts.evidence[index]),
             has_precedent=bool(bursts.has_precedent[index]),
         )
@@ -137,13 +149,13 @@ def _new_bursts(recent: RecentWindow, members: Ints, bursts: Bursts) -> Ints:
     return np.setdiff1d(found, again[recent.are_symbols(members[again])])
 
 
-def _support(chains: Chains, member: int, first: int, muted_authors: Ints) -> list[int]:
+@kernel(refcounts=True)
+def _support(chains: Chains, member: int, first: int, muted_authors: Ints) -> Ints:
     """Return each unmuted author's latest record in a span, newest first."""
-    members = [member]
-    while members[-1] > first:
-        members.append(chains.earlier_use.item(members[-1]))
-    records, muted, latest = chains.records[members], set(muted_authors.tolist()), dict[int, int]()
-    for record, author in zip(records.tolist(), chains.authors[records].tolist(), strict=True):
-        if author not in muted:
-            latest.setdefault(author or -1 - record, record)
-    return list(latest.values())
+    records, authors, size = np.empty(WALK, np.int64), np.empty(WALK, np.int64), 0
+    while member >= first:
+        author = chains.authors[chains.records[member]]
+        if not (author and author in authors[:size]) and not holds(muted_authors, author):
+            records[size], authors[size], size = chains.records[member], author, size + 1
+        member = chains.earlier_use[member]
+    return records[:size]
