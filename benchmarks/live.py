@@ -12,7 +12,7 @@ from pathlib import Path
 
 from benchmarks.common import answers, data, finished, oddpair, stream, table
 from benchmarks.emerging import scored
-from oddpair.model.titles import title_of
+from oddpair.model.wording import title_of
 
 SEEDS = range(5)
 CHATS = "chat", "comments"

@@ -151,3 +151,11 @@ def test_a_frames_paths_are_followed_and_its_bad_rows_kept_whole(convert):
             counter.feed(convert(pd.DataFrame(rows)))
         assert counter.top(of="words")[0].observed == 2999
         assert [letter[::2] for letter in counter.dead_letters] == [(2501, rows[2500])]
+
+
+def test_where_takes_several_values_for_a_field():
+    with Oddpair(columns="a,b") as counter:
+        counter.feed([{"a": a, "b": "x"} for a in "pqrr"])
+        assert counter.period(where={"a": ["p", "r"]}).records == 3
+        with pytest.raises(OddpairError, match="FIELD=VALUE"):
+            counter.top(where=5)

@@ -6,7 +6,7 @@ import random
 import pytest
 
 from oddpair import Oddpair
-from oddpair.model.titles import title_of
+from oddpair.model.wording import title_of
 from oddpair.sinks.webhooks.formats import formatter
 from tests.support.stories import background, burst, emerging, noise, records_of
 

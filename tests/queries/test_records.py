@@ -2,12 +2,12 @@
 
 import random
 from datetime import UTC, datetime, timedelta
-from itertools import pairwise, repeat
+from itertools import pairwise
 
 import pytest
 
 from oddpair import Oddpair, OddpairError, Snapshot
-from oddpair.queries.items import typed
+from oddpair.queries.items import typed_items
 from oddpair.settings.commands import RunSettings
 from oddpair.stream import state
 from tests.support.commands import assert_valid, oddpair, refusal, rows, write_lines
@@ -67,7 +67,7 @@ def test_pages_hold_exactly_the_matching_records_newest_first(dated):
             since, until = records[100]["time"], records[400]["time"]
             check(lambda record: since <= record["time"] < until, since=since, until=until)
         for row in pairs.top(limit=100):
-            named = map(typed, row.items, row.fields or repeat(None))
+            named = typed_items(row.items, row.fields)
             assert len(pairs.records_of(*named, of=row.relation, limit=600)) == row.observed
 
 

@@ -6,17 +6,20 @@ from pathlib import Path
 
 import pytest
 
+from oddpair import Oddpair
 from oddpair.alerting.log import AlertLog
 from oddpair.encode.records import from_mappings
 from oddpair.pipeline import Pipeline
 from oddpair.queries.board import stories
 from oddpair.settings.commands import RunSettings
 from oddpair.sinks.outbox import OutboundMessage, Outboxes
+from oddpair.sinks.redaction import redact_file
 from oddpair.sinks.webhooks.backlog import backlogs
 from oddpair.sinks.webhooks.notifier import Notifier
 from oddpair.state.rocks import RocksStore
 from oddpair.state.values import Transaction
-from tests.support.stories import background, burst, records_of
+from tests.support.commands import oddpair
+from tests.support.stories import background, burst, records_of, wave
 
 STATE, HOOK = Path("state"), "http://127.0.0.1:1/never-called"
 SET_ASIDE = STATE / "webhook-1-unsent.jsonl"
@@ -109,3 +112,24 @@ def test_a_crash_before_the_disk_is_cleared_is_made_good(alert, monkeypatch):
     assert SECRET.encode() in on_disk()
     with pipeline_with(examples="none"):
         assert SECRET.encode() not in on_disk()
+
+
+@pytest.mark.parametrize("examples", ["ids", "none"])
+def test_a_campaign_no_longer_quotes_its_text(examples):
+    records = records_of(background(), wave(8, 30, f"zorblat bank app login broken: {SECRET}"))
+    with Oddpair(state=STATE, alerts="campaign") as pairs:
+        (raised,) = pairs.feed(records)
+        digest = Path("digest.jsonl")
+        digest.write_text(pairs.digest("30d").model_dump_json() + "\n")
+    assert SECRET in raised.text
+    assert SECRET in raised.summary
+    assert SECRET in digest.read_text()
+    oddpair("report", "--no-examples", "--state", STATE)
+    assert SECRET not in Path("report.html").read_text()
+    redact_file(digest, examples)
+    assert SECRET not in digest.read_text()
+    with Oddpair(state=STATE, alerts="campaign", examples=examples) as pairs:
+        (stored,) = pairs.alerts()
+    assert SECRET.encode() not in on_disk()
+    with Oddpair(alerts="campaign", examples=examples) as pairs:
+        assert pairs.feed(records) == [stored]

@@ -19,8 +19,9 @@ from oddpair.encode.markup import without_markup
 from oddpair.encode.records import are_absent, is_nothing
 from oddpair.encode.strings import Integers, Strings, picked
 from oddpair.encode.times import as_datetime
-from oddpair.model.output import Example, labelled
+from oddpair.model.output import Example
 from oddpair.model.relations import Relation, Source
+from oddpair.model.wording import labelled
 from oddpair.runtime.arrays import Ints
 from oddpair.sequence.recent import RecentWindow
 from oddpair.settings.alerting import ExampleDetail

@@ -16,11 +16,10 @@ from oddpair.model.output import (
     Row,
     StoredRecord,
     SurprisingAlert,
-    phrase,
     read_alert,
 )
 from oddpair.model.tabular import flattened
-from oddpair.model.titles import title_of
+from oddpair.model.wording import phrase, title_of
 
 AnyRow = TypeVar("AnyRow", bound=Output)
 _WORDS = ("kind", "alert", "id", "record", "items", "relation", "substitute", "links")

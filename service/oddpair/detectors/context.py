@@ -15,8 +15,9 @@ from oddpair.alerting.rules import RULES
 from oddpair.alerting.stories import HUGE, STORIES, Scope, Stories
 from oddpair.counts.batch import Batch
 from oddpair.encode.times import NO_TIME
-from oddpair.model.output import Alert, labelled
+from oddpair.model.output import Alert
 from oddpair.model.relations import Source
+from oddpair.model.wording import labelled
 from oddpair.runtime.arrays import Ints
 from oddpair.sequence.channels import RecentChannels
 from oddpair.settings.alerting import ExampleDetail

@@ -14,9 +14,10 @@ from oddpair.counts.batch import Batch
 from oddpair.detectors.context import Context
 from oddpair.encode.bags import FIELD_SHIFT
 from oddpair.encode.times import as_datetime
-from oddpair.model.output import CustomAlert, SurprisingAlert, phrase
+from oddpair.model.output import CustomAlert, SurprisingAlert
 from oddpair.model.relations import Source
 from oddpair.model.scores import figures, tail_probability
+from oddpair.model.wording import phrase
 
 _LOCATED = 20
 """How many of a tuple's latest records say where it is."""

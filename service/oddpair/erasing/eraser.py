@@ -35,6 +35,7 @@ from oddpair.runtime.arrays import Flags
 from oddpair.sequence.erasures import ERASURES, Erasure
 from oddpair.settings.counting import Counting
 from oddpair.sinks.redaction import rewrite_file
+from oddpair.sinks.webhooks.backlog import unsent_files
 from oddpair.state import keys
 from oddpair.state.base import fill
 from oddpair.state.identity import read_identity, upgraded
@@ -49,7 +50,6 @@ ERASE = "erase"
 _SCRATCH = "erasing"
 _READING_SHARE = 8
 """Reading the old state takes one part in so many of --memory."""
-_UNSENT_FILES = "webhook-*-unsent.jsonl"
 
 
 def accept(transaction: Transaction, erasure: Erasure, end: int) -> None:
@@ -173,7 +173,7 @@ def _note_examples(found: _Found, records: ReadBack, is_erased: Flags, shown: se
 def _example_ids(store: RocksStore) -> Iterator[str]:
     for alert in stored_alerts(Transaction(store)):
         yield from example_ids(alert)
-    for path in store.folder.glob(_UNSENT_FILES):
+    for path in unsent_files(store.folder):
         with path.open("rb") as lines:
             for line in lines:
                 with suppress(msgspec.DecodeError):  # A crash can cut a line short.
@@ -186,7 +186,7 @@ def _replace(old: StreamState, store: RocksStore, new: RocksStore, found: _Found
     traces, changes = Traces(found.examples, found.unknown_until, is_gone), Transaction(store)
     changes.put(keys.UNPURGED, found.report(scrub_stored(changes, traces)))
     Marks(changes).revise(counts.end)
-    for path in store.folder.glob(_UNSENT_FILES):
+    for path in unsent_files(store.folder):
         rewrite_file(path, partial(scrubbed, traces=traces))
     store.ingest(_changes(store, new, changes.puts), new.folder / "changes")
 

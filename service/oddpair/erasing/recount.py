@@ -30,9 +30,6 @@ from oddpair.state.base import Store
 from oddpair.state.values import Transaction
 from oddpair.stream.state import StreamState
 
-_IN_SIGHT = HORIZON
-"""No original lies so many records before the end of its duplicate's entry."""
-
 
 @dataclass(kw_only=True)
 class _Stored(Segment):
@@ -45,15 +42,18 @@ class _Stored(Segment):
 class _SequenceAgain(SequenceStage):
     def __init__(self, resources: Resources) -> None:
         super().__init__(resources)
-        self._heirs = np.full(_IN_SIGHT, -1)
-        """A ring, by the old records' numbers: the new record with the same words, or -1."""
-        self._is_demoted = np.zeros(_IN_SIGHT, np.bool_)
-        """Whether it is now a duplicate itself, so that its heir has other words."""
+        self._renumbered = np.full(HORIZON, -1)
+        """By an old record's number: the new record with the same words, or -1.
+
+        It is a ring, since no original lies `HORIZON` records before its duplicate.
+        """
+        self._is_demoted = np.zeros(HORIZON, np.bool_)
+        """Whether it is now a duplicate itself, so that its new record has other words."""
 
     def process(self, segment: Segment) -> None:
         assert isinstance(segment, _Stored)
         self._records, self._is_erased = records, _ = segment.records, segment.is_erased
-        self._heirs[records.records[records.batch.indexes] % _IN_SIGHT] = -1
+        self._renumbered[records.records[records.batch.indexes] % HORIZON] = -1
         super().process(segment)
         for each in segment.duplicates:
             each.is_verbatim &= not records.is_reworded[each.position - records.batch.start]
@@ -67,7 +67,7 @@ class _SequenceAgain(SequenceStage):
         earliest = dict(zip(records.records[others[::-1]].tolist(), others[::-1], strict=True))
         for index, original in zip(reworded, records.records[reworded].tolist(), strict=True):
             is_here = earliest.get(original, index) < index
-            is_skipped[index] = not is_here and self._heirs[original % _IN_SIGHT] < 0
+            is_skipped[index] = not is_here and self._renumbered[original % HORIZON] < 0
         self._tally["lost_duplicates"] += int(is_skipped[reworded].sum())
         return is_skipped
 
@@ -76,12 +76,12 @@ class _SequenceAgain(SequenceStage):
         originals, old = np.where(is_reworded, 0, -1), self._records.records[whole.indexes]
         originals[~is_reworded] = super()._originals(without_duplicates(whole, originals))
         new = np.where(originals < 0, whole.first + np.cumsum(originals < 0) - 1, originals)
-        heirs, old = self._heirs, old % _IN_SIGHT
-        known = np.flatnonzero(~is_reworded & (heirs[old] < 0))
+        renumbered, old = self._renumbered, old % HORIZON
+        known = np.flatnonzero(~is_reworded & (renumbered[old] < 0))
         known = known[np.unique(old[known], return_index=True)[1]]
-        heirs[old[known]], self._is_demoted[old[known]] = new[known], originals[known] >= 0
+        renumbered[old[known]], self._is_demoted[old[known]] = new[known], originals[known] >= 0
         self._tally["lost_duplicates"] += int(self._is_demoted[old[is_reworded]].sum())
-        return np.where(is_reworded, heirs[old], originals)
+        return np.where(is_reworded, renumbered[old], originals)
 
     def _settled(self, encoded: Encoded) -> Encoded:
         return encoded  # The journal has the stop words and ranges of the first time.

@@ -1,6 +1,5 @@
 """What oddpair publishes. The JSON Schemas in `schemas/` are generated from these models."""
 
-from collections.abc import Sequence
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
@@ -340,26 +339,3 @@ class DeadLetter(Output):
     position: int = Field(description="Its first line, from 1.")
     value: str | None = _unless_null("The whole record, if it is valid Unicode.")
     value_base64: str | None = _unless_null("Otherwise, its bytes.")
-
-
-def figure(value: float) -> str:
-    """Write a number for a sentence: to two digits, or whole."""
-    if value < 0.001:
-        return "almost none"
-    return f"{value:.2g}" if value < 10 else f"{value:,.0f}"
-
-
-def phrase(items: Sequence[str], fields: Sequence[str] | None, relation: RelationName) -> str:
-    """Name a tuple for a person."""
-    if relation in ("phrases", "trigrams"):
-        return " ".join(items)
-    if fields:
-        items = [labelled(field, item) for field, item in zip(fields, items, strict=True)]
-    return " + ".join(items)
-
-
-def labelled(field: str, value: str) -> str:
-    """Name a column's value, as in `breed=Pug` or `millis ≥ 420`. A word has no field."""
-    if not field:
-        return value
-    return f"{field} {value}" if value[:2] in ("< ", "> ", "≥ ") else f"{field}={value}"

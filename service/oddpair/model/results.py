@@ -8,8 +8,9 @@ from typing import Any, SupportsIndex, TypeVar, overload
 
 from oddpair.model.controls import printable
 from oddpair.model.errors import OddpairError
-from oddpair.model.output import Output, Row, phrase
+from oddpair.model.output import Output, Row
 from oddpair.model.tabular import columns_of
+from oddpair.model.wording import phrase
 
 Shown = TypeVar("Shown", bound=Output)
 MOST_SHOWN = 100

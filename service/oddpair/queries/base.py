@@ -75,14 +75,10 @@ class Queries(ABC):
         `rising` ranks by the evidence that a tuple is commoner in the period than outside it.
         Columns of which one determines the other are ranked only if `between` names them.
         """
-        asked: dict[str, Any] = {
-            "alpha": alpha,
-            "toward": toward,
-            "min_count": min_count,
-            "limit": limit,
-        }
-        asked |= {"item": item, "of": of, "since": since, "until": until, "rising": rising}
-        options = validated(TopOptions, asked | {"between": between, "where": where})
+        tuples = {"item": item, "of": of, "between": between, "min_count": min_count}
+        records = {"where": where, "since": since, "until": until}
+        order = {"rising": rising, "alpha": alpha, "toward": toward, "limit": limit}
+        options = validated(TopOptions, {**tuples, **records, **order})
         return Results(top(self.view_for(options), options), RisingRow if rising else Row)
 
     def period(self, since: When = None, until: When = None, where: Where = ()) -> Period:

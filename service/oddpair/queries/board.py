@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator
+from itertools import takewhile
 from typing import Any, Literal
 
 import msgspec
@@ -21,10 +22,8 @@ from oddpair.settings.queries import TopOptions
 from oddpair.state.values import Transaction
 from oddpair.stream.view import View
 
-_PAGE = 200
 
-
-class _Told(msgspec.Struct):
+class _InStory(msgspec.Struct):
     story: str | None = None
 
 
@@ -70,15 +69,11 @@ def pairs(state: Transaction) -> Iterator[BoardPair]:
 
 
 def _latest_alerts(state: Transaction, stories: set[str]) -> Iterator[dict[str, Any]]:
-    log, decode = AlertLog(state), msgspec.json.Decoder(_Told).decode
-    for end in range(log.last, log.dropped, -_PAGE):
-        if not stories:
-            return
-        first = max(end - _PAGE, log.dropped)
-        for _, alert in reversed(log.read(first, end - first)):
-            if (story := decode(alert).story) in stories:
-                stories.remove(story)
-                yield json.loads(alert)
+    decode = msgspec.json.Decoder(_InStory).decode
+    for _, alert in takewhile(lambda _: stories, reversed(AlertLog(state))):
+        if (story := decode(alert).story) in stories:
+            stories.remove(story)
+            yield json.loads(alert)
 
 
 def _leaders(

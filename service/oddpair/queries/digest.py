@@ -5,7 +5,6 @@ An alert comes when a story is a few records old, so its size is counted afresh 
 
 from collections import defaultdict
 from collections.abc import Iterator
-from datetime import datetime
 from typing import Any, NamedTuple
 
 import msgspec
@@ -13,11 +12,10 @@ import numpy as np
 
 from oddpair.alerting.log import AlertLog
 from oddpair.counts.batch import Batch
-from oddpair.encode.times import as_datetime
+from oddpair.encode.times import milliseconds
 from oddpair.model.digest import Digest, DigestStory
-from oddpair.model.output import labelled
 from oddpair.model.relations import RELATIONS, Source
-from oddpair.model.titles import title_of
+from oddpair.model.wording import headline_of, labelled
 from oddpair.queries.period import Span
 from oddpair.runtime.arrays import NO_INTS, Ints
 from oddpair.settings.units import DAY
@@ -26,10 +24,9 @@ from oddpair.stream.view import View
 _LEADING = 4
 _PAST = 3 * DAY
 """A story's usual pace is measured over this long before it."""
-_PAGE = 200
 
 
-class _Told(NamedTuple):
+class _StoryAlert(NamedTuple):
     """A story's alert, and what a record needs to be part of it."""
 
     alert: dict[str, Any]
@@ -38,9 +35,9 @@ class _Told(NamedTuple):
     """For each of its leading items, the numbers that it may mean."""
     start: int
 
-    def matches(self, holding: "_Holders") -> Ints:
+    def matches(self, postings: "_Postings") -> Ints:
         """Return the records with its surging word, or one of its first two items and another."""
-        held = [holding.records(self.source, choices) for choices in self.items]
+        held = [postings.records(self.source, choices) for choices in self.items]
         if self.alert.get("pattern") == "word" or len(held) == 1:
             return held[0]
         records, counts = np.unique(np.concatenate(held), return_counts=True)
@@ -49,12 +46,12 @@ class _Told(NamedTuple):
         return np.intersect1d(records[counts > 1], np.concatenate(held[:2]))
 
 
-class _Holders:
+class _Postings:
     """The records of a stretch of the journal that hold each of some items."""
 
-    def __init__(self, batches: Iterator[Batch], told: list[_Told]) -> None:
+    def __init__(self, batches: Iterator[Batch], alerts: list[_StoryAlert]) -> None:
         wanted = defaultdict[Source, list[Ints]](list)
-        for each in told:
+        for each in alerts:
             wanted[each.source] += each.items
         found, times, size = defaultdict[Source, list[Ints]](list), [NO_INTS], 0
         for batch in batches:
@@ -82,67 +79,62 @@ class _Holders:
 
 def digest(view: View, span: Span, limit: int) -> Digest:
     """Return the `limit` largest stories that have an alert in the span."""
-    told = [_told(view, alert, span) for alert in story_alerts(view, span)]
-    stories = defaultdict[str, list[_Told]](list)
-    for each in reversed(told):
+    alerts = [_story_alert(view, alert, span) for alert in story_alerts(view, span)]
+    stories = defaultdict[str, list[_StoryAlert]](list)
+    for each in reversed(alerts):
         stories[each.alert["story"]].append(each)
     ranked = []
-    if told:
-        first = min(each.start for each in told) - _PAST
-        holders = _Holders(view.journal.around(first, span.last), told)
-        ranked = [_story(own, holders, span) for own in stories.values()]
+    if alerts:
+        first = min(each.start for each in alerts) - _PAST
+        postings = _Postings(view.journal.around(first, span.last), alerts)
+        ranked = [_story(own, postings, span) for own in stories.values()]
     ranked.sort(key=lambda story: -story.records)
-    start, end = map(as_datetime, span) if span.first <= span.last else (None, None)
-    return Digest(start=start, end=end, total=len(ranked), stories=ranked[:limit])
+    period = span.described(0)
+    return Digest(start=period.start, end=period.end, total=len(ranked), stories=ranked[:limit])
 
 
 def story_alerts(view: View, span: Span) -> Iterator[dict[str, Any]]:
     """Yield the stored alerts of a span that begin or continue a story, newest first."""
-    log = AlertLog(view.stream.transaction)
-    for end in range(log.last, log.dropped, -_PAGE):
-        first = max(end - _PAGE, log.dropped)
-        for _, value in reversed(log.read(first, end - first)):
-            alert = msgspec.json.decode(value)
-            if not alert.get("story") or not alert["time"] or alert["kind"] == "ended":
-                continue
-            if (time := time_of(alert["time"])) < span.first:
-                return
-            if time <= span.last:
-                yield alert
+    for _, value in reversed(AlertLog(view.stream.transaction)):
+        alert = msgspec.json.decode(value)
+        if not alert.get("story") or not alert["time"] or alert["kind"] == "ended":
+            continue
+        if (time := milliseconds(alert["time"])) < span.first:
+            return
+        if time <= span.last:
+            yield alert
 
 
-def time_of(text: str) -> int:
-    return round(1000 * datetime.fromisoformat(text).timestamp())
-
-
-def _told(view: View, alert: dict[str, Any], span: Span) -> _Told:
+def _story_alert(view: View, alert: dict[str, Any], span: Span) -> _StoryAlert:
     source, names = RELATIONS[alert["relation"]].source, alert["items"][:_LEADING]
     if fields := alert.get("fields"):
         names = list(map(labelled, fields, names))
     items = [np.concatenate([NO_INTS, *view.find(source, name)[:1]]) for name in names]
-    start = max(span.first, time_of(alert["window"]["start"] or alert["time"]))
-    return _Told(alert, source, items[: _LEADING if source == "text" else 2] or [NO_INTS], start)
+    start = max(span.first, milliseconds(alert["window"]["start"] or alert["time"]))
+    return _StoryAlert(
+        alert, source, items[: _LEADING if source == "text" else 2] or [NO_INTS], start
+    )
 
 
-def _story(told: list[_Told], holders: _Holders, span: Span) -> DigestStory:
-    start, matches = min(each.start for each in told), [each.matches(holders) for each in told]
-    sizes = [holders.excess(records, start, span.last) for records in matches]
-    size = holders.excess(np.unique(np.concatenate(matches)), start, span.last)
-    lead = told[sizes.index(max(sizes))].alert
+def _story(alerts: list[_StoryAlert], postings: _Postings, span: Span) -> DigestStory:
+    start, matches = min(each.start for each in alerts), [each.matches(postings) for each in alerts]
+    sizes = [postings.excess(records, start, span.last) for records in matches]
+    size = postings.excess(np.unique(np.concatenate(matches)), start, span.last)
+    lead = alerts[sizes.index(max(sizes))].alert
     # The journal has no copies, of which a campaign is made, and nothing of a fall.
-    at_alerts = (each.alert.get("records") or each.alert["observed"] for each in told)
+    at_alerts = (each.alert.get("records") or each.alert["observed"] for each in alerts)
     return DigestStory(
         story=lead["story"],
         kind=lead["kind"],
-        title=title_of(lead | {"turn": 1}) or lead["summary"],
+        title=headline_of(lead),
         summary=lead["summary"],
         items=lead["items"],
-        records=max(size, *at_alerts) if lead["kind"] != "under_occurring" else _missed(told),
-        alerts=[each.alert["id"] for each in told],
-        time=told[0].alert["time"],
+        records=max(size, *at_alerts) if lead["kind"] != "under_occurring" else _missed(alerts),
+        alerts=[each.alert["id"] for each in alerts],
+        time=alerts[0].alert["time"],
         examples=lead["examples"][:1],
     )
 
 
-def _missed(told: list[_Told]) -> int:
-    return max(0, *(round(each.alert["predicted"] - each.alert["observed"]) for each in told))
+def _missed(alerts: list[_StoryAlert]) -> int:
+    return max(0, *(round(each.alert["predicted"] - each.alert["observed"]) for each in alerts))

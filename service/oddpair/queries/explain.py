@@ -90,10 +90,8 @@ def _tuples(view: View, joint: Joint, typed: Sequence[str]) -> Iterator[Ints]:
 def _explained(
     view: View, joint: Joint, items: Ints, options: ModelOptions, detectors: Detectors
 ) -> Explanation:
-    relation, key = (
-        joint.relation,
-        joint.keys.of(list(np.resize(items, joint.relation.size)[:, None])),
-    )
+    relation = joint.relation
+    key = joint.keys.of(list(np.resize(items, relation.size)[:, None]))
     row = _word_row(view, items) if len(items) == 1 else _tuple_row(view, joint, items, key)
     levels = detectors[0].context.lists[relation.source].levels_of(items.tolist())
     subject = Subject(view, relation, items.tolist(), key, row, levels.max() > 0, options, {})

@@ -1,5 +1,7 @@
 """The commonest items, and finding items by a part of their name."""
 
+from collections.abc import Sequence
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -82,15 +84,18 @@ def described(view: View, source: Source, ids: Ints) -> list[Item]:
     fields: list[str | None] = [None] * len(ids)
     if source == "columns":
         fields = [view.counting.columns[at] for at in view.columns_of(ids)]
-    parts = vocabulary.shown(ids), fields, vocabulary.frequencies.look_up(ids).tolist()
+    names, counts = vocabulary.shown(ids), vocabulary.frequencies.look_up(ids).tolist()
+    parts = typed_items(names, fields), names, fields, counts
     return [
-        Item(item=typed(name, field), name=name, field=field, source=source, records=records)
-        for name, field, records in zip(*parts, strict=True)
+        Item(item=item, name=name, field=field, source=source, records=records)
+        for item, name, field, records in zip(*parts, strict=True)
     ]
 
 
-def typed(name: str, field: str | None) -> str:
-    return name if field is None else f"{field}={name}"
+def typed_items(names: Sequence[str], fields: Sequence[str | None] | None) -> list[str]:
+    """Return a row's or an alert's items as queries name them."""
+    pairs = zip(names, fields or repeat(None), strict=False)
+    return [f"{field}={name}" if field else name for name, field in pairs]
 
 
 def _matches(view: View, source: Source, options: SearchOptions) -> dict[int, int]:

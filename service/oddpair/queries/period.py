@@ -29,6 +29,10 @@ class Span(NamedTuple):
     first: int
     last: int
 
+    def in_journal(self, watermark: Watermark) -> "Span":
+        """Widen it to any undated first records, which take the stream's first time."""
+        return Span(NO_TIME, self.last) if self.first <= watermark.began else self
+
     def described(self, records: int) -> Period:
         start, end = map(as_datetime, self) if self.first <= self.last else (None, None)
         return Period(start=start, end=end, records=records)
@@ -128,7 +132,6 @@ def _batches(view: View, span: Span | None) -> Iterator[tuple[Batch, Flags]]:
         for batch in view.journal.read(view.journal.start):
             yield batch, np.ones(batch.size, np.bool_)
         return
-    # Records from before the watermark was set take its first time.
-    first = NO_TIME if span.first == view.stream.watermark.began else span.first
-    for batch in view.journal.around(first, span.last) if span.first <= span.last else ():
-        yield batch, np.logical_and(batch.times >= first, batch.times <= span.last)
+    first, last = span.in_journal(view.stream.watermark)
+    for batch in view.journal.around(first, last) if span.first <= span.last else ():
+        yield batch, np.logical_and(batch.times >= first, batch.times <= last)

@@ -32,7 +32,7 @@ from oddpair.model.errors import SettingsError
 from oddpair.model.output import Output, StoredRecord
 from oddpair.model.relations import RELATIONS, RelationName, Source
 from oddpair.queries.copies import Copies, CopyFilter, Filter
-from oddpair.queries.items import typed
+from oddpair.queries.items import typed_items
 from oddpair.queries.period import Span, span_of
 from oddpair.runtime.arrays import Flags, Ints, tally
 from oddpair.settings.queries import RecordOptions
@@ -86,8 +86,7 @@ def records_page(view: View, options: RecordOptions) -> RecordPage:
     filters, span, copy_filters = sought
     if options.since or options.until:
         span = span_of(view.stream.watermark, options.since, options.until)
-    if span.first <= view.stream.watermark.began:  # Undated first records take the first time.
-        span = span._replace(first=NO_TIME)
+    span = span.in_journal(view.stream.watermark)
     for name, values in options.conditions.items():
         filters.append(_where(view, name, values))
         if copy_filters is not None:
@@ -112,7 +111,7 @@ def _of_alert(view: View, name: str, copies: Copies) -> _Sought:
         milliseconds(window.start) if window.start else NO_TIME,
         milliseconds(window.end) if window.end else -NO_TIME,
     )
-    items = list(map(typed, alert.items, alert.fields or repeat(None)))
+    items = typed_items(alert.items, alert.fields)
     filters = _of_items_in(view, alert, items)
     if alert.site:  # Links are not words, so a copy's may differ from its original's.
         return _Sought(filters, span, [partial(_copies_linking, link_key(alert.site))])

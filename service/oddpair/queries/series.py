@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import datetime, timedelta
 from functools import reduce
-from itertools import repeat
 from operator import attrgetter
 
 import numpy as np
@@ -18,7 +17,7 @@ from oddpair.encode.times import NO_TIME, as_datetime
 from oddpair.model.errors import SettingsError
 from oddpair.model.output import Alert, EmergingAlert, EndedAlert, Output, UnderOccurringAlert
 from oddpair.model.relations import Relation, RelationName
-from oddpair.queries.items import typed
+from oddpair.queries.items import typed_items
 from oddpair.queries.period import Span, kept_span
 from oddpair.runtime.arrays import NO_INTS, Ints, tally
 from oddpair.settings.base import Options, option
@@ -71,8 +70,7 @@ class Chart:
         if self._is_timed:
             first, last = kept_span(view, options.since, options.until)
             step = _step(last - first, options.points)
-            # Records from before the watermark was set take its first time.
-            self.span = Span(NO_TIME if first == watermark.began else first, last)
+            self.span = Span(first, last).in_journal(watermark)
         else:
             first, last = 0, view.counts.records - 1
             step, self.span = max(1, last // options.points + 1), Span(NO_TIME, NO_TIME)
@@ -131,7 +129,7 @@ def fill(view: View, charts: Iterable[Chart]) -> None:
 
 def around(alert: Alert, window: timedelta) -> SeriesOptions | None:
     """Ask for what led up to an alert, and for a third as long after it."""
-    items = list(map(typed, alert.items, alert.fields or repeat(None)))
+    items = typed_items(alert.items, alert.fields)
     if alert.kind == "campaign" or (alert.kind == "emerging" and alert.pattern == "watched"):
         return None  # The counts leave out copies and links, and an entry need not be an item.
     if isinstance(alert, EmergingAlert | UnderOccurringAlert | EndedAlert) and alert.rates:

@@ -15,7 +15,7 @@ from oddpair.state.base import Store
 from oddpair.state.identity import Identity, read_identity
 from oddpair.state.migrations import migrated
 from oddpair.state.rocks import RocksStore
-from oddpair.state.scratch import Cue, ScratchStore
+from oddpair.state.scratch import ScratchStore, StopFlag
 from oddpair.stream.state import StreamState
 from oddpair.stream.view import View
 
@@ -47,7 +47,7 @@ class Snapshot(Queries):
         return self._current
 
 
-def read_view(store: RocksStore, memory: int, stop: Cue | None = None) -> View:
+def read_view(store: RocksStore, memory: int, stop: StopFlag | None = None) -> View:
     """Count the unflushed entries, without writing to `store`. Reads raise once `stop` is set."""
     identity = read_identity(store)
     if identity is None:
@@ -55,6 +55,8 @@ def read_view(store: RocksStore, memory: int, stop: Cue | None = None) -> View:
     return view_of(identity, store, memory, stop, WHOLE)
 
 
-def view_of(identity: Identity, store: Store, memory: int, stop: Cue | None, share: Share) -> View:
+def view_of(
+    identity: Identity, store: Store, memory: int, stop: StopFlag | None, share: Share
+) -> View:
     counts = ScratchCounts(ScratchStore(store, stop), Counting(**identity.counting), memory, share)
     return View(StreamState(migrated(ScratchStore(store, stop)), identity, counts), memory)

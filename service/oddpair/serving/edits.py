@@ -13,7 +13,7 @@ from threading import Event
 import msgspec
 from kafka.errors import KafkaError
 
-from oddpair.alerting.marks.log import MARK, Marks
+from oddpair.alerting.marks.log import MARK, MarkCommand, Marks
 from oddpair.erasing.eraser import ERASE
 from oddpair.model.errors import BrokerError, OddpairError
 from oddpair.pipeline import Driver
@@ -35,11 +35,12 @@ _RETRY_SECONDS = 60
 
 def portable_edits(transaction: Transaction) -> list[Edit]:
     """Return a state's edits, such that they also work on a state that has other alerts."""
-    complete = Marks(transaction).completing()
-    return [
-        msgspec.structs.replace(edit, body=complete(edit.body)) if edit.command == MARK else edit
-        for edit in logged_edits(transaction)
-    ]
+    marks, edits = Marks(transaction), list(logged_edits(transaction))
+    for edit in edits:
+        if edit.command == MARK:
+            command = marks.portable(msgspec.json.decode(edit.body, type=MarkCommand))
+            edit.body = msgspec.Raw(msgspec.json.encode(command))
+    return edits
 
 
 class EditReplica:

@@ -21,7 +21,7 @@ from oddpair.sources.feeds.polling import rounds
 from oddpair.sources.values import as_bytes
 from oddpair.transport.http import without_login
 from oddpair.transport.kafka.cluster import KafkaCluster, confirm, explained
-from oddpair.transport.kafka.retry import StoppedWaitingError, bounded, retry
+from oddpair.transport.kafka.retry import StoppedWaitingError, abandon, bounded, retry
 
 _SENDING_SECONDS = 45
 
@@ -90,9 +90,7 @@ class FeedSender:
 
     def close(self) -> None:
         producer, self._producer = self._producer, None
-        if producer is not None:
-            with suppress(KafkaError):
-                bounded(partial(producer.close, timeout=1))
+        abandon(producer)
 
     def _connect(self) -> None:
         cluster = self._cluster

@@ -77,10 +77,8 @@ class Settings(Forgetting, Alerting, RecordSettings):
             if not self.alerted(kind):
                 needed = [name for name in RELATIONS if kind in RELATIONS[name].alerts]
                 raise ValueError(f"--alerts {kind} needs one of the relations {', '.join(needed)}")
-        if "ended" in (kinds := {*(self.alerts or ())}) and not kinds & {
-            "emerging",
-            "under_occurring",
-        }:
+        kinds = {*(self.alerts or ())}
+        if "ended" in kinds and kinds.isdisjoint(("emerging", "under_occurring")):
             raise ValueError("--alerts ended needs emerging or under_occurring too")
         for name in self.threshold.keys() - set(self.relations):
             raise ValueError(f"--threshold names {name}, which is not among the --relations")

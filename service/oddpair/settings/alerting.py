@@ -3,18 +3,11 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import (
-    Field,
-)
+from pydantic import Field
 
 from oddpair.model.relations import AlertKind, RelationName
 from oddpair.settings.base import Options, option
-from oddpair.settings.units import (
-    Assigned,
-    Duration,
-    Listed,
-    NoneIsEmpty,
-)
+from oddpair.settings.units import Assigned, Duration, Listed, NoneIsEmpty
 
 ExampleDetail = Literal["none", "ids", "text"]
 

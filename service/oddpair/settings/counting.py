@@ -2,9 +2,7 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import (
-    model_validator,
-)
+from pydantic import model_validator
 
 from oddpair.model.relations import DEFAULT_RELATIONS, RELATIONS, RelationName, Source
 from oddpair.settings.base import Options, option

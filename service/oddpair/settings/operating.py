@@ -2,10 +2,7 @@
 
 from pathlib import Path
 
-from pydantic import (
-    ByteSize,
-    field_validator,
-)
+from pydantic import ByteSize, field_validator
 
 from oddpair.settings.base import Options, option
 from oddpair.settings.units import DAY, Duration, milliseconds_in

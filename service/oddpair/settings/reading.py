@@ -4,19 +4,10 @@ import io
 from pathlib import Path
 from typing import Literal, Self
 
-from pydantic import (
-    field_validator,
-    model_validator,
-)
+from pydantic import field_validator, model_validator
 
 from oddpair.settings.base import Options, option
-from oddpair.settings.units import (
-    Names,
-    OptionalName,
-    Urls,
-    check_url,
-    milliseconds_in,
-)
+from oddpair.settings.units import Names, OptionalName, Urls, check_url, milliseconds_in
 
 Dates = Literal["auto", "day-first", "month-first", "serial", "days", "epoch"]
 

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from datetime import date, timedelta
 from typing import Annotated, Any
@@ -33,12 +34,15 @@ def _assigned(value: Any) -> Any:
 
 
 def _conditions(value: Any) -> Any:
-    conditions = [value] if isinstance(value, str) else value
-    if isinstance(conditions, dict):
-        return sorted(f"{name}={wanted}" for name, wanted in conditions.items())
-    if not all(str(condition).find("=") > 0 for condition in conditions):
+    if isinstance(value, Mapping):
+        return sorted(f"{name}={one}" for name, wanted in value.items() for one in _several(wanted))
+    if not all(isinstance(one, str) and one.find("=") > 0 for one in _several(value)):
         raise ValueError("write it as FIELD=VALUE")
-    return sorted(conditions)
+    return sorted(_several(value))
+
+
+def _several(value: Any) -> Collection[Any]:
+    return value if isinstance(value, list | tuple | set | frozenset) else [value]
 
 
 def allowed_values(conditions: tuple[str, ...]) -> dict[str, list[str]]:

@@ -30,10 +30,7 @@ def dead_letter(
 
 
 class Outbox:
-    """A stored queue of messages that are yet to be sent.
-
-    Messages numbered from 1. Its changes are made durable by the next commit.
-    """
+    """The messages that are yet to be sent, numbered from 1. The next commit stores changes."""
 
     def __init__(self, transaction: Transaction, name: str) -> None:
         self.name = name
@@ -72,7 +69,7 @@ class Outbox:
 class Outboxes:
     """The outbox of alerts and that of dead letters.
 
-    Numbered apart, because how the two interleave depends on the batches.
+    They are numbered apart, because how the two interleave depends on the batches.
     """
 
     def __init__(self, transaction: Transaction) -> None:

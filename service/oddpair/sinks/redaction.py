@@ -11,6 +11,7 @@ import msgspec
 
 from oddpair.alerting.log import AlertLog
 from oddpair.counts.journal import Journal
+from oddpair.model.wording import without_quotation
 from oddpair.sinks.outbox import Outboxes
 from oddpair.sinks.webhooks.backlog import waiting
 from oddpair.state import keys
@@ -30,14 +31,14 @@ def redact_state(store: Store, before: str, now: str) -> None:
     """
     if _LEVELS.index(now) >= _LEVELS.index(before):
         return
-    transaction, redacted = Transaction(store), partial(_redacted, examples=now)
+    transaction, redact = Transaction(store), partial(_redacted_json, examples=now)
     for _ in Journal(transaction).redact(keeps_ids=now == "ids"):
         if len(transaction.puts) >= _ENTRIES_PER_COMMIT:
             transaction.commit()
-    Outboxes(transaction).alerts.rewrite(redacted)
+    Outboxes(transaction).alerts.rewrite(redact)
     log = AlertLog(transaction)
     for key in chain(map(log.key, range(log.dropped + 1, log.last + 1)), waiting(transaction)):
-        transaction.put(key, redacted(require(store, [key])[0]))
+        transaction.put(key, redact(require(store, [key])[0]))
         if len(transaction.puts) >= _PER_COMMIT:
             transaction.commit()
     for prefix in (keys.EXCERPTS, *keys.WITH_EXAMPLES):
@@ -48,7 +49,7 @@ def redact_state(store: Store, before: str, now: str) -> None:
 def redact_file(path: Path, examples: str) -> None:
     """Rewrite a file of alerts, one to a line, if any shows more than `examples` allows."""
     if examples != "text":
-        rewrite_file(path, partial(_redacted, examples=examples))
+        rewrite_file(path, partial(_redacted_json, examples=examples))
 
 
 def rewrite_file(path: Path, change: Callable[[bytes], bytes]) -> None:
@@ -58,11 +59,11 @@ def rewrite_file(path: Path, change: Callable[[bytes], bytes]) -> None:
         draft.chmod(path.stat().st_mode)
         for line in old:
             try:
-                redacted = change(line.rstrip(b"\n")) + b"\n"
+                changed = change(line.rstrip(b"\n")) + b"\n"
             except msgspec.DecodeError:  # A crash can cut a line short.
-                redacted = line
-            is_changed |= redacted != line
-            new.write(redacted)
+                changed = line
+            is_changed |= changed != line
+            new.write(changed)
         new.flush()
         os.fsync(new.fileno())
     if is_changed:
@@ -71,16 +72,18 @@ def rewrite_file(path: Path, change: Callable[[bytes], bytes]) -> None:
         draft.unlink()
 
 
-def _redacted(alert: bytes, examples: str) -> bytes:
-    # The other fields stay raw, so that they keep their exact spelling.
-    fields: dict[str, Any] = msgspec.json.decode(alert, type=dict[str, msgspec.Raw])
-    if "stories" in fields:  # A digest, whose titles are excerpts too.
-        stories = msgspec.json.decode(fields["stories"])
-        untitled = (msgspec.json.encode(each | {"title": each["summary"]}) for each in stories)
-        redacted = [msgspec.Raw(_redacted(story, examples)) for story in untitled]
-        return msgspec.json.encode(fields | {"stories": redacted})
-    shown = msgspec.json.decode(fields.get("examples", b"[]")) if examples == "ids" else []
-    for example in shown:
-        example.pop("excerpt", None)
-        example.pop("shown", None)
-    return msgspec.json.encode(fields | {"examples": shown})
+def _redacted_json(alert: bytes, examples: str) -> bytes:
+    fields = msgspec.json.decode(alert, type=dict[str, Any])
+    if "stories" in fields:
+        stories = [redacted_alert(story, examples) for story in fields["stories"]]
+        titled = [story | {"title": story["summary"]} for story in stories]
+        return msgspec.json.encode(fields | {"stories": titled})
+    return msgspec.json.encode(redacted_alert(fields, examples))
+
+
+def redacted_alert(alert: dict[str, Any], examples: str) -> dict[str, Any]:
+    """Return an alert, or a digest's story, with only what `--examples ids` or `none` allows."""
+    kept = alert["examples"] if examples == "ids" else []
+    shown = [{name: example[name] for name in ("id", "time")} for example in kept]
+    rest = {name: value for name, value in alert.items() if name != "text"}
+    return rest | {"summary": without_quotation(alert), "examples": shown}

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from oddpair.state.base import require
 from oddpair.state.values import Transaction, Value
 
-_PAGE = 1000
+_PAGE = 200
 
 
 class PendingErasure:
@@ -17,13 +17,13 @@ class PendingErasure:
     """
 
     def __init__(self) -> None:
-        self._erasures = 0
+        self._purges = 0
         self._last = 0
 
-    def is_due(self, erasures: int, sent: int, last: int, *, is_closing: bool = False) -> bool:
-        """`erasures` is the history's count of them. `sent` and `last` are message numbers."""
-        if erasures != self._erasures:
-            self._erasures, self._last = erasures, last
+    def is_due(self, purges: int, sent: int, last: int, *, is_closing: bool = False) -> bool:
+        """`purges` is `Transaction.purges`. `sent` and `last` are message numbers."""
+        if purges != self._purges:
+            self._purges, self._last = purges, last
         if is_due := self._last > 0 and (sent >= self._last or is_closing):
             self._last = 0
         return is_due
@@ -46,6 +46,11 @@ class Queue:
     def __iter__(self) -> Iterator[tuple[int, bytes]]:
         for after in range(self.dropped, self.last, _PAGE):
             yield from self.read(after, _PAGE)
+
+    def __reversed__(self) -> Iterator[tuple[int, bytes]]:
+        for end in range(self.last, self.dropped, -_PAGE):
+            after = max(end - _PAGE, self.dropped)
+            yield from reversed(self.read(after, end - after))
 
     def extend(self, values: Sequence[bytes]) -> None:
         for number, value in enumerate(values, self.last + 1):

@@ -11,7 +11,7 @@ from oddpair.model.errors import StateError
 from oddpair.state.base import Store
 
 
-class Cue(Protocol):
+class StopFlag(Protocol):
     """A flag that asks work to stop, such as a `threading.Event`."""
 
     def is_set(self) -> bool: ...
@@ -20,7 +20,7 @@ class Cue(Protocol):
 class ScratchStore:
     """SQLite's nameless database: a few megabytes of memory, then a file that no crash leaves."""
 
-    def __init__(self, beneath: Store | None = None, stop: Cue | None = None) -> None:
+    def __init__(self, beneath: Store | None = None, stop: StopFlag | None = None) -> None:
         """What it lacks is read from `beneath`. Once `stop` is set, reading raises."""
         self._beneath, self._stop = beneath, stop
         self._is_empty = True

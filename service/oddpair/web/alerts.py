@@ -11,7 +11,7 @@ from pydantic import Field
 
 from oddpair.alerting.log import KEPT
 from oddpair.model.output import Alert, Output, read_alert
-from oddpair.model.titles import title_of
+from oddpair.model.wording import headline_of
 from oddpair.queries.alerts import LoggedAlert, search_alerts
 from oddpair.queries.series import SeriesOptions, around
 from oddpair.settings.base import Options, option
@@ -81,8 +81,7 @@ def page(source: StateReader, options: AlertOptions) -> bytes:
 
 def _turn(logged: LoggedAlert) -> dict[str, object]:
     alert = msgspec.json.decode(logged.stored)
-    title = title_of(alert | {"turn": 1}) or alert["summary"]
-    return {"id": alert["id"], "kind": alert["kind"], "time": alert["time"], "title": title}
+    return {name: alert[name] for name in ("id", "kind", "time")} | {"title": headline_of(alert)}
 
 
 def chart_of(source: StateReader, number: int) -> SeriesOptions | None:

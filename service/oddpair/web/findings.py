@@ -19,13 +19,14 @@ from oddpair.model.relations import RELATIONS, RelationName, Source
 from oddpair.model.spreadsheets import as_cell
 from oddpair.queries.atlas import MAPPED, MapOptions
 from oddpair.queries.base import Queries
-from oddpair.queries.items import commonest, described, typed
+from oddpair.queries.items import commonest, described, typed_items
 from oddpair.queries.leaders import Depths, leaders
 from oddpair.queries.series import Chart, SeriesOptions, fill
 from oddpair.runtime.children import ChildProcess, ChildStoppedError
 from oddpair.settings.base import Options
 from oddpair.settings.queries import AlertOptions, MissingOptions, TopOptions
 from oddpair.settings.web import ReportOptions
+from oddpair.sinks.redaction import redacted_alert
 from oddpair.stream.view import View
 from oddpair.web.alerts import chart_of, page
 from oddpair.web.catalogue import QUERIES, csv_of
@@ -104,18 +105,16 @@ def _alerts(logged: list[Json], options: ReportOptions) -> list[Json]:
         seen[alert["kind"]] += 1
         if seen[alert["kind"]] <= options.cards or alert.get("story", "") in stories:
             stories.add(alert.get("story", alert["id"]))
-            left_out: Json = {"examples": [], "text": None} if options.no_examples else {}
-            rows.append(row | {"alert": alert | left_out})
+            rows.append(
+                row | {"alert": redacted_alert(alert, "none")} if options.no_examples else row
+            )
     return rows
 
 
 def _named(rows: list[Json]) -> Iterator[tuple[Source, str]]:
     """Yield the items of alerts or rows, and their links, as queries name them."""
     for row in rows:
-        names = [
-            *map(typed, row["items"], row.get("fields") or repeat(None)),
-            *row.get("links", ()),
-        ]
+        names = [*typed_items(row["items"], row.get("fields")), *row.get("links", ())]
         yield from zip(repeat(RELATIONS[row["relation"]].source), names)
 
 

@@ -116,17 +116,11 @@ class Marks:
             f"Alert {earlier.alert} is {verdict[command.useful]}, from record {position + 1:,} on."
         )
 
-    def completing(self) -> Callable[[msgspec.Raw], msgspec.Raw]:
-        """Return what fills in `otherwise` in the JSON of a command that has been applied."""
-        latest = {mark.alert: mark for mark in self.entries}
-
-        def complete(body: msgspec.Raw) -> msgspec.Raw:
-            command = msgspec.json.decode(body, type=MarkCommand)
-            if mark := latest.get(command.alert):
-                command.otherwise = Mark(mark.alert, None, 0, mark.features, mark.unmarked)
-            return msgspec.Raw(msgspec.json.encode(command))
-
-        return complete
+    def portable(self, command: MarkCommand) -> MarkCommand:
+        """Return a command that has been applied, such that it works without its alert."""
+        mark = next((own for own in reversed(self.entries) if own.alert == command.alert), None)
+        otherwise = mark and Mark(mark.alert, None, 0, mark.features, mark.unmarked)
+        return MarkCommand(command.alert, command.useful, otherwise or command.otherwise)
 
     def load(self, path: Path, position: int) -> None:
         """Add the marks that `mark --list` wrote to a file, unless the log has them already."""

@@ -15,8 +15,9 @@ from oddpair.detectors.campaign.waves import Wave
 from oddpair.detectors.context import Context
 from oddpair.detectors.rendering import alert_id, duration
 from oddpair.encode.times import as_datetime
-from oddpair.model.output import CampaignAlert, Window, figure
+from oddpair.model.output import CampaignAlert, Window
 from oddpair.model.scores import figures
+from oddpair.model.wording import figure
 from oddpair.runtime.arrays import Ints, spans
 from oddpair.sequence.recent import RecentWindow
 

@@ -21,10 +21,10 @@ from oddpair.model.output import (
     Rates,
     UnderOccurringAlert,
     Window,
-    labelled,
 )
 from oddpair.model.relations import Relation
 from oddpair.model.scores import figures
+from oddpair.model.wording import labelled
 from oddpair.runtime.arrays import Flags, Ints
 from oddpair.sequence.rows import RecentRows, RecentTable
 from oddpair.settings.units import DAY

@@ -18,8 +18,9 @@ from oddpair.detectors.emerging.surges import count_joint_uses
 from oddpair.detectors.emerging.words import WordFinding
 from oddpair.detectors.rendering import alert_id, duration
 from oddpair.encode.times import as_datetime
-from oddpair.model.output import EmergingAlert, Window, figure
+from oddpair.model.output import EmergingAlert, Window
 from oddpair.model.scores import figures
+from oddpair.model.wording import figure
 from oddpair.runtime.arrays import Ints
 from oddpair.sequence.chains import count_authors
 from oddpair.sequence.recent import RecentWindow

@@ -17,8 +17,9 @@ from oddpair.detectors.base import Detector, Subject
 from oddpair.detectors.rendering import tuple_alert
 from oddpair.detectors.surprising.categories import REASONS, TOLD, CategoryGuard
 from oddpair.detectors.surprising.crossings import CROSSED, Limits, are_close, crossings, sieve_for
-from oddpair.model.output import SurprisingAlert, figure
+from oddpair.model.output import SurprisingAlert
 from oddpair.model.relations import RELATIONS, Relation, Source
+from oddpair.model.wording import figure
 from oddpair.runtime.arrays import Ints
 
 MOST_OF_A_RECORD = 16

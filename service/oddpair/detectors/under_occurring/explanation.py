@@ -8,8 +8,9 @@ from oddpair.detectors.under_occurring.fitted import Fitted, fitted_to, left_out
 from oddpair.detectors.under_occurring.models.model import Gap
 from oddpair.detectors.under_occurring.report import CHANCE
 from oddpair.model.errors import SettingsError, TooLittleDataError
-from oddpair.model.output import Explanation, figure
+from oddpair.model.output import Explanation
 from oddpair.model.scores import tail_probability
+from oddpair.model.wording import figure
 
 
 def prediction(subject: Subject) -> str:

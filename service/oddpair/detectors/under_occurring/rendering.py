@@ -10,9 +10,10 @@ from oddpair.detectors.rendering import alert_id
 from oddpair.detectors.under_occurring.report import Report, Shortfall
 from oddpair.encode.authors import as_heard
 from oddpair.encode.times import as_datetime
-from oddpair.model.output import Example, UnderOccurringAlert, Window, figure
+from oddpair.model.output import Example, UnderOccurringAlert, Window
 from oddpair.model.relations import RELATIONS
 from oddpair.model.scores import figures
+from oddpair.model.wording import figure
 
 
 def shortfall_alert(

@@ -19,9 +19,10 @@ from oddpair.detectors.rendering import alert_id, duration
 from oddpair.detectors.spans import REACH
 from oddpair.detectors.watched.sightings import FEWEST, Rise, Sighting, Sightings
 from oddpair.encode.times import NO_TIME, as_datetime
-from oddpair.model.output import EmergingAlert, Window, figure
+from oddpair.model.output import EmergingAlert, Window
 from oddpair.model.relations import RELATIONS, Relation
 from oddpair.model.scores import figures
+from oddpair.model.wording import figure
 from oddpair.sequence.recent import RecentWindow
 
 GROWTH = 10

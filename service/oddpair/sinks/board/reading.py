@@ -30,26 +30,27 @@ class Reader:
         self._heap = Allocator(settings.own_memory)
 
     def entries(self, stop: Event) -> dict[str, bytes]:
-        memory, cue = self._settings.own_memory // _SHARE, _GiveWay(stop, self._settings.memory)
+        memory = self._settings.own_memory // _SHARE
+        halt = _StopOrMemoryLimit(stop, self._settings.memory)
         entries = None
         with suppress(InterruptedError), closing(RocksStore.reader(self._folder)) as store:
-            entries = board_of(read_view(store, memory, cue), self._settings, memory)
+            entries = board_of(read_view(store, memory, halt), self._settings, memory)
         self._heap.tidy(fully=True)
         if entries is None:
             raise InterruptedError("--memory leaves no room for a refresh just now")
         return entries
 
 
-class _GiveWay:
+class _StopOrMemoryLimit:
     """It is set when the service is stopping, or is near its limit of memory."""
 
     def __init__(self, stop: Event, limit: int) -> None:
-        self._stop, self._limit, self._family = stop, limit - _MARGIN, ProcessTree()
+        self._stop, self._limit, self._processes = stop, limit - _MARGIN, ProcessTree()
         self._looked = 0.0
 
     def is_set(self) -> bool:
         if time.monotonic() - self._looked > _LOOK_SECONDS:
-            if sum(self._family.sizes().values()) > self._limit:
+            if sum(self._processes.sizes().values()) > self._limit:
                 return True
             self._looked = time.monotonic()
         return self._stop.is_set()

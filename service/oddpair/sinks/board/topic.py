@@ -7,17 +7,15 @@ it is kept in the state, and no crash can leave an entry behind.
 import logging
 import time
 from collections.abc import Mapping
-from contextlib import suppress
 from threading import Event
 from typing import Any
-
-from kafka.errors import KafkaError
 
 from oddpair.model.errors import BrokerError, SettingsError
 from oddpair.settings.commands import ServeSettings
 from oddpair.sinks.kafka.sizes import usable_bytes
 from oddpair.transport.kafka.cluster import KafkaCluster, TopicFacts, confirm
 from oddpair.transport.kafka.names import Names
+from oddpair.transport.kafka.retry import abandon
 
 _log = logging.getLogger(__name__)
 _HEADER = "oddpair-board"
@@ -72,9 +70,7 @@ class BoardTopic:
 
     def close(self) -> None:
         producer, self._producer, self._facts = self._producer, None, None
-        if producer is not None:
-            with suppress(KafkaError):
-                producer.close(timeout=1)
+        abandon(producer)
 
     def _read(self, stop: Event) -> dict[bytes, bytes]:
         latest: dict[bytes, tuple[bytes, bytes]] = {}

@@ -14,7 +14,7 @@ import logging
 import time
 import uuid
 from collections.abc import Callable
-from contextlib import closing, suppress
+from contextlib import closing
 from functools import partial
 from threading import Event
 from typing import Any
@@ -45,7 +45,7 @@ from oddpair.transport.kafka.commit_metadata import (
     metadata_in_topics,
 )
 from oddpair.transport.kafka.names import Names
-from oddpair.transport.kafka.retry import Result, bounded, retry
+from oddpair.transport.kafka.retry import Result, abandon, bounded, retry
 
 _log = logging.getLogger(__name__)
 _AT_ONCE = 2000
@@ -109,9 +109,7 @@ class Publisher:
 
     def close(self) -> None:
         producer, self._producer, self._has_topics = self._producer, None, False
-        if producer is not None:
-            with suppress(KafkaError):
-                bounded(partial(producer.close, timeout=1), seconds=_SLOW_SECONDS)
+        abandon(producer)
 
     def _retry(self, task: str, call: Callable[[], None]) -> None:
         def attempt() -> None:

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 from oddpair.state import keys
 from oddpair.state.queue import PendingErasure
@@ -10,13 +11,12 @@ from oddpair.state.values import Transaction, Value
 _OWNERS = Value(keys.WEBHOOKS, list[bytes])
 """For each backlog, a digest of its URL."""
 _HASH_ROUNDS = 50_000
+UNSENT_FILE = "webhook-{}-unsent.jsonl"
+"""By a webhook's number, the file for the alerts that it will not be sent."""
 
 
 class WebhookBacklog:
-    """The stored queue of alerts that one webhook has yet to accept.
-
-    Alerts numbered from 1. They are added with the counts, in the next commit.
-    """
+    """The alerts that one webhook has yet to accept, numbered from 1. A commit stores new ones."""
 
     def __init__(self, transaction: Transaction, slot: int) -> None:
         self._store, self._transaction, self._slot = transaction.store, transaction, slot
@@ -60,6 +60,10 @@ def waiting(transaction: Transaction) -> Iterator[bytes]:
     for slot in range(len(transaction.read(_OWNERS))):
         backlog = WebhookBacklog(transaction, slot)
         yield from map(backlog._key, range(backlog.sent + 1, backlog.last + 1))
+
+
+def unsent_files(folder: Path) -> list[Path]:
+    return list(folder.glob(UNSENT_FILE.format("*")))
 
 
 def backlogs(

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import msgspec
 
-from oddpair.encode.times import NO_TIME
-from oddpair.queries.digest import digest, story_alerts, time_of
+from oddpair.encode.times import NO_TIME, milliseconds
+from oddpair.queries.digest import digest, story_alerts
 from oddpair.queries.period import Span
 from oddpair.settings.units import DAY
 from oddpair.state import keys
@@ -40,7 +40,7 @@ class DailyDigests:
             return
         self._sent.until = end
         alerts = story_alerts(self._view, Span(first, end - 1))
-        for start in sorted({self._day_start(time_of(alert["time"])) for alert in alerts}):
+        for start in sorted({self._day_start(milliseconds(alert["time"])) for alert in alerts}):
             span = Span(max(start, first), start + DAY - 1)
             yield digest(self._view, span, STORIES).model_dump_json().encode()
 

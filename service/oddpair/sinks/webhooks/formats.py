@@ -12,7 +12,7 @@ import regex
 
 from oddpair.model.controls import blanked
 from oddpair.model.digest import Digest
-from oddpair.model.titles import title_of
+from oddpair.model.wording import title_of
 
 Escape = Callable[[str], str]
 

@@ -10,7 +10,7 @@ from oddpair.model.errors import InputError
 from oddpair.settings.commands import WebhookSettings
 from oddpair.sinks.outbox import Outboxes
 from oddpair.sinks.redaction import redact_file
-from oddpair.sinks.webhooks.backlog import backlogs
+from oddpair.sinks.webhooks.backlog import UNSENT_FILE, backlogs, unsent_files
 from oddpair.sinks.webhooks.daily import DailyDigests
 from oddpair.sinks.webhooks.formats import formatter
 from oddpair.stream.state import StreamState
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from oddpair.sinks.webhooks.sender import Sender
 
 TIMEOUT_SECONDS = 15
-_LONGEST_EXCUSE = 120
+_LONGEST_RETRY_WAIT = 120
 _CLOSING_SECONDS = 2
 _LOOK_SECONDS = 0.1
 
@@ -42,14 +42,14 @@ class Notifier:
         queues, stranded = backlogs(stream.transaction, owners, stream.identity.id)
         self._digest_backlogs = queues[len(settings.webhook) :]
         self._daily = DailyDigests(stream, settings.digest_hour) if self._digest_backlogs else None
-        for path in folder.glob("webhook-*-unsent.jsonl") if folder else ():
+        for path in unsent_files(folder) if folder else ():
             redact_file(path, settings.examples)
         self.senders: list[Sender] = []
         for number, (url, backlog) in enumerate(zip(urls, queues, strict=True), 1):
             from oddpair.sinks.webhooks import sender  # urllib3 is slow to import.
 
             body = formatter(settings.webhook_format, url, settings.page_url)
-            name = f"webhook-{number}-unsent.jsonl"
+            name = UNSENT_FILE.format(number)
             spill = folder / name if folder else Path(f"oddpair-{name}")
             self.senders.append(sender.Sender(number, url, body, backlog, spill, warn))
         outboxes.followers += [backlog.add for backlog in queues[: len(settings.webhook)]]
@@ -82,8 +82,8 @@ class Notifier:
             if self.unsent < unsent:
                 self.save()
                 unsent, moved = self.unsent, time.monotonic()
-            excused = min(max(each.excused_until for each in self.senders), moved + _LONGEST_EXCUSE)
-            if time.monotonic() > max(moved, excused) + TIMEOUT_SECONDS:
+            asked = min(max(each.retry_at for each in self.senders), moved + _LONGEST_RETRY_WAIT)
+            if time.monotonic() > max(moved, asked) + TIMEOUT_SECONDS:
                 return
 
     def close(self) -> None:

@@ -53,7 +53,7 @@ class Sender:
         self.outcomes: Counter[str] = Counter()
         self.failures = 0
         """How often the next alert has failed."""
-        self.excused_until = 0.0
+        self.retry_at = 0.0
         """When the wait ends that the endpoint asked for at the first of those failures."""
         self._url, self._body, self._warn = url, body, warn
         self._stop = Event()
@@ -134,7 +134,7 @@ class Sender:
         """Note a failure, and return how long to wait."""
         usual = min(FIRST_WAIT * 2 ** min(self.failures, 30), LONGEST_WAIT)
         if not self.failures:
-            self.excused_until = time.monotonic() + error.asked
+            self.retry_at = time.monotonic() + error.asked
         self.failures += 1
         self.outcomes["failed"] += 1
         if self.failures.bit_count() == 1:  # Ever more seldom.

@@ -264,7 +264,9 @@ class Intake:
         if is_connected and not self.is_connected:
             _log.info("Kafka answers again.", extra={"event": "connected"})
         elif self.is_connected and not is_connected:
-            _log.warning("%s", self._cluster.refusals.explanation(), extra={"event": "cut_off"})
+            _log.warning(
+                "%s", self._cluster.connection_errors.explanation(), extra={"event": "cut_off"}
+            )
         self.is_connected = is_connected
 
     def _find_ends(self) -> None:

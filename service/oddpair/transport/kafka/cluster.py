@@ -21,7 +21,7 @@ from oddpair.model.errors import BrokerError, suggestion
 from oddpair.settings.kafka import Connecting
 from oddpair.transport.kafka.names import Names
 from oddpair.transport.kafka.private import forbid_topic_creation
-from oddpair.transport.kafka.security import Refusals, client_options
+from oddpair.transport.kafka.security import ConnectionErrors, client_options
 
 CONNECT_SECONDS = 8
 LARGEST_MESSAGE = 32 << 20
@@ -53,12 +53,12 @@ class KafkaCluster:
             "retry_backoff_ms": 20,
             **client_options(settings),
         }
-        self.refusals = Refusals(settings)
+        self.connection_errors = ConnectionErrors(settings)
         try:
             self.admin = KafkaAdminClient(**self._common)
         except (KafkaError, OSError):
-            self.refusals.close()
-            raise BrokerError(self.refusals.explanation()) from None
+            self.connection_errors.close()
+            raise BrokerError(self.connection_errors.explanation()) from None
 
     def consumer(self, **options: Any) -> Any:
         consumer = KafkaConsumer(
@@ -175,7 +175,7 @@ class KafkaCluster:
                 yield [message for some in consumer.poll(200).values() for message in some]
 
     def close(self) -> None:
-        self.refusals.close()
+        self.connection_errors.close()
         self.admin.close()
 
 

@@ -4,8 +4,10 @@ import logging
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
+from contextlib import suppress
+from functools import partial
 from threading import Event, Thread
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from kafka.errors import (
     AuthorizationError,
@@ -69,3 +71,10 @@ def bounded(
         if time.monotonic() - started > limit:
             raise KafkaTimeoutError("the broker did not answer")
     return outcome.result()
+
+
+def abandon(producer: Any) -> None:
+    """Close a producer, if there is one, without waiting long for a broker that may be gone."""
+    if producer is not None:
+        with suppress(KafkaError):
+            bounded(partial(producer.close, timeout=1), seconds=_STOPPING_SECONDS)

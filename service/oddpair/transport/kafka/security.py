@@ -57,7 +57,7 @@ def _tls_context(settings: Connecting) -> ssl.SSLContext:
     return context
 
 
-class Refusals(logging.Handler):
+class ConnectionErrors(logging.Handler):
     """Catches the reasons for failed connections from kafka-python's log.
 
     kafka-python logs why a connection failed, tries again, and raises only a time-out.
@@ -83,14 +83,14 @@ class Refusals(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         is_first = str(record.msg).startswith("Bootstrap connection")
         for argument in record.args or ():
-            if isinstance(argument, Exception) and (told := self._told(argument, is_first)):
-                self._latest, self._expires = told, time.monotonic() + _REMEMBERED_SECONDS
+            if isinstance(argument, Exception) and (advice := self._advice(argument, is_first)):
+                self._latest, self._expires = advice, time.monotonic() + _REMEMBERED_SECONDS
 
     def close(self) -> None:
         logging.getLogger("kafka.net").removeHandler(self)
         super().close()
 
-    def _told(self, error: Exception, is_first: bool) -> str | None:
+    def _advice(self, error: Exception, is_first: bool) -> str | None:
         """The broker's own words are left out of a refused login, as they may quote a token."""
         broker, settings, text = f"The broker at {self._address}", self._settings, str(error)
         if isinstance(error, OddpairError):
