@@ -53,12 +53,15 @@ _WORD = rf"""
     )*+
     (?:(?<=\p{{L}})(?:\+\+(?![\p{{L}}+])|\+(?!{_W}|\+)))?        # C++, Disney+
 """
-_PIECE = regex.compile(
+# All pieces are captures of one match, since other threads can run only within a match.
+_PIECES = regex.compile(
     rf"""
-      (?P<word>\n|(?!ht)[A-Za-z]++(?=[,:;!?)"]?\n))
-    | {_LINK} | {_NUMBER}
-    | (?P<word>{_WORD}) (?:['’‘`][sS](?!{_W}))? (?:-(?={_W}))?
-    | \S
+    (?> (?P<piece>\n|(?!ht)[A-Za-z]++(?=[,:;!?)"]?\n))
+      | (?:{_LINK} | {_NUMBER}) (?P<piece>)
+      | (?P<piece>{_WORD}) (?:['’‘`][sS](?!{_W}))? (?:-(?={_W}))?
+      | \S (?P<piece>)
+      | \s
+    )*+
     """,
     regex.VERBOSE,
 )
@@ -100,8 +103,9 @@ def pieces(chunks: str) -> list[str]:
     """
     if not chunks.isascii():
         chunks = END.join(_beyond_ascii(_normalised, chunks.split(END)))
-    # By default it lets go of the interpreter for each match, and has to wait to get it back.
-    return _PIECE.findall(chunks, concurrent=False)
+    match = _PIECES.match(chunks)
+    assert match, "Even an empty text matches."
+    return match.captures("piece")
 
 
 def folded(text: str) -> str:

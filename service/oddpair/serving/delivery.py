@@ -56,11 +56,11 @@ class Delivery:
         originals: Originals,
         encoded: Encoded | None = None,
         *,
-        has_more: bool = False,
+        is_live: bool = True,
     ) -> Iterator[Step]:
         """Count records, and yield after each step. Its messages then wait for `commit`.
 
-        `has_more` says that further records follow without a pause.
+        Unless the input `is_live`, the alerts of scheduled checks may come with later steps.
         """
         for step, alerts in self.pipeline.steps(records, encoded):
             indexes = [step.indexes.start + index for index in sorted(step.records.faults)]
@@ -68,7 +68,7 @@ class Delivery:
                 records, source, zip(indexes, originals(indexes), strict=True)
             )
             self._step_ends.append(self.pipeline.counted)
-            until = self._step_ends[0] if has_more else None
+            until = None if is_live else self._step_ends[0]
             self._add(alerts + self.pipeline.collect(until), dead)
             yield step
 
@@ -88,8 +88,16 @@ class Delivery:
         self.after_commit()
         self._answer_commands()
 
+    def finish_checks(self) -> None:
+        """Wait for the scheduled checks that are under way, and deliver their alerts."""
+        if self.pipeline.pending:
+            self._add(self.pipeline.collect(), [])
+            self.commit()
+
     def finish(self, *, flush: bool) -> None:
         """Collect the last alerts, and flush so that queries have nothing to count again."""
+        if self.pipeline.pending:
+            self.pipeline.commit(flush=flush)  # The checks go on meanwhile.
         self._add(self.pipeline.collect(), [])
         self.commit()
         self.pipeline.commit(flush=flush)

@@ -46,9 +46,12 @@ class FileRun:
         """Count a file. After each commit, yield how many of its bytes have been read."""
         settings, before = self._settings, self._tally.copy()
         reopen = partial(TextFile, path, settings, self._stop)
-        resumable = settings.state and can_reread(path)
+        is_file = can_reread(path)
+        if not is_file:
+            self._delivery.finish_checks()  # A pipe may be silent for long.
+        is_resumable = settings.state and is_file
         in_small_blocks, transaction = partial(reopen, _SMALL_BLOCK), self._delivery.transaction
-        progress = Progress(transaction, settings, in_small_blocks) if resumable else None
+        progress = Progress(transaction, settings, in_small_blocks) if is_resumable else None
         skip, group = (progress.counted, progress.group) if progress else (0, NO_GROUP)
         grouper = Grouper(settings, group) if settings.group_by else None
         with reopen(self._block) as file:
@@ -59,7 +62,7 @@ class FileRun:
             encode = self._pipeline.encode
             parsed = ((chunk, grouper.last if grouper else NO_GROUP) for chunk in prepared)
             # A pipe may pause for good, and an error here must not wait for it.
-            in_thread: Any = ahead if can_reread(path) else lambda same: same
+            in_thread: Any = ahead if is_file else lambda same: same
             with (
                 closing(in_thread(parsed)) as parsed,
                 closing(
@@ -70,9 +73,8 @@ class FileRun:
                     if is_judged:
                         faults.look(chunk.parsed.records, chunk.parsed.names, final=chunk.is_last)
                     records = chunk.parsed.records
-                    has_more = can_reread(path) and not chunk.is_last
                     for step in self._delivery.steps(
-                        records, file.name, chunk.originals, encoded, has_more=has_more
+                        records, file.name, chunk.originals, encoded, is_live=not is_file
                     ):
                         is_whole = step.indexes.stop == records.size
                         if progress:
@@ -82,7 +84,8 @@ class FileRun:
                             self._delivery.commit()
                         yield file.bytes_read
                         # What has been read ahead is counted only if it cannot be read again.
-                        if self._stop.is_set() and (has_more or not is_whole):
+                        is_spare = not is_whole or (is_file and not chunk.is_last)
+                        if self._stop.is_set() and is_spare:
                             raise StoppedError
         self.remarks += file.remarks
         if skip:
