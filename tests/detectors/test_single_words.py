@@ -92,6 +92,42 @@ def test_in_a_conversation_it_takes_outsiders_or_a_large_crowd():
     assert "taking part" not in crowd.summary
 
 
+@pytest.mark.parametrize(("word", "alerts"), [("@victim", 1), ("victim", 0)])
+def test_a_few_regulars_who_turn_on_a_person_are_a_pile_on(word, alerts):
+    talk = conversation()
+    posts = by_participants(talk, 8, burst(8, 14, f"{word} {{}}"))
+    assert named(emerging(records_of(talk, posts))) == [{word}] * alerts
+
+
+def test_a_raid_of_one_word_takes_fewer_newcomers_than_regulars():
+    talk, raid = conversation(), burst(8, 25, "zorblat", minutes=5)
+    assert named(emerging(records_of(talk, raid))) == [{"zorblat"}]
+    assert emerging(records_of(talk, by_participants(talk, 8, raid))) == []
+
+
+@pytest.mark.parametrize("author", [None, "u{}"], ids=["no authors", "nobody posts twice"])
+def test_a_conversation_is_known_by_its_short_remarks_too(author):
+    rng = random.Random(0)
+    talk = [
+        (n / 400, author and author.format(n), f"{noise(rng, rng.choice([0, 1, 3, 9]))} e{n // 3}")
+        for n in range(24 * 400)
+    ]
+    by = author and "{}"
+    usual = [burst(6 + n, 16, f"topic{n} {{}}", by and f"a{n}x{by}", 30) for n in range(16)]
+    alerts = emerging(records_of(talk, *usual, burst(23, 150, "zorblat {}", by, 30)))
+    assert {"zorblat"} in named(alerts) and len(alerts) <= 4
+    assert not any("taking part" in alert.summary for alert in alerts)
+
+
+def test_a_few_stories_in_short_texts_make_no_conversation():
+    rng = random.Random(0)
+    texts = [
+        (n / 200, f"u{n}", " ".join(f"w{k}" for k in rng.sample(range(60), 3))) for n in range(2400)
+    ]
+    stories = [burst(6 + n, 6, f"left{n} {{}} right{n}", f"a{n}x{{}}") for n in range(5)]
+    assert len(emerging(records_of(texts, *stories))) == 5
+
+
 def test_in_a_conversation_a_subjects_usual_burst_is_told_once():
     talk = conversation()
     bursts = (by_participants(talk, h, burst(h, 60, "zorblat {}", minutes=8)) for h in (6, 10))

@@ -11,7 +11,7 @@ import numpy as np
 from oddpair.encode.times import NO_TIME
 from oddpair.runtime.arrays import Floats, Ints, run_starts
 from oddpair.runtime.compiled import kernel
-from oddpair.sequence.chains import Chains
+from oddpair.sequence.chains import Chains, count_authors
 
 HOUR = 3_600_000
 FEWEST_RECORDS, MOST_RECORDS = 125, 2000
@@ -21,7 +21,10 @@ LONGEST_STEP, STEPS_IN_SAMPLE = 2048, 4
 LEAST_WEIGHT, SMALL_ROOM = 0.15, 30
 """A participant's record counts 30 over the number of authors, but at least 0.15."""
 _PARTS = 8
-_NEAR, _RARE = 0.01, 6
+_NEAR, _RARE, _LEAST_RARE = 0.01, 6, 0.1
+_ECHO_RECORDS = 4096
+"""A smaller sample may hold only a few moments, and then it can show no echo."""
+_FEW_WORDS, _SOME, _MOST, _UNEVEN = 3, 0.15, 0.5, 0.47
 
 
 class StreamPace(NamedTuple):
@@ -66,7 +69,8 @@ def samples_of(records: Ints, oldest: Ints, before: int) -> tuple[Ints, Ints]:
 
 def measure(chains: Chains, sample: slice, window: int | None) -> StreamPace:
     """Measure the pace on a run of records. A `window` that is given is kept."""
-    authors = len(np.unique(chains.authors[sample])) if _is_conversation(chains, sample) else 0
+    records = np.arange(sample.start, sample.stop)
+    authors = count_authors(chains, records) if _is_conversation(chains, sample) else 0
     weight = min(1.0, max(LEAST_WEIGHT, SMALL_ROOM / authors)) if authors else 1.0
     if window or not (gap := _usual_gap(chains.times[sample])):
         return StreamPace(window or HOUR, window or HOUR, weight)
@@ -89,21 +93,41 @@ def _is_conversation(chains: Chains, sample: slice) -> bool:
     half = (sample.stop - sample.start) // 2
     back = chains.since_last_post[sample][half:]
     participants = np.count_nonzero((back > 0) & (back <= half + np.arange(len(back))))
-    return bool(3 * participants > len(back)) and _has_echo(chains, sample)
+    has_regulars, is_casual = bool(3 * participants > len(back)), _is_casual(chains, sample)
+    if has_regulars and is_casual and 2 * half < _ECHO_RECORDS:
+        return True
+    # Among short texts with few rare words, those of a few stories would pass for an echo.
+    fewest = 0 if has_regulars else _LEAST_RARE * (sample.stop - sample.start)
+    return (has_regulars or is_casual) and _has_echo(chains, sample, fewest)
 
 
-def _has_echo(chains: Chains, sample: slice) -> bool:
+def _is_casual(chains: Chains, sample: slice) -> bool:
+    """Whether most texts have only a few words, or such texts are mixed with far longer ones.
+
+    Titles and headlines are all of about one length, and articles are never so short.
+    """
+    sizes = np.diff(chains.starts[sample.start : sample.stop + 1])
+    if not len(sizes := sizes[sizes > 0]):
+        return False
+    needed = _SOME if np.log1p(sizes).std() >= _UNEVEN else _MOST
+    return bool(np.mean(sizes <= _FEW_WORDS) >= needed)
+
+
+def _has_echo(chains: Chains, sample: slice, fewest: float) -> bool:
     """Whether authors take up each other's rare words far sooner than in a shuffled stream.
 
     If n records are placed at random, each gap between them is under a share s of the sample with
-    a chance of about n · s.
+    a chance of about n · s. It takes `fewest` such gaps.
     """
     members = slice(chains.starts[sample.start], chains.starts[sample.stop])
     uses = np.sort(chains.items[members].astype(np.int64) << 32 | chains.records[members])
     items, records = uses >> 32, uses & 0xFFFFFFFF
     counts, authors = np.diff(run_starts(items)), chains.authors[records]
     counts = np.repeat(counts, counts)[1:]
-    follows = (np.diff(items) == 0) & (counts <= _RARE) & (authors[1:] != authors[:-1])
+    is_other = (authors[1:] != authors[:-1]) | (authors[1:] == 0)
+    follows = (np.diff(items) == 0) & (counts <= _RARE) & is_other
     soon = np.count_nonzero(np.diff(records)[follows] <= _NEAR * (sample.stop - sample.start))
     by_chance = _NEAR * counts[follows].sum()
-    return bool(soon > 1.2 * by_chance + 2 * math.sqrt(by_chance) + 3)
+    return bool(
+        len(counts[follows]) >= fewest and soon > 1.2 * by_chance + 2 * math.sqrt(by_chance) + 3
+    )

@@ -79,6 +79,7 @@ class RecentWindow:
         self.reposts = RepostLog()
         self._vocabulary = vocabulary
         self._symbols = NumberCache(partial(_symbols, vocabulary))
+        self._names = NumberCache(partial(_names, vocabulary))
         self._cases = NumberCache(partial(_cases, vocabulary))
         self._initials = NumberCache(partial(_initials, vocabulary))
         self._paces: dict[tuple[int, int, int | None], StreamPace] = {}
@@ -163,6 +164,10 @@ class RecentWindow:
     def are_symbols(self, members: Ints) -> Flags:
         """Flag the members whose items have no letter, such as emoji."""
         return self._symbols(self.chains.items[members]).astype(np.bool_)
+
+    def are_names(self, items: Ints | Small) -> Flags:
+        """Flag the items that address someone, as @name does."""
+        return self._names(items).astype(np.bool_)
 
     def duplicates_of(self, records: Ints, until: int) -> int:
         """Return how many duplicates of these records were dropped before the record `until`."""
@@ -328,6 +333,10 @@ def _initials(vocabulary: Vocabulary, spellings: Ints) -> Small:
 def _symbols(vocabulary: Vocabulary, items: Ints) -> Small:
     names = vocabulary.keys.names(items)
     return np.array([not any(map(str.isalpha, name)) for name in names], np.int32)
+
+
+def _names(vocabulary: Vocabulary, items: Ints) -> Small:
+    return np.array([name.startswith("@") for name in vocabulary.keys.names(items)], np.int32)
 
 
 def _sample(end: int, length: int) -> slice:

@@ -7,6 +7,7 @@ from bisect import bisect_left
 from collections import defaultdict
 from itertools import combinations, groupby, pairwise
 from math import inf, lgamma, log, log2, sqrt
+from statistics import pstdev
 from typing import NamedTuple
 
 DAY = 86_400_000
@@ -94,16 +95,24 @@ class Stream:
     def weight_in(self, sample):
         later = sample[len(sample) // 2 :]
         participants = sum(self.last_posts[number] in sample for number in later)
-        soon, by_chance = 0, 0
+        soon, by_chance, rare = 0, 0, 0
         for item in {item for number in sample for item in self.records[number].items}:
             holders = [number for number in self.holders[item] if number in sample]
             for one, other in pairwise(holders if len(holders) <= 6 else []):
-                if self.records[one].author != self.records[other].author:
+                author = self.records[one].author
+                if not author or author != self.records[other].author:
                     soon += other - one <= len(sample) / 100
-                    by_chance += len(holders) / 100
-        if 3 * participants <= len(later) or soon <= 1.2 * by_chance + 2 * sqrt(by_chance) + 3:
+                    by_chance, rare = by_chance + len(holders) / 100, rare + 1
+        sizes = [len(self.records[number].items) for number in sample] or [9]
+        is_uneven = pstdev(log(1 + size) for size in sizes) >= 0.47
+        is_casual = sum(size <= 3 for size in sizes) / len(sizes) >= (0.15 if is_uneven else 0.5)
+        has_regulars = 3 * participants > len(later)
+        has_echo = soon > 1.2 * by_chance + 2 * sqrt(by_chance) + 3
+        is_talk = has_echo and (has_regulars or (is_casual and rare >= 0.1 * len(sample)))
+        if not (is_talk or (has_regulars and is_casual and len(sample) < 4096)):
             return 1
-        return min(1, max(0.15, 30 / len({self.records[number].author for number in sample})))
+        authors = {self.records[number].author or number for number in sample}
+        return min(1, max(0.15, 30 / len(authors)))
 
     def crowd(self, weights, are_new, participant_weight, favours_newcomers=True):
         """The effective count of records with these weights."""
@@ -353,7 +362,10 @@ class Word:
             evidence = log_mass(count, count, 10) - log_mass(count, self.expected(start), 10)
             loudness = min(3, (count / (records + 20) / 0.1) ** 2) if self.weight < 1 else 1
             is_unusual = count >= min(0.15 * records, 16 * self.expected(start))
-            crowd = self.stream.crowd(weights, are_new, self.weight * loudness, is_unusual)
+            weight = 1 if self.word.startswith("@") else self.weight * loudness
+            crowd = self.stream.crowd(weights, are_new, weight, is_unusual)
+            raiders = sum(map(self.is_raider, witnesses))
+            crowd = max(crowd, raiders / 2) if raiders >= 0.8 * count else crowd
             strength = min(evidence, 11.5 * crowd / 11)
             if strength <= max(floor, tried):
                 continue
@@ -363,6 +375,11 @@ class Word:
             if rivals is None or (may_recur and rivals <= min(3, 12 * count / records)):
                 best = Finding(strength, evidence, witnesses, len(self.uses))
         return best
+
+    def is_raider(self, number):
+        record = self.records[number]
+        is_short = len(record.items) <= record.longest_short_text
+        return bool(record.author) and is_short and self.stream.is_newcomer(number)
 
     def starts(self):
         """The latest uses, for as long as they come at twice the usual rate."""

@@ -62,7 +62,7 @@ def conversation(seed, size=1500):
     subject, share, outsiders = [], 0, 0
     for number in range(3, size):
         if number % 70 == 0:
-            subject = rng.choice([["ann"], ["ann"], ["bob"], [f"s{number}a", f"s{number}b"]])
+            subject = rng.choice([["ann"], ["ann"], ["@bob"], [f"s{number}a", f"s{number}b"]])
             share, outsiders = rng.choice([0.02, 0.02, 0.3, 0.6]), rng.choice([0, 0.5, 0.9])
         items, author = noise(rng, rng.choice([0, 1, 3, 5])), f"u{number // 8 + rng.randrange(60)}"
         items += [f"e{number // 4}"] * (rng.random() < 0.6)

@@ -50,7 +50,7 @@ def test_many_more_items_than_the_recent_past_holds():
 
 @pytest.mark.parametrize("lists", [{}, LISTS | {"watched": frozenset()}])
 def test_similar_texts(lists):
-    records, options = generated(len(lists), 700), Options(WINDOW, sight=256, **lists)
+    records, options = generated(len(lists), 1200), Options(WINDOW, sight=256, **lists)
     stream, found, expected = Stream(options), {}, {}
     product.run(records, options, 0, found)
     for record in records:

@@ -43,6 +43,8 @@ _PASSAGES = 8
 _NEAR, _MOST_RIVALS, _SHARE_PER_RIVAL = 2 / 3, 3, 1 / 12
 _PEAK_WALK = 8192
 _RETRY = 2 ** (1 / 8)
+_RAID_SHARE, _RAIDER = 0.8, 0.5
+"""If this share of a crowd are newcomers with a short text, each counts so much, however alike."""
 
 
 class Items(NamedTuple):
@@ -74,21 +76,28 @@ class _Scratch(NamedTuple):
     members: Ints
     weights: Floats
     is_newcomer: Flags
+    is_raider: Flags
 
 
-def weigh_items(chains: Chains, parameters: Parameters, items: Items) -> Bursts:
+def weigh_items(chains: Chains, parameters: Parameters, items: Items, are_names: Flags) -> Bursts:
+    """Participants count in full for the items that `are_names` of people."""
     size = len(items.members)
     out = Bursts(items.floors.copy(), np.zeros(size), np.full(size, -1), np.zeros(size, np.bool_))
     uses, members = np.empty((2, WALK), np.int64)
     times = np.empty(_PEAK_WALK, np.int64)
-    scratch = _Scratch(uses, times, members, np.empty(WALK), np.empty(WALK, np.bool_))
-    _weigh(chains, parameters, items, scratch, out)
+    scratch = _Scratch(uses, times, members, np.empty(WALK), *np.empty((2, WALK), np.bool_))
+    _weigh(chains, parameters, items, are_names, scratch, out)
     return out
 
 
 @kernel
 def _weigh(
-    chains: Chains, parameters: Parameters, items: Items, scratch: _Scratch, out: Bursts
+    chains: Chains,
+    parameters: Parameters,
+    items: Items,
+    are_names: Flags,
+    scratch: _Scratch,
+    out: Bursts,
 ) -> None:
     for index in range(len(items.members)):
         member, earliest = items.members[index], items.earliest[index]
@@ -97,7 +106,7 @@ def _weigh(
         if size >= fewest and parameters.participant_weights[chains.records[member]] == 1:
             size = _longest_unrivalled(chains, parameters, size, fewest, scratch)
         if size >= fewest:
-            _try_spans(chains, parameters, size, scratch, out, index)
+            _try_spans(chains, parameters, size, are_names[index], scratch, out, index)
 
 
 @kernel
@@ -163,7 +172,13 @@ def _longest_unrivalled(
 
 @kernel
 def _try_spans(
-    chains: Chains, parameters: Parameters, size: int, scratch: _Scratch, out: Bursts, index: int
+    chains: Chains,
+    parameters: Parameters,
+    size: int,
+    is_name: bool,
+    scratch: _Scratch,
+    out: Bursts,
+    index: int,
 ) -> None:
     record = chains.records[scratch.uses[0]]
     chains.stamps[-1] += 1
@@ -183,7 +198,7 @@ def _try_spans(
         if min(evidence, found * NATS_PER_RECORD) <= floor:
             continue
         weight = parameters.participant_weights[record]
-        crowd = _crowd(scratch, found, records, expected, weight)
+        crowd = _crowd(scratch, found, records, expected, 1.0 if is_name else weight)
         strength = min(evidence, NATS_PER_RECORD * crowd)
         if strength <= floor:
             continue
@@ -219,22 +234,25 @@ def _add_support(
         weight *= not share_passage(chains, member, scratch.members[newer])
     scratch.members[found], scratch.weights[found] = member, weight
     scratch.is_newcomer[found] = is_new
+    scratch.is_raider[found] = is_new and author != 0 and others < chains.short_limit[record]
     return True
 
 
 @kernel
 def _crowd(scratch: _Scratch, found: int, records: int, expected: float, weight: float) -> float:
     """The effective count. In a conversation, participants count by how much of it they fill."""
-    by_newcomers, by_all, newcomers = 0.0, 0.0, 0
+    by_newcomers, by_all, newcomers, raiders = 0.0, 0.0, 0, 0
     for each in range(found):
         by_newcomers += scratch.weights[each] * scratch.is_newcomer[each]
         by_all += scratch.weights[each]
         newcomers += scratch.is_newcomer[each]
+        raiders += scratch.is_raider[each]
     if weight < 1:
         weight *= min(_LOUDEST, (found / (records + 20) / _LOUD_SHARE) ** 2)
         if found < DENSE_SHARE * records and found < _TALK_RATIO * expected:
             by_newcomers = 0.0  # A usual subject gets its share of newcomers, as any talk does.
-    return crowd_size(by_newcomers, by_all, newcomers / found, weight)
+    as_raid = _RAIDER * raiders * (raiders >= _RAID_SHARE * found)
+    return max(as_raid, crowd_size(by_newcomers, by_all, newcomers / found, weight))
 
 
 @kernel

@@ -128,8 +128,7 @@ class Emerging(Detector[StoryFinding]):
             time = int(batch.times[finding.record - batch.first])
             recent = context.stream.windows[source := finding.relation.source]
             if isinstance(found, WordFinding) and source == "text":
-                names = context.stream.counts.vocabularies[source].keys
-                self.state.add(replace(found, channels=finding.channels), recent, names)
+                self.state.add(replace(found, channels=finding.channels), recent)
             about = partial(topic_of, finding, recent, context.lists[source])
             pace = recent.pace_at(finding.record - recent.first, context.scope.fixed_window)
             if not (offered := offer(context.weighed(self.kind, finding), time, about, pace=pace)):

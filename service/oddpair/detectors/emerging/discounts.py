@@ -44,7 +44,7 @@ def discounted(
     if finding.is_watched or source != "text":
         return finding
     pace = recent.pace_at(record, context.scope.fixed_window)
-    strength, vocabulary = finding.strength, stream.counts.vocabularies[source]
+    strength = finding.strength
     is_similar = isinstance(finding, SimilarFinding)
     if isinstance(finding, SimilarFinding) and not context.rules.per_day:
         length = np.ptp(recent.chains.times[np.array(finding.support) - recent.first])
@@ -59,7 +59,7 @@ def discounted(
             strength *= _announcement_weight(finding, recent)
     finding = replace(finding, strength=strength)
     if pace.participant_weight < 1 and not isinstance(finding, SimilarFinding):
-        return allow_for_routine(finding, recent, vocabulary.keys, past, pace.window)
+        return allow_for_routine(finding, recent, past, pace.window)
     return finding
 
 

@@ -11,7 +11,7 @@ from oddpair.alerting.finding import AlertMessage
 from oddpair.alerting.stories import Story
 from oddpair.alerting.topics import Topic
 from oddpair.detectors.context import Context
-from oddpair.detectors.emerging.routine import newcomer_share
+from oddpair.detectors.emerging.routine import is_from_outside
 from oddpair.detectors.emerging.search import PairFinding, by_rarity
 from oddpair.detectors.emerging.similar import SimilarFinding
 from oddpair.detectors.emerging.surges import count_joint_uses
@@ -59,6 +59,11 @@ def story_alert(
     records = support if isinstance(finding, SimilarFinding) else both
     authors = count_authors(chains, records)
     held = [set(support[np.isin(support, records)]) for records in holding]
+    is_raid = (
+        pace.participant_weight < 1
+        and not isinstance(finding, SimilarFinding)
+        and is_from_outside(finding, recent)
+    )
     alert = EmergingAlert(
         schema_version=1,
         id=alert_id("emerging", finding.record, story.id),
@@ -89,7 +94,7 @@ def story_alert(
             baseline,
         )
         + " Most of its uses are elsewhere." * is_flood
-        + (_newcomers(recent, support) if pace.participant_weight < 1 else ""),
+        + " Most of them had not been taking part." * is_raid,
         examples=context.examples.show(recent, _spread(support, topic.title - recent.first), words),
     )
     return AlertMessage.of(finding.record, story.id, context.located(alert, recent.first + support))
@@ -148,9 +153,3 @@ def _summary(finding: StoryFinding, names: list[str], extent: str, usual: float)
 def _extent(records: int, authors: int, length: int) -> str:
     by = f" by {authors:,} authors" if authors else ""
     return f"{records:,} records{by} within {duration(length)}"
-
-
-def _newcomers(recent: RecentWindow, support: Ints) -> str:
-    """In a conversation, a crowd that has come from outside is worth a word."""
-    is_most = newcomer_share(recent.chains, support) > 0.5
-    return " Most of them had not been taking part." if is_most else ""

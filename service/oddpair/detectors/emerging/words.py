@@ -114,7 +114,9 @@ def burst_findings(
 ) -> Iterator[WordFinding]:
     """Weigh some items on the window's own `chains`, or on those of single channels."""
     members = items.members
-    bursts = weigh_items(chains, parameters, items)
+    are_names = parameters.participant_weights[chains.records[members]] < 1
+    are_names[are_names] = recent.are_names(chains.items[members[are_names]])
+    bursts = weigh_items(chains, parameters, items, are_names)
     found = _new_bursts(recent, members, bursts)
     traits = np.isin(members[found], watched), count_uses(chains, members[found])
     for index, is_watched, total in zip(*(each.tolist() for each in (found, *traits)), strict=True):
