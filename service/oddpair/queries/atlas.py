@@ -6,6 +6,7 @@ from typing import Literal
 
 import numpy as np
 from pydantic import Field
+from threadpoolctl import threadpool_limits
 
 from oddpair.counts.blocks import split
 from oddpair.counts.joint import Joint
@@ -50,7 +51,7 @@ def atlas(view: View, options: MapOptions) -> list[Place]:
         wanted = options.of or "words, columns or basket"
         raise SettingsError(f"The map needs {wanted}, and the state has only {', '.join(joints)}.")
     ids, columns = _chosen(view, joint, options.limit)
-    positions, groups = _embedded(_profiles(_log_scores(view, joint, ids, columns)))
+    positions, groups = _embedded(_log_scores(view, joint, ids, columns))
     return [
         Place(**dict(item), x=x, y=y, group=group)
         for item, (x, y), group in zip(
@@ -107,16 +108,17 @@ def _profiles(scores: Floats) -> Floats:
     return profiles / np.maximum(lengths, 1e-12)
 
 
-def _embedded(profiles: Floats) -> tuple[Floats, Ints]:
+def _embedded(scores: Floats) -> tuple[Floats, Ints]:
     # scikit-learn takes a second and 100 MiB to import, so only a map pays for it.
     with _WithoutFrames():
         from scipy.cluster.hierarchy import fcluster, ward
         from sklearn.manifold import TSNE
 
-    perplexity = min(20, len(profiles) / 4)
+    perplexity = min(20, len(scores) / 4)
     # So few points have settled by half of the usual number of steps.
     embedding = TSNE(perplexity=perplexity, max_iter=500, random_state=0)
-    positions = embedding.fit_transform(profiles).astype(float)
+    with threadpool_limits(1):  # On a busy machine, more threads make it ten times as slow.
+        positions = embedding.fit_transform(_profiles(scores)).astype(float)
     positions -= positions.min(axis=0)
     groups = fcluster(ward(positions), _GROUPS, "maxclust").astype(np.int64) - 1
     return positions / (positions.max() or 1), groups
