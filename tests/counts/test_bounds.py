@@ -1,6 +1,7 @@
 """Caches, spills and flushes that a small memory limit forces change no result."""
 
 import threading
+from itertools import count
 from unittest.mock import patch
 
 import numpy as np
@@ -64,11 +65,12 @@ def test_a_reader_always_sees_one_whole_commit(tmp_path):
         pairs.feed(["red fox"] * 3)
         reader = threading.Thread(target=read)
         reader.start()
-        for number in range(300):
+        for number in count():
+            if failures or (number >= 300 and len(seen) > 3):
+                break
             pairs.feed(f"red fox n{number}")
             if number % 2:
                 pairs.top()
         done.set()
         reader.join()
     assert not failures
-    assert len(seen) > 3

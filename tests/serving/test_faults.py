@@ -6,7 +6,6 @@ benchmarks/faults.py has the slow faults, and many more kills.
 import random
 import resource
 import signal
-import time
 from contextlib import ExitStack
 
 import pytest
@@ -22,6 +21,7 @@ from tests.support.faults import (
     counts_of,
     frozen,
     killed_after,
+    killed_midway,
     paused_after,
     survivor,
     while_paused,
@@ -63,15 +63,13 @@ def test_kills_at_random_moments_change_nothing(broker, tmp_path):
     with Service(topic, tmp_path / "calm", *calm) as service:
         finish(service, 40_000)
 
-    seen, small_polls = [], changed("oddpair.sources.kafka.intake._MESSAGE_BYTES", 2000)
     for progress in sorted(rng.sample(range(1, 35_000), 5)):
-        with Service(topic, tmp_path / "killed", command=small_polls) as service:
-            seen.append(service.wait_for_records(progress))
-            time.sleep(rng.random() * 0.1)
+        dying = killed_midway(progress, 40_000, rng.random() * 0.1)
+        with Service(topic, tmp_path / "killed", command=dying) as service:
+            assert service.process.wait(120) == -signal.SIGKILL
     with Service(topic, tmp_path / "killed") as service:
         finish(service, 40_000)
 
-    assert seen[0] < 40_000
     assert len(topic.alerts(".calm")) >= 150
     assert topic.alerts() == topic.alerts(".calm")
     assert len(topic.committed(".dead-letters")) == len(topic.committed(".lost")) == 2

@@ -21,7 +21,7 @@ STEPS = [
     "oddpair.counts.counts:Counts.flush",
 ]
 _CHANGED = """
-import os, pkgutil, sys
+import os, pkgutil, signal, sys, threading
 from oddpair.cli.main import main
 path, _, name = {target!r}.rpartition(".")
 owner = pkgutil.resolve_name(path)
@@ -31,6 +31,16 @@ def then_signal(number):
         setattr(owner, name, original)
         result = original(*arguments, **options)
         os.kill(os.getpid(), number)
+        return result
+    return call
+def killed_between(first, last, delay):
+    kill = os.getpid(), signal.SIGKILL
+    def call(pipeline, *arguments):
+        result = original(pipeline, *arguments)
+        if pipeline.records >= last:
+            os.kill(*kill)
+        if pipeline.records >= first:
+            threading.Timer(delay, os.kill, kill).start()
         return result
     return call
 setattr(owner, name, {value})
@@ -48,6 +58,13 @@ HASTY = changed("oddpair.transport.kafka.cluster.CONNECT_SECONDS", 2)
 
 def killed_after(method):
     return changed(method, f"then_signal({signal.SIGKILL:d})")
+
+
+def killed_midway(first, last, delay):
+    """It dies `delay` seconds after counting `first` records, and before it can commit `last`."""
+    intake = "pkgutil.resolve_name('oddpair.sources.kafka.intake')"
+    small_polls = f"setattr({intake}, '_MESSAGE_BYTES', 2000)"
+    return changed(STEPS[0], f"{small_polls} or killed_between({first}, {last}, {delay})")
 
 
 def paused_after(method):

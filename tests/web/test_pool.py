@@ -11,6 +11,7 @@ from threading import Event
 import psutil
 
 from oddpair.queries.atlas import MapOptions
+from oddpair.runtime.children import ChildProcess
 from oddpair.runtime.memory_demand import MemoryDemand
 from oddpair.settings.queries import TopOptions
 from oddpair.web import governor, pool
@@ -53,12 +54,18 @@ async def until(condition):
 
 def test_a_stuck_query_holds_up_no_quick_one_and_is_stopped(state, monkeypatch):
     monkeypatch.setattr(pool, "MOST_WAITING", 1)
+    submit = ChildProcess.submit
+
+    def submit_frozen(child, request, reply_type):
+        if request.name == "map":
+            os.kill(child.pid, signal.SIGSTOP)
+        return submit(child, request, reply_type)
+
+    monkeypatch.setattr(ChildProcess, "submit", submit_frozen)
 
     async def scenario(ask, children):
         stuck = asyncio.create_task(ask("map", MapOptions()))
         (child,) = await until(children)
-        await asyncio.sleep(0.05)
-        child.suspend()
         assert (await ask("top", TopOptions()))[0] == 200
         assert (await ask("map", MapOptions(limit=50)))[0] == 429
         os.kill(child.pid, signal.SIGALRM)
@@ -91,8 +98,8 @@ def test_a_query_waits_for_a_backlog_to_give_way(state, monkeypatch):
         assert (await ask("top", TopOptions()))[0] == 503  # A live intake has nothing to give up.
         demand.can_be_met = True
         answer = asyncio.create_task(ask("top", TopOptions()))
-        await asyncio.sleep(0.3)
-        assert demand.is_raised and not answer.done()
+        await until(lambda: demand.is_raised)
+        assert not answer.done()
         free[0] = MEMORY
         assert (await answer)[0] == 200
 
@@ -130,7 +137,6 @@ def test_a_process_lives_only_while_it_is_needed(state, monkeypatch, tmp_path):
         first = await ask("top", TopOptions(limit=2))
         children()[0].kill()
         await until(lambda: not children())
-        await asyncio.sleep(0.05)
         assert (await ask("top", TopOptions(limit=3)))[1]["rows"][:2] == first[1]["rows"]
         monkeypatch.setattr(governor, "IDLE_SECONDS", 0)
         await until(lambda: not children() and not list(tmp_path.iterdir()))
