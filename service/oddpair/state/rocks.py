@@ -200,10 +200,11 @@ class RocksStore:
         for key, value in puts.items():
             batch.put(key, value)
         options = rocksdict.WriteOptions()
-        options.sync = logged
         options.disable_wal = not logged  # type: ignore[assignment, method-assign]
         with self._explained():
             self._db.write(batch, options)
+            if logged:  # A write that syncs by itself would hold the interpreter meanwhile.
+                self._db.flush_wal(sync=True)
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
