@@ -27,6 +27,8 @@ def program() -> None:
                 sys.stderr.flush()
                 os._exit(status)
 
+    # Looking for plugins reads every installed package's list, and none should see the settings.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
     atexit.register(leave)  # It runs after later handlers, and once other threads have ended.
     statuses.append(main())
     raise SystemExit(statuses[0])

@@ -18,7 +18,6 @@ from oddpair.runtime.arrays import (
     Flags,
     Ints,
     Small,
-    ascending_within,
     first_in_record,
     owners_of,
     rank,
@@ -198,8 +197,7 @@ class Joint:
             return False
         if self.relation.source != "columns":
             return True
-        cells = (bags.records() << 16 | bags.marks >> FIELD_SHIFT)[bags.marked(MEMBER)]
-        return bool(np.diff(cells).all())
+        return not _share_a_cell(bags, MEMBER, FIELD_SHIFT)
 
     def _added(self, runs: Iterator[Run]) -> Iterator[Run]:
         """Add each run, and yield its keys with the counts that they had before."""
@@ -237,7 +235,30 @@ def _only(
 
 def _ordered_members(bags: Bags) -> tuple[Ints, Small]:
     starts, indexes = bags.members()
-    return starts, ascending_within(starts, bags.items[indexes])
+    _key_by_record(starts, indexes, bags.items)
+    indexes.sort()
+    return starts, indexes.astype(np.int32)
+
+
+@kernel
+def _key_by_record(starts: Ints, indexes: Ints, items: Ints) -> None:
+    """Replace each member's index with its record and its item, joined."""
+    for record in range(len(starts) - 1):
+        for member in range(starts[record], starts[record + 1]):
+            indexes[member] = record << 32 | items[indexes[member]]
+
+
+@kernel
+def _share_a_cell(bags: Bags, member: int, field_shift: int) -> bool:
+    """Whether any record has two members in one column."""
+    for record in range(len(bags.starts) - 1):
+        last = -1
+        for mark in bags.marks[bags.starts[record] : bags.starts[record + 1]]:
+            if mark & member:
+                if mark >> field_shift == last:
+                    return True
+                last = mark >> field_shift
+    return False
 
 
 @kernel(refcounts=True)

@@ -5,23 +5,24 @@ scratch array that stays in the processor's cache, and read out in order through
 """
 
 from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from oddpair.counts.blocks import Run
 from oddpair.counts.share import WHOLE, Share
-from oddpair.runtime.arrays import Flags, Ints, Small, rank, starts_of
+from oddpair.runtime.arrays import Flags, Ints, Small, rank, slices_by_weight, starts_of
+from oddpair.runtime.bits import lowest_bit
 from oddpair.runtime.compiled import kernel
-from oddpair.runtime.prefetch import ahead
+from oddpair.runtime.prefetch import in_parallel
 
-CHUNK = 1 << 18
+CHUNK = 1 << 19
+"""About the most pairs in one run."""
 _MANY = 1 << 18
 _FETCHED = 128
 _POSITIVE = (1 << 31) - 1
 """Masking an index with it spares numba its check for negative ones."""
-_DE_BRUIJN = 0x03F79D71B4CB0A89
-_BIT_INDEXES = np.argsort([(_DE_BRUIJN << bit) >> 58 & 63 for bit in range(64)])
 
 
 class Sweep(NamedTuple):
@@ -35,12 +36,15 @@ class Sweep(NamedTuple):
     """For each record of each row: where its lower rows start in `rows`, and how many they are."""
     rows: Small
     """The row of each member of the records."""
+    sizes: Ints
+    """How many pairs each row has in all its records together."""
 
     @classmethod
     def of(cls, starts: Ints, items: Small, share: Share) -> "Sweep":
         distinct, rows = rank(items)
         row_starts = starts_of(np.bincount(rows, minlength=len(distinct)))
-        sweep = cls(distinct, share.has_rows(distinct), row_starts, rows, rows.astype(np.int32))
+        is_wanted, sizes = share.has_rows(distinct), np.zeros_like(distinct)
+        sweep = cls(distinct, is_wanted, row_starts, rows, rows.astype(np.int32), sizes)
         _list_partners(starts, sweep, row_starts.copy())
         return sweep
 
@@ -56,18 +60,24 @@ class _Row(NamedTuple):
 
 def count_pairs(starts: Ints, items: Small, share: Share = WHOLE) -> Iterator[Run]:
     """Yield the pairs of records of ascending items, as runs whose keys follow one another."""
-    sweep = Sweep.of(starts, items, share)
-    return ahead(runs_of(sweep)) if len(items) > _MANY else runs_of(sweep)
+    return runs_of(Sweep.of(starts, items, share))
 
 
 def runs_of(sweep: Sweep) -> Iterator[Run]:
-    row, size = 0, len(sweep.items)
+    most = np.minimum(sweep.sizes, np.arange(len(sweep.sizes))) * sweep.is_wanted
+    # The rows of common items have few distinct pairs, but take long.
+    parts = slices_by_weight(most + sweep.sizes // 16 * sweep.is_wanted, CHUNK)
+    count = partial(_run, sweep, most)
+    return in_parallel(count, parts) if len(sweep.rows) > _MANY else map(count, parts)
+
+
+def _run(sweep: Sweep, most: Ints, rows: slice) -> Run:
+    """Count some rows. `most` is a bound on each row's distinct pairs."""
+    size = rows.stop
     bits, words = np.zeros((size >> 6) + 1, np.int64), np.zeros((size >> 12) + 1, np.int64)
     scratch = _Row(np.zeros(size + 1, np.int32), bits, words)
-    while row < size:
-        out = Run(np.empty(CHUNK + size, np.int64), np.empty(CHUNK + size, np.int64))
-        row, filled = _count_rows(sweep, row, scratch, out)
-        yield out.part(slice(filled))
+    out = Run(*np.empty((2, most[rows].sum()), np.int64))
+    return out.part(slice(_count_rows(sweep, rows.start, rows.stop, scratch, out)))
 
 
 @kernel
@@ -76,14 +86,15 @@ def _list_partners(starts: Ints, sweep: Sweep, cursors: Ints) -> None:
         for lower, row in enumerate(sweep.rows[starts[record] : starts[record + 1]]):
             sweep.partners[cursors[row]] = starts[record] << 32 | lower
             cursors[row] += 1
+            sweep.sizes[row] += lower
 
 
 @kernel
-def _count_rows(sweep: Sweep, row: int, scratch: _Row, out: Run) -> tuple[int, int]:
-    """Count from `row` until `out` may not hold another. Return the next row and the size."""
+def _count_rows(sweep: Sweep, first_row: int, end: int, scratch: _Row, out: Run) -> int:
+    """Return how many distinct pairs the rows have."""
     size = fetched = 0
     counts, bits, words = scratch
-    while row < len(sweep.items) and size + row <= len(out.keys):
+    for row in range(first_row, end):
         for occurrence in range(
             sweep.row_starts[row], sweep.row_starts[row + 1] * sweep.is_wanted[row]
         ):
@@ -97,8 +108,7 @@ def _count_rows(sweep: Sweep, row: int, scratch: _Row, out: Run) -> tuple[int, i
                 bits[partner >> 6] |= 1 << (partner & 63)
                 words[partner >> 12] |= 1 << (partner >> 6 & 63)
         size = _drain(scratch, sweep.items, row, out, size)
-        row += 1
-    return row, size
+    return size
 
 
 @kernel
@@ -116,18 +126,13 @@ def _drain(scratch: _Row, items: Ints, row: int, out: Run, size: int) -> int:
     for high in range((row >> 12) + 1):
         word, scratch.words[high] = scratch.words[high], 0
         while word:
-            middle = high << 6 | _lowest_bit(word)
+            middle = high << 6 | lowest_bit(word)
             word &= word - 1
             bits, scratch.bits[middle] = scratch.bits[middle], 0
             while bits:
-                partner = middle << 6 | _lowest_bit(bits)
+                partner = middle << 6 | lowest_bit(bits)
                 bits &= bits - 1
                 out.keys[size] = items[row] << 32 | items[partner]
                 out.counts[size], scratch.counts[partner] = scratch.counts[partner], 0
                 size += 1
     return size
-
-
-@kernel
-def _lowest_bit(word: int) -> int:
-    return int(_BIT_INDEXES[(word & -word) * _DE_BRUIJN >> 58 & 63])

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from oddpair.runtime.arrays import Flags, Ints, label, owners_of, spans, starts_of
+from oddpair.runtime.compiled import kernel
 
 # The bits of a token's mark.
 STOP = 1
@@ -74,8 +75,7 @@ class Bags(NamedTuple):
 
     def members(self) -> tuple[Ints, Ints]:
         """Return where each record's members start, and the members' indexes among the tokens."""
-        indexes = np.flatnonzero(self.marked(MEMBER))
-        return np.searchsorted(indexes, self.starts), indexes
+        return _members(self.starts, self.marks)
 
     def of_records(self, is_kept: Flags) -> "Bags":
         sizes = np.diff(self.starts)
@@ -95,3 +95,14 @@ def joined_starts(parts: Sequence[Ints]) -> Ints:
 def joined_bags(parts: Sequence[Bags]) -> Bags:
     starts, *arrays = zip(*parts, strict=True)
     return Bags(joined_starts(starts), *map(np.concatenate, arrays))
+
+
+@kernel(refcounts=True)
+def _members(starts: Ints, marks: Ints) -> tuple[Ints, Ints]:
+    own_starts, indexes, size = np.zeros_like(starts), np.empty_like(marks), 0
+    for record in range(len(starts) - 1):
+        for token in range(starts[record], starts[record + 1]):
+            indexes[np.uint64(size)] = token
+            size += marks[np.uint64(token)] & MEMBER != 0
+        own_starts[record + 1] = size
+    return own_starts, indexes[:size]

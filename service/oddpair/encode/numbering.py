@@ -12,13 +12,11 @@ _INLINE = 15
 """A string of up to so many bytes is its own key. A longer one is hashed, and then compared."""
 _MASKS = np.array([(1 << 8 * size) - 1 for size in range(8)] + [-1])
 _MIX = 0x9E3779B97F4A7C15 - (1 << 64)
-_PADDING = np.zeros(16, np.uint8)
 
 
 class _Text(NamedTuple):
     data: Bytes
     words: Ints
-    """The eight bytes from each byte on."""
     firsts: Ints
     ends: Ints
 
@@ -28,6 +26,7 @@ class _Known(NamedTuple):
     """A hash table, whose lines are the two halves of a key, and its number plus one."""
     starts: Ints
     data: Bytes
+    words: Ints
 
 
 class Numbering:
@@ -47,15 +46,17 @@ class Numbering:
 
     def number(self, strings: Strings) -> Small:
         """Return the number of each string. Where one's `first` is negative, that is passed on."""
-        data, firsts, ends = np.concatenate([strings.data, _PADDING]), strings.firsts, strings.ends
-        text = _Text(data, np.ndarray(len(data) - 7, np.int64, data, strides=(1,)), firsts, ends)
+        data, firsts, ends = strings.data, strings.firsts, strings.ends
+        if len(data) < 16:
+            data = np.frombuffer(data.tobytes().ljust(16), np.uint8)
+        text, room = _Text(data, _words(data), firsts, ends), len(data) + len(firsts) + 16
         numbers, done = np.empty(len(firsts), np.int32), 0
         while done < len(firsts):
             if 2 * self.count >= len(self._slots):
                 self._slots, old = np.zeros((2 * len(self._slots), 3), np.int64), self._slots
                 _rehash(old, self._slots)
             starts = self._starts.room_for(len(self._slots) // 2 - self.count)
-            known = _Known(self._slots, starts, self._data.room_for(len(data) + len(firsts)))
+            known = _Known(self._slots, starts, own := self._data.room_for(room), _words(own))
             done, self.count = _number(text, done, known, self.count, self._separator, numbers)
             self._starts.grow_to(self.count + 1)
             self._data.grow_to(int(starts[self.count]))
@@ -80,6 +81,11 @@ def distinct(strings: Strings) -> tuple[list[str], Small]:
     return numbering.listed_since(0), numbers
 
 
+def _words(data: Bytes) -> Ints:
+    """Return the eight bytes from each byte on."""
+    return np.ndarray(len(data) - 7, np.int64, data, strides=(1,))
+
+
 @kernel
 def _number(
     text: _Text, index: int, known: _Known, count: int, separator: int, numbers: Small
@@ -95,7 +101,7 @@ def _number(
             while slots[slot, 2] and not (
                 slots[slot, 0] == head
                 and slots[slot, 1] == tail
-                and (tail >= 0 or _is_same(text.data, first, end, known, slots[slot, 2] - 1))
+                and (tail >= 0 or _is_same(text.words, first, end, known, slots[slot, 2] - 1))
             ):
                 slot = slot + 1 & mask
             if not slots[slot, 2]:
@@ -108,11 +114,18 @@ def _number(
 
 
 @kernel
+def _word(words: Ints, at: int) -> int:
+    """Near the end of the data, only the bytes up to that end are valid."""
+    last = len(words) - 1
+    return int(words[np.uint64(min(at, last))] >> (8 * max(at - last, 0) & 63))
+
+
+@kernel
 def _key(words: Ints, first: int, length: int) -> tuple[int, int]:
     """The second half is negative if it is a hash."""
-    head = words[first] & _MASKS[min(length, 8)]
+    head = _word(words, first) & _MASKS[min(length, 8)]
     if length <= _INLINE:
-        return head, words[first + 8] & _MASKS[max(length - 8, 0)] | length << 56
+        return head, _word(words, first + 8) & _MASKS[max(length - 8, 0)] | length << 56
     digest = words[first + length - 8] + length
     for offset in range(8, length - 8, 8):
         digest = (digest ^ digest >> 32) * _MIX + words[first + offset]
@@ -126,12 +139,14 @@ def _home(head: int, tail: int) -> int:
 
 
 @kernel
-def _is_same(data: Bytes, first: int, end: int, known: _Known, number: int) -> bool:
-    start, differences = known.starts[number], 0
-    if known.starts[number + 1] - start - 1 != end - first:
+def _is_same(words: Ints, first: int, end: int, known: _Known, number: int) -> bool:
+    start, length = known.starts[number], end - first
+    if known.starts[number + 1] - start - 1 != length:
         return False
-    for offset in range(end - first):
-        differences |= known.data[start + offset] ^ data[first + offset]
+    differences = known.words[start + length - 8] ^ words[end - 8]
+    offset = 8  # The first word is in the key.
+    while offset < length - 8 and not differences:
+        differences, offset = known.words[start + offset] ^ words[first + offset], offset + 8
     return not differences
 
 

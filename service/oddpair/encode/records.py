@@ -1,6 +1,6 @@
 """Records as they arrive: one list of values for each field that the settings name."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime
 from itertools import count, repeat
@@ -27,6 +27,23 @@ Value = TypeVar("Value")
 
 class UnreadableError(Exception):
     """One record cannot be read. The message says what is wrong with it."""
+
+
+class Absent(Sequence[Any]):
+    """The values of a field that none of some records has."""
+
+    def __init__(self, size: int) -> None:
+        self._indexes = range(size)
+
+    def __len__(self) -> int:
+        return len(self._indexes)
+
+    def __getitem__(self, index: Any) -> Any:
+        found = self._indexes[index]
+        return Absent(len(found)) if isinstance(index, slice) else ABSENT
+
+    def __iter__(self) -> Iterator[Any]:
+        return repeat(ABSENT, len(self))
 
 
 @dataclass
@@ -126,7 +143,9 @@ def at_path(value: Any, path: str) -> Any:
 
 def are_absent(values: Sequence[Any]) -> bool:
     """Whether no record has the field that these are the values of."""
-    return not values or (values[0] is ABSENT and all(map(is_, values, repeat(ABSENT))))
+    if isinstance(values, Absent) or not values:
+        return True
+    return values[0] is ABSENT and all(map(is_, values, repeat(ABSENT)))
 
 
 def is_nothing(value: Any) -> bool:

@@ -72,11 +72,6 @@ def owners_of(starts: Ints) -> Ints:
     return np.repeat(np.arange(len(starts) - 1), np.diff(starts))
 
 
-def ascending_within(starts: Ints, values: NDArray[Any]) -> Small:
-    """Sort each segment of some non-negative 32-bit values."""
-    return np.sort(owners_of(starts) << 32 | values).astype(np.int32)
-
-
 def spans(firsts: Ints, ends: Ints) -> tuple[Ints, Ints]:
     """Expand ranges. Return each element's range number, and the element itself."""
     starts = starts_of(ends - firsts)
@@ -119,16 +114,28 @@ def tally(values: Ints) -> tuple[Ints, Ints]:
 
 def rank(values: NDArray[Any]) -> tuple[Ints, Ints]:
     """Return the distinct, non-negative values in order, and each value's index among them."""
-    if len(values) and values.max() < 4 * len(values):
+    if len(values) and (most := int(values.max())) < 4 * len(values):
         # Item numbers are dense, so a table is quicker than hashing.
-        is_present = np.zeros(values.max() + 1, np.bool_)
-        is_present[values] = True
-        return np.flatnonzero(is_present), (np.cumsum(is_present) - 1)[values]
+        return _rank_in_table(labels := values.astype(np.int64), most), labels
     distinct, labels = label(values.astype(np.int64, copy=False))
     order = np.argsort(distinct)
     indexes = np.empty_like(order)
     indexes[order] = np.arange(len(order))
     return distinct[order], indexes[labels]
+
+
+@kernel(refcounts=True)
+def _rank_in_table(values: Ints, most: int) -> Ints:
+    """Replace each value with its rank, and return the distinct ones."""
+    ranks, distinct, size = np.zeros(most + 1, np.int32), np.empty(most + 1, np.int64), 0
+    for value in values:
+        ranks[np.uint64(value)] = 1
+    for value in range(most + 1):
+        is_present, distinct[size], ranks[value] = int(ranks[value]), value, size
+        size += is_present
+    for position, value in enumerate(values):
+        values[position] = ranks[np.uint64(value)]
+    return distinct[:size]
 
 
 @kernel(refcounts=True)

@@ -1,4 +1,4 @@
-"""Sets of a table's rows, at one bit a row."""
+"""Sets of a table's rows at one bit a row, and the kernels for single words of bits."""
 
 from dataclasses import dataclass
 
@@ -67,11 +67,18 @@ def mask(word: int, first: int, end: int) -> np.uint64:
 
 
 @kernel
-def bit_count(word: np.uint64) -> np.int64:
+def bit_count(word: np.uint64) -> int:
     """LLVM knows this idiom, and makes one instruction of it."""
     word -= word >> _ONE & _PAIRS
     word = (word & _NIBBLES) + (word >> np.uint64(2) & _NIBBLES)
-    return np.int64((word + (word >> np.uint64(4)) & _BYTES) * _SUM >> np.uint64(56))
+    word = (word + (word >> np.uint64(4)) & _BYTES) * _SUM >> np.uint64(56)
+    return np.int64(word)  # type: ignore[return-value]
+
+
+@kernel
+def lowest_bit(word: int | np.int64) -> int:
+    """Return the place of the lowest bit that is set."""
+    return bit_count(np.uint64((word & -word) - 1))
 
 
 @kernel(refcounts=True)

@@ -1,10 +1,12 @@
-"""Working one step ahead on another core. It pays where a step is mostly in compiled code."""
+"""Working ahead on other cores. It pays where a step is mostly in compiled code."""
 
-from collections.abc import Generator, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
 Step = TypeVar("Step")
+Task = TypeVar("Task")
 
 
 def ahead(steps: Iterator[Step]) -> Generator[Step, None, None]:
@@ -14,3 +16,15 @@ def ahead(steps: Iterator[Step]) -> Generator[Step, None, None]:
         while (step := following.result()) is not None:
             following = thread.submit(lambda: next(steps, None))
             yield step
+
+
+def in_parallel(work: Callable[[Task], Step], tasks: Iterable[Task]) -> Iterator[Step]:
+    """Like `map`, with two tasks under way while the caller has the result before them."""
+    with ThreadPoolExecutor(2, "oddpair-parallel") as threads:
+        waiting: deque[Future[Step]] = deque()
+        for task in tasks:
+            waiting.append(threads.submit(work, task))
+            if len(waiting) > 2:
+                yield waiting.popleft().result()
+        while waiting:
+            yield waiting.popleft().result()

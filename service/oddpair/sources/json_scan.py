@@ -6,12 +6,13 @@ field, and cannot tell a null from a field that is absent.
 """
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from oddpair.encode.records import ABSENT
+from oddpair.encode.records import ABSENT, Absent
 from oddpair.encode.strings import Integers, Strings
 from oddpair.runtime.arrays import Bytes, Ints
 from oddpair.runtime.compiled import kernel
@@ -62,8 +63,9 @@ def scanned(objects: Strings, keys: Sequence[str]) -> tuple[list[Sequence[Any]],
     found = _Found(firsts, ends, np.full(shape, _ABSENT, np.uint8))
     _scan(_spans(objects), _spans(names), found, np.empty(6 * names.sizes.max(), np.uint8))
     try:
+        is_ascii = cache(lambda: objects.data.max(initial=0) < 128)
         columns = [
-            _column(Strings(objects.data, firsts, ends), kinds)
+            _column(Strings(objects.data, firsts, ends), kinds, is_ascii)
             for firsts, ends, kinds in zip(*found, strict=True)
         ]
     except ValueError:
@@ -75,12 +77,14 @@ def _spans(strings: Strings) -> _Spans:
     return _Spans(strings.data, strings.firsts, strings.ends)
 
 
-def _column(written: Strings, kinds: Bytes) -> Sequence[Any]:
+def _column(written: Strings, kinds: Bytes, is_ascii: Callable[[], bool]) -> Sequence[Any]:
     met = int(np.bitwise_or.reduce(kinds))
     if met <= _ABSENT:
-        return [ABSENT] * len(kinds)
+        return Absent(len(kinds))
     if met == _INTEGER and kinds.all():
         return Integers(written)
+    if met == _STRING and kinds.all() and is_ascii():
+        return Strings(written.data, written.firsts + 1, written.ends - 1)
     if not met & ~(_STRING | _ESCAPED):
         data = np.empty(written.sizes.sum() + len(kinds), np.uint8)
         starts = np.zeros(len(kinds) + 1, np.int64)

@@ -63,7 +63,7 @@ def _tables(
 @kernel
 def _count(given: Words, value: Words, kept: Words, first: int, end: int, table: Ints) -> None:
     """Add the bits from `first` up to `end` to a table."""
-    both = givens = values = records = np.int64(0)
+    both = givens = values = records = 0
     for word in range(first >> 6, end + 63 >> 6 if end > first else 0):
         at = np.uint64(word)
         own = kept[at] & mask(word, first, end)

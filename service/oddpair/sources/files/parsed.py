@@ -6,6 +6,10 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from oddpair.encode.records import Records
+from oddpair.runtime.arrays import Bytes
+from oddpair.runtime.compiled import kernel
+
+_NEWLINE, _RETURN = b"\n\r"
 
 
 class Parsed(NamedTuple):
@@ -56,9 +60,13 @@ def utf_8(text: str) -> bytes:
 
 def line_endings(text: str | bytes) -> int:
     data = utf_8(text) if isinstance(text, str) else text
-    codes = np.frombuffer(data, np.uint8)
-    endings = np.count_nonzero(codes == ord("\n"))
-    if b"\r" in data:
-        after_returns = codes[1:][codes[:-1] == ord("\r")]
-        endings += np.count_nonzero(after_returns != ord("\n")) + data.endswith(b"\r")
+    return _count_endings(np.frombuffer(data, np.uint8)) if data else 0
+
+
+@kernel
+def _count_endings(data: Bytes) -> int:
+    endings = np.int32(data[-1] == _NEWLINE or data[-1] == _RETURN)
+    for at in range(len(data) - 1):  # A narrow sum lets the processor take many bytes at once.
+        is_return = (data[at] == _RETURN) & (data[at + 1] != _NEWLINE)
+        endings = np.int32(endings + (is_return | (data[at] == _NEWLINE)))
     return int(endings)

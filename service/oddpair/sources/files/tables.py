@@ -11,7 +11,7 @@ from typing import Any
 
 from oddpair.encode.field_check import missing_field
 from oddpair.encode.headings import spelt_as
-from oddpair.encode.records import ABSENT, Records
+from oddpair.encode.records import ABSENT, Absent, Records
 from oddpair.model.errors import InputError
 from oddpair.settings.commands import FileSettings
 from oddpair.sources.files.headers import LONGEST_CELL, find_header
@@ -73,7 +73,7 @@ class TableParser:
             return None
         size = len(found[0])
         columns: dict[str, Sequence[Any]] = {
-            field: [ABSENT] * size if index is None else found[index]
+            field: Absent(size) if index is None else found[index]
             for field, index in self._indexes.items()
         }
         return Records(size, columns)
