@@ -27,6 +27,7 @@ from tests.support.kafka import Topic
 
 SIZED = ("reuters", "headlines")
 SHARDS = (1, 2, 4, 8)
+SINGLE = ("sequencer", "checker", "announcer")
 QUIET = ("--board-topic", "none")
 TIMEOUT = 900
 
@@ -144,9 +145,13 @@ def sizing(broker, folder, names, shard_counts):
         print(f"{name}: {len(lines):,} records of {sum(map(len, lines)) / len(lines):.0f} bytes.")
         print(f"One process: {cpu:.1f} s of CPU, and a state of {size / 1e6:.1f} MB.\n")
         found = [sized(broker, folder, lines, shards) for shards in shard_counts]
-        stages = ["Busiest shard", "Sequencer", "Announcer", "Intake", "All encoders"]
+        stages = ["Busiest shard", *map(str.title, SINGLE), "Intake", "All encoders"]
         table(["Shards", *(f"{stage}, µs a record" for stage in stages)], map(costs, found))
-        sizes = ["Largest shard, MB", "Sequencer, MB", "Announcer, MB", "Bytes a record to Kafka"]
+        sizes = [
+            "Largest shard, MB",
+            *(f"{name.title()}, MB" for name in SINGLE),
+            "Bytes a record to Kafka",
+        ]
         table(["Shards", *sizes, "Largest worker, MiB"], (room(own, size) for own in found))
         slowest = ["Busiest process", "Records a second at most", "Cores for that"]
         table(["Shards", *slowest], map(limit, found))
@@ -155,16 +160,14 @@ def sizing(broker, folder, names, shard_counts):
 def costs(found):
     each = {name: 1e6 * seconds / found.records for name, seconds in found.seconds.items()}
     busiest = max((place.label for place in found.plan.shards), key=each.get)
-    both = (
-        f"{each[n]:.1f} ({each[f'worker {n}']:.1f})" for n in (busiest, "sequencer", "announcer")
-    )
+    both = (f"{each[n]:.1f} ({each[f'worker {n}']:.1f})" for n in (busiest, *SINGLE))
     encoding = sum(each[place.label] for place in found.plan.encoders)
     return [len(found.plan.shards), *both, f"{each['intake']:.1f}", f"{encoding:.1f}"]
 
 
 def room(found, whole):
     largest = max(found.state[place.label] for place in found.plan.shards)
-    sizes = largest, found.state["sequencer"], found.state["announcer"]
+    sizes = largest, *(found.state[name] for name in SINGLE)
     shares = (f"{size / 1e6:.1f} ({size / whole:.0%})" for size in sizes)
     return [len(found.plan.shards), *shares, f"{found.traffic:,.0f}", f"{found.memory / 2**20:.0f}"]
 

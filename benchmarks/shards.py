@@ -23,11 +23,20 @@ from oddpair.encode.records import from_mappings
 from oddpair.encode.stop_words import stop_words
 from oddpair.pipeline import Driver
 from oddpair.settings import Settings
-from oddpair.stages import AlertStage, CountStage, DetectStage, FollowStage, Segment, SequenceStage
+from oddpair.stages import (
+    AlertStage,
+    CheckStage,
+    CountStage,
+    DetectStage,
+    FollowStage,
+    Segment,
+    SequenceStage,
+)
 from oddpair.state.rocks import RocksStore
 
 BATCH_RECORDS = {"reuters": 3000, "headlines": 30_000}
 SHARDS = (1, 2, 4, 8)
+SINGLE = ("sequencer", "checker", "announcer")
 SETTINGS = Settings()
 
 
@@ -48,6 +57,7 @@ class Stages:
         self._open("sequencer", [SequenceStage, CountStage], NOTHING)
         for number in range(shards):
             self._open(number, [FollowStage, DetectStage, CountStage], Share(number, shards))
+        self._open("checker", [FollowStage, CountStage, CheckStage], NOTHING)
         self._open("announcer", [FollowStage, CountStage, AlertStage], NOTHING)
 
     def count(self, encoded):
@@ -64,6 +74,8 @@ class Stages:
                     if name == "announcer":
                         own.encoded, own.duplicates = first.encoded, first.duplicates
                         own.findings |= findings
+                        driver.relayed |= (relayed := self._drivers["checker"].relayed)
+                        relayed.clear()
                     driver.follow(sequencer.stream.watermark)
                     self.alerts += driver.process(own) + driver.collect()
                 for kind, found in own.findings.items():
@@ -107,10 +119,10 @@ def main(names):
         lines, slowest_of_one = [], max(runs[1].seconds.values())
         for shards, stages in runs.items():
             used, slowest = stages.seconds, max(stages.seconds.values())
-            own = max(used[each] for each in range(shards)), used["sequencer"], used["announcer"]
+            own = max(used[each] for each in range(shards)), *(used[name] for name in SINGLE)
             rates = f"{records / slowest:,.0f}", f"{slowest_of_one / slowest:.1f}"
             lines.append([name, shards, *(f"{each:.2f}" for each in own), *rates])
-        cpu = [f"{stage}, CPU s" for stage in ("Busiest shard", "Sequencer", "Announcer")]
+        cpu = [f"{stage}, CPU s" for stage in ("Busiest shard", *map(str.title, SINGLE))]
         table(["Input", "Shards", *cpu, "Records a second", "Over 1 shard"], lines)
 
 

@@ -30,9 +30,9 @@ services:
     read_only: true
     cap_drop: [ALL]
     security_opt: ["no-new-privileges:true"]
-    # --memory is for each stage and for the page, and a worker has three stages while another is
+    # --memory is for each stage and for the page, and a worker has five stages while another is
     # away. The intake's process takes a little more.
-    mem_limit: 5g
+    mem_limit: 7g
     stop_grace_period: 1m
     depends_on:
       topic: {condition: service_completed_successfully}

@@ -29,7 +29,7 @@ metadata:
   name: oddpair-worker
 spec:
   serviceName: oddpair-worker
-  # Change it at any time, up to the shards plus two. Further workers stand by.
+  # Change it at any time, up to the shards plus three. Further workers stand by.
   replicas: 6
   podManagementPolicy: Parallel
   selector:

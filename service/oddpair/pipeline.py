@@ -83,7 +83,7 @@ class Driver:
         recover_jumps(stream.watermark, stream.journal, settings)
         self._take_settings()
         self._beat, self._context = beat, Context(stream, settings.examples)
-        self.suppressed = self._context.suppressed
+        self.suppressed, self.relayed = self._context.suppressed, self._context.relayed
         self.marks = self._context.weigher.marks
         if settings.marks and AlertStage in stages:
             self.marks.load(settings.marks, self.counted)

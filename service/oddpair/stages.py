@@ -185,6 +185,26 @@ class CountStage(Stage):
         self._stream.counts.add(segment.batch, segment.observers)
 
 
+class CheckStage(Stage):
+    """Runs the scheduled checks for the `AlertStage` of another process."""
+
+    def __init__(self, resources: Resources) -> None:
+        super().__init__(resources)
+        self.scheduled = _opened(self._detectors)
+
+    def process(self, segment: Segment) -> None:
+        """The checks read the journal."""
+
+    def collect(self, until: int | None) -> list[AlertMessage]:
+        for detector in self.scheduled:
+            detector.relay()
+        return []
+
+    def go_back(self, time: int) -> None:
+        for detector in self.scheduled:
+            detector.go_back(time)
+
+
 class AlertStage(Stage):
     """Has each detector decide which of its findings alert, and logs the alerts."""
 
@@ -194,9 +214,7 @@ class AlertStage(Stage):
         is_alerting = any(detector.relations for detector in self._detectors)
         self._has_texts = is_alerting or self._stream.journal.keeps_text
         self._log = AlertLog(self._stream.transaction)
-        self.scheduled = [each for each in self._detectors if isinstance(each, ScheduledDetector)]
-        for detector in self.scheduled:
-            detector.open()
+        self.scheduled = _opened(self._detectors)
 
     def process(self, segment: Segment) -> None:
         batch, examples, alerts = segment.batch, self._context.examples, list[AlertMessage]()
@@ -230,6 +248,13 @@ class AlertStage(Stage):
     def _logged(self, alerts: list[AlertMessage]) -> list[AlertMessage]:
         self._log.append([alert.value for alert in alerts])
         return alerts
+
+
+def _opened(detectors: Detectors) -> list[ScheduledDetector]:
+    scheduled = [each for each in detectors if isinstance(each, ScheduledDetector)]
+    for detector in scheduled:
+        detector.open()
+    return scheduled
 
 
 def _window_sources(detectors: Detectors, counting: Counting) -> set[Source]:

@@ -28,7 +28,7 @@ def kubernetes():
 def test_an_example_has_valid_settings_and_a_stage_for_each_worker(example):
     variables, workers = example()
     named = {name.removeprefix("ODDPAIR_").lower(): value for name, value in variables.items()}
-    assert 1 < workers <= validated(ClusterSettings, named).shards + 2
+    assert 1 < workers <= validated(ClusterSettings, named).shards + 3
 
 
 def test_prometheus_takes_its_configuration():

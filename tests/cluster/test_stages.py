@@ -8,23 +8,23 @@ from itertools import pairwise, product
 import msgspec
 import numpy as np
 import pytest
-from kafka import TopicPartition
 
 from oddpair import Oddpair
 from oddpair.alerting.lists import Lists
 from oddpair.alerting.screening import Screen
 from oddpair.cluster import state
-from oddpair.cluster.announcer import Announcer
 from oddpair.cluster.control import HEAD, Answer, BatchHeader, Command, Head
 from oddpair.cluster.dispatcher import RawBatch
+from oddpair.cluster.host import KINDS as STAGES
 from oddpair.cluster.journal import JournalStore
 from oddpair.cluster.manifest import Manifest, dynamic_config
 from oddpair.cluster.messages import addressed, unpacked
 from oddpair.cluster.plan import Plan
 from oddpair.cluster.rankings import Rankings
-from oddpair.cluster.stages import EncodingStage, Sequencer, Shard
+from oddpair.cluster.stages import CHECKS
 from oddpair.cluster.state import QuixStore
 from oddpair.cluster.tables import alike, in_order
+from oddpair.detectors.under_occurring.reporter import Reporter
 from oddpair.encode.strings import as_strings
 from oddpair.pipeline import Pipeline
 from oddpair.settings.commands import ClusterSettings
@@ -36,6 +36,7 @@ from oddpair.state.scratch import ScratchStore
 from oddpair.state.values import Transaction
 from oddpair.stream.state import StreamState, identity_for
 from tests.detectors.test_wrong_dates import shifted
+from tests.support.avoidance import parted
 from tests.support.commands import by_kind
 from tests.support.plain import changing_language, read_records
 from tests.support.stories import at, background, burst, records_of
@@ -52,9 +53,8 @@ class Values(dict):
 
 
 class JournalValues(dict):
-    """What the journal topic holds."""
+    """What a journal topic holds."""
 
-    partition = TopicPartition("journal", 0)
     offsets, read, catch_up = property(dict.keys), dict.get, dict.keys
 
 
@@ -74,7 +74,7 @@ class Wires:
 
     def __init__(self, settings, shards, twice=False):
         self.settings, self.plan, self.twice = settings, Plan("test", shards), twice
-        self.values, self.journal = defaultdict(Values), JournalValues()
+        self.values, self.journals = defaultdict(Values), defaultdict(JournalValues)
         self.stages = {place: self.opened(place) for place in self.plan.stages}
         self.screen, self.queues, self.topics = (
             Screen(settings),
@@ -85,12 +85,12 @@ class Wires:
         self.manifest = Manifest(identity, "in", may_forget=bool(settings.history))
 
     def opened(self, place):
-        plan, store, kind = self.plan, QuixStore(None, b""), EncodingStage
-        if place == plan.announcer:
-            store, kind = JournalStore(None, b"", self.journal, 0), Announcer
-        elif place in plan.counting:
-            kind = Shard if place in plan.shards else Sequencer
-        stage = kind(place, plan, self.settings, lent(store, self.values[place]))
+        store, kind = QuixStore(None, b""), STAGES[place.label.partition("-")[0]]
+        if place.journal:
+            journal = self.journals[place.journal.topic]
+            journal.partition = place.journal
+            store = JournalStore(None, b"", journal, 0)
+        stage = kind(place, self.plan, self.settings, lent(store, self.values[place]))
         stage.cluster = None
         return stage
 
@@ -109,10 +109,10 @@ class Wires:
     def post(self, sender, out):
         places = {(place.topic, place.key): place for place in self.plan.stages}
         for topic, message in out:
-            if topic == "journal":
-                self.journal[message.key[1:]] = message.value
+            if topic in self.journals:
+                self.journals[topic][message.key[1:]] = message.value
                 if message.value is None:
-                    del self.journal[message.key[1:]]
+                    del self.journals[topic][message.key[1:]]
             elif place := places.get((topic, message.key)):
                 self.queues[sender, place].append(message.value)
             else:
@@ -126,7 +126,7 @@ class Wires:
                 self.stages[place].close()
                 self.stages[place] = self.opened(place)
             self.post(place, self.stages[place].handle(self.queues[wire].popleft()))
-            if place == self.plan.announcer:
+            if place.journal:
                 self.post(place, self.stages[place].store.unsent())
 
     def ask(self, name, body):
@@ -244,12 +244,35 @@ def test_ranges_are_learnt_once_and_kept_where_a_state_is_gathered_from():
     assert announced.ranges == sequenced.ranges
 
 
-def test_only_the_announcer_runs_the_under_occurrence_model():
+@pytest.mark.parametrize("history", [None, "300d"])
+def test_the_checker_finds_the_under_occurring_pairs_that_the_announcer_tells_of(
+    data, history, monkeypatch
+):
+    records = parted(read_records(data / "reuters" / "reuters.jsonl.gz")[:4000], 2800)
+    # So that the checker drops its oldest records.
+    monkeypatch.setattr("oddpair.stream.state.HORIZON", 10_000)
+    monkeypatch.setattr("oddpair.counts.counts.Counts.needs_flush", lambda _: True)
+    monkeypatch.setattr("oddpair.detectors.under_occurring.window.WEIGHT", 200_000)
+    report, reading = Reporter.report, set()
+    monkeypatch.setattr(
+        Reporter, "report", lambda own, *due: reading.add(own._journal._store) or report(own, *due)
+    )
+    options = {"alerts": "under_occurring", "keep_duplicates": True, "history": history}
+    alerts, wires = compared(records, 2, **options)
+    assert any(alert["examples"] for alert in alerts)
+    stores = [store for store in reading if isinstance(store, JournalStore)]
+    assert {store._topic.partition.topic for store in stores} == {"test.window"}
+    assert bool(wires.stages[wires.plan.checker].progress.discarded) == (not history)
+
+
+def test_the_checker_forgets_as_the_others_do():
     _, wires = compared(crowds(3000), 2, basket="tags", alerts="under_occurring", history="1d")
     assert all(counts.records < 3000 for counts in wires.counts(wires.plan.counting))
-    wires.ask("mark", b"")  # So that every stage is open.
-    checking = [place for place in wires.plan.counting if wires.stages[place].opened.checked]
-    assert checking == [wires.plan.announcer]
+    ours, gathered = (
+        wires.stream(place).transaction.read(CHECKS)
+        for place in (wires.plan.checker, wires.plan.announcer)
+    )
+    assert ours == gathered and ours.fitted[0] > 0
 
 
 def test_the_shards_rank_ties_rises_and_channels_as_one_process_does():
@@ -293,7 +316,7 @@ def test_lists_reach_every_stage_and_survive_restarts():
 def test_long_payloads_and_values_travel_in_parts_and_a_repeat_counts_once(monkeypatch):
     monkeypatch.setattr(state, "PART", 5000)
     _, wires = compared(crowds(2000), 2, twice=True, basket="tags")
-    for values in (wires.values[wires.plan.shards[0]], wires.journal):
+    for values in (wires.values[wires.plan.shards[0]], wires.journals["test.journal"]):
         assert max(map(len, values.values())) == 5001
 
 

@@ -140,7 +140,7 @@ def test_long_values_are_read_back_as_they_grow_and_shrink(cluster, plan, tmp_pa
         producer = cleanup.enter_context(closing(cluster.producer()))
         store = cleanup.enter_context(closing(RocksStore.writer(tmp_path / "copy")))
         replica = cleanup.enter_context(closing(Replica(cluster, [plan.journal], store)))
-        journal = cleanup.enter_context(closing(JournalTopic(cluster, plan, Event())))
+        journal = cleanup.enter_context(closing(JournalTopic(cluster, plan.journal, Event())))
         stage = lent(QuixStore(None, b""), values := Values())
         for value in (b"0123456789", b"0123x56789", b"01234567", b"", b"012345", None):
             before = dict(values)

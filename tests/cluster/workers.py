@@ -75,7 +75,7 @@ class Workers(ExitStack):
         def is_settled():
             held = [self.stages(worker) for worker in self.running]
             are_in = all(worker.get("/readyz")[0] == 200 for worker in self.running)
-            return are_in and sum(map(len, held)) == len(set().union(*held)) == self.shards + 3
+            return are_in and sum(map(len, held)) == len(set().union(*held)) == self.shards + 4
 
         wait_for(is_settled)
 

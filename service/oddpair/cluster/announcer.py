@@ -15,6 +15,7 @@ from oddpair.cluster.control import Answer, BatchHeader, Command, answered, entr
 from oddpair.cluster.messages import Fragment, Outgoing, packed, unpacked
 from oddpair.cluster.rankings import board_entries, merged
 from oddpair.cluster.stages import AnnouncerDetails, CountingStage, Findings, Sequenced
+from oddpair.detectors.under_occurring.runner import Checked
 from oddpair.encode.languages import WordRules
 from oddpair.encode.times import NO_TIME
 from oddpair.model.errors import OddpairError, SettingsError
@@ -40,15 +41,15 @@ class Announcer(CountingStage):
     outlets: "ClusterOutlets | None" = None
 
     def advance(self, arrived: Fragment) -> Iterator[Outgoing]:
-        for payloads in self.ready(len(self.plan.shards) + 1):
+        for payloads in self.ready(len(self.plan.finders) + 1):
             step = unpacked(payloads.pop(self.plan.sequencer.label), Sequenced)
             found = [unpacked(payloads[shard.label], Findings) for shard in self.plan.shards]
             driver, header = self.begin(step.header), step.header
+            driver.relayed |= unpacked(payloads[self.plan.checker.label], dict[int, Checked])
             yield from self._announce(driver, step, found)
             for command in header.commands:
                 yield from answered(self.plan, command, self._run(driver, header, command, found))
             yield from self._report(driver, header, found)
-            driver.transaction.put(keys.JOURNAL_DONE, b"%d" % self.progress.done)
             self.commit(driver, header)
 
     def close(self) -> None:

@@ -50,12 +50,9 @@ class Dataflow(PatchedApplication):
         self.start_producer()
         own = (name for name in sizes(plan) if not name.startswith("changelog__"))
         topics = {n: self.topic(n, "bytes", value_serializer=_Value()) for n in (*own, *outputs)}
-        for flow in (
-            self.dataframe(topics[plan.encoders[0].topic], source=intake),
-            self.dataframe(topics[plan.sequencer.topic]),
-            self.dataframe(topics[plan.shards[0].topic]),
-            self.dataframe(topics[plan.announcer.topic]),
-        ):
+        for name in dict.fromkeys(place.topic for place in plan.stages):
+            source = intake if name == plan.encoders[0].topic else None
+            flow = self.dataframe(topics[name], source=source)
             sent = flow.apply(self._handle, stateful=True, expand=True)
             sent = sent.set_headers(lambda out, *_: out.message.headers)
             sent = sent.set_timestamp(lambda *_: time.time_ns() // 1_000_000)

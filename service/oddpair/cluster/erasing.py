@@ -48,7 +48,7 @@ def erase(
         shutil.rmtree(scratch := settings.folder / "erasing", ignore_errors=True)
         cleanup.callback(shutil.rmtree, scratch, ignore_errors=True)
         try:
-            replicas = copied(cluster, plan.counting, [plan.journal], scratch, cleanup)
+            replicas = copied(cluster, plan.counting, scratch, cleanup)
             last = level(replicas, lambda last: last.batch == head.number, lambda: None)
             outdated = {place: list(_keys(replica.store)) for place, replica in replicas.items()}
             whole = cleanup.enter_context(closing(RocksStore.writer(scratch / "whole")))

@@ -6,7 +6,6 @@ from collections.abc import Callable
 from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from oddpair.cluster import control
 from oddpair.cluster.control import Control
@@ -44,8 +43,8 @@ def gather(
     folder.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=f".{folder.name}-", dir=folder.parent) as made:
         with ExitStack() as cleanup:
-            places, journal, hold = _layout(cluster, name, cleanup, retire=retire)
-            replicas = copied(cluster, places, journal, scratch := Path(made), cleanup)
+            places, hold = _layout(cluster, name, cleanup, retire=retire)
+            replicas = copied(cluster, places, scratch := Path(made), cleanup)
             level(replicas, lambda last: last.is_retired or not retire, hold)
             whole = cleanup.enter_context(closing(RocksStore.writer(scratch / "whole")))
             records, stamp = join(replicas, settings, whole), _stamp(whole)
@@ -61,16 +60,14 @@ def gather(
 def copied(
     cluster: KafkaCluster,
     places: list[Placement],
-    journal: list[Any],
     folder: Path,
     cleanup: ExitStack,
 ) -> dict[Placement, Replica]:
-    """Return an empty replica of each stage. The last is the announcer, which has the `journal`."""
+    """Return an empty replica of each stage. The last is the announcer."""
     replicas = {}
     for place in places:
         store = cleanup.enter_context(closing(RocksStore.writer(folder / place.label)))
-        logs = [place.changelog, *(journal if place == places[-1] else ())]
-        replicas[place] = cleanup.enter_context(closing(Replica(cluster, logs, store)))
+        replicas[place] = cleanup.enter_context(closing(Replica(cluster, place.logs, store)))
     return replicas
 
 
@@ -118,20 +115,20 @@ def join(replicas: dict[Placement, Replica], settings: ClusterSettings, whole: S
 
 def _layout(
     cluster: KafkaCluster, name: str, cleanup: ExitStack, *, retire: bool
-) -> tuple[list[Placement], list[Any], Callable[[], None]]:
-    """Return the stages to read, the journal's partition, and what has the intake wait or stop."""
+) -> tuple[list[Placement], Callable[[], None]]:
+    """Return the stages to read, and what has the intake wait or stop."""
     if facts := cluster.describe(name + STAGES):
         # In release 0.2.0 the intake, the sequencer, the shards and the announcer share one topic.
         size, place = len(facts.partitions), Plan(name, 1).place
         shares = [NOTHING, NOTHING, *(Share(n, size - 3) for n in range(size - 3)), NOTHING]
         intake, _, *places = (place(f"{n}", "stages", n, size, shares[n]) for n in range(size))
         send, pause = cleanup.enter_context(closing(cluster.producer())).send, ["Hold", 3.0, retire]
-        return places, [], lambda: send(intake.topic, packed(pause), intake.key).get()
+        return places, lambda: send(intake.topic, packed(pause), intake.key).get()
     plan = existing(cluster, name)
     table = cleanup.enter_context(closing(Control(cluster, plan)))
     table.check_begun()
     hold = partial(table.put, control.RETIRE if retire else control.PAUSE, b"1")
-    return [*plan.shards, plan.announcer], [plan.journal], hold
+    return [*plan.shards, plan.announcer], hold
 
 
 def _stamp(store: Store) -> bytes:

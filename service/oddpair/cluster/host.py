@@ -20,7 +20,7 @@ from oddpair.cluster.journal import JournalStore, JournalTopic
 from oddpair.cluster.messages import Outgoing
 from oddpair.cluster.plan import Placement, Plan
 from oddpair.cluster.source import IntakeStatus
-from oddpair.cluster.stages import ClusterStage, EncodingStage, Sequencer, Shard
+from oddpair.cluster.stages import Checker, ClusterStage, EncodingStage, Sequencer, Shard
 from oddpair.cluster.state import QuixStore
 from oddpair.cluster.topics import outwait_transactions
 from oddpair.serving.metrics import Metrics, family, lag_reading, pipeline_readings
@@ -32,8 +32,10 @@ from oddpair.transport.kafka.cluster import KafkaCluster
 from oddpair.transport.kafka.names import Names
 
 _log = logging.getLogger(__name__)
+KINDS: dict[str, type[ClusterStage]] = {"encoder": EncodingStage, "sequencer": Sequencer}
+KINDS |= {"shard": Shard, "checker": Checker, "announcer": Announcer}
 _JOURNAL_SHARE = 12
-"""The announcer keeps its journal's latest entries in one part in so many of --memory."""
+"""A stage keeps its journal's latest entries in one part in so many of --memory."""
 _SPENT = {
     "stage_cpu_seconds": "Processor time in a stage's own code.",
     "stage_sent_bytes": "Bytes sent on, before compression.",
@@ -57,7 +59,8 @@ class StageHost(Collector):
         # So that what an earlier cluster of this name left on the disk is never read.
         self.root = settings.folder / cluster.require(plan.announcer.changelog.topic).id
         self.intake_status = settings.folder / "intake.json"
-        self.journal = JournalTopic(cluster, plan, stop)
+        logs = {place: place.journal for place in plan.stages if place.journal}
+        self.journals = {place: JournalTopic(cluster, log, stop) for place, log in logs.items()}
         self.assigned: dict[tuple[str, int], Placement] | None = None
         """None while the worker is no member of the group."""
         self.is_busy = False
@@ -131,14 +134,12 @@ class StageHost(Collector):
         yield gauge("oddpair_memory_limit_bytes", "--memory, for each stage here.", limit)
 
     def _opened(self, place: Placement, state: Any) -> tuple[ClusterStage, QuixStore]:
-        plan, store = self.plan, QuixStore(self._folder(place), place.key)
-        kinds = dict.fromkeys(plan.shards, Shard) | {plan.sequencer: Sequencer}
-        kind: type[ClusterStage] = kinds.get(place, EncodingStage)
-        if place == plan.announcer:
-            memory, kind = self.settings.memory // _JOURNAL_SHARE, Announcer
-            store = JournalStore(self._folder(place), place.key, self.journal, memory)
+        store = QuixStore(folder := self._folder(place), place.key)
+        if place.journal:
+            memory = self.settings.memory // _JOURNAL_SHARE
+            store = JournalStore(folder, place.key, self.journals[place], memory)
         store.lent.state = state
-        stage = kind(place, plan, self.settings, store)
+        stage = KINDS[place.label.partition("-")[0]](place, self.plan, self.settings, store)
         stage.beat = self.metrics.beat
         if isinstance(stage, Announcer):
             stage.cluster = self.cluster

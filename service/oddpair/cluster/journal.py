@@ -1,12 +1,12 @@
-"""The announcer's journal, which grows with every record and so is kept in Kafka alone."""
+"""The long journals of the announcer and the checker, which are kept in Kafka alone."""
 
 from pathlib import Path
 from threading import Event
 
 from cachetools import LRUCache
+from kafka import TopicPartition
 
 from oddpair.cluster.messages import Outgoing
-from oddpair.cluster.plan import Plan
 from oddpair.cluster.state import PART, QuixStore
 from oddpair.cluster.topics import LogReader, outwait_transactions
 from oddpair.sinks.outbox import OutboundMessage
@@ -17,11 +17,11 @@ _IN_TOPIC = (keys.BATCHES, keys.EXCERPTS, keys.JOURNAL_DONE)
 
 
 class JournalTopic:
-    """Reads single values of the compacted journal topic, through an index of their offsets."""
+    """Reads single values of a compacted journal topic, through an index of their offsets."""
 
-    def __init__(self, cluster: KafkaCluster, plan: Plan, stop: Event) -> None:
+    def __init__(self, cluster: KafkaCluster, partition: TopicPartition, stop: Event) -> None:
         self.offsets: dict[bytes, int] = {}
-        self._cluster, self.partition, self._stop = cluster, plan.journal, stop
+        self._cluster, self.partition, self._stop = cluster, partition, stop
         self._log: LogReader | None = None
 
     def catch_up(self) -> LogReader:
@@ -47,7 +47,7 @@ class JournalTopic:
 
 
 class JournalStore(QuixStore):
-    """The announcer's state. Its journal's entries go to a topic, and the latest stay in memory."""
+    """A state whose journal's entries go to a topic, and the latest stay in memory."""
 
     def __init__(self, folder: Path, prefix: bytes, topic: JournalTopic, memory: int) -> None:
         super().__init__(folder, prefix)

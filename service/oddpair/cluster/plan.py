@@ -22,14 +22,20 @@ class Placement(NamedTuple):
     """A key that Kafka hashes to that partition. Quix sends by key, and keeps state under it."""
     changelog: TopicPartition
     share: Share
+    journal: TopicPartition | None = None
+    """Where its journal is, if that is too long for its state."""
+
+    @property
+    def logs(self) -> list[TopicPartition]:
+        return [self.changelog, self.journal] if self.journal else [self.changelog]
 
 
 class Plan:
     """The layout of a cluster.
 
-    Quix gives a worker the same partition numbers of every topic. So the sequencer and the
-    announcer each read only the last partition of a longer topic, which keeps them apart from the
-    shards, and from each other.
+    Quix gives a worker the same partition numbers of every topic. So the sequencer, the announcer
+    and the checker each read only the last partition of a longer topic, which keeps them apart from
+    the shards, and from each other.
     """
 
     def __init__(self, name: str, shards: int) -> None:
@@ -49,8 +55,12 @@ class Plan:
         self.shards = [
             self.place(f"shard-{n}", "batches", n, shards, Share(n, shards)) for n in range(shards)
         ]
-        self.announcer = self.place("announcer", "findings", shards + 1, shards + 2)
-        self.counting = [self.sequencer, *self.shards, self.announcer]
+        announcer = self.place("announcer", "findings", shards + 1, shards + 2)
+        self.announcer = announcer._replace(journal=self.journal)
+        checker = self.place("checker", "checks", shards + 2, shards + 3)
+        self.checker = checker._replace(journal=TopicPartition(f"{name}.window", 0))
+        self.finders = [*self.shards, self.checker]
+        self.counting = [self.sequencer, *self.finders, self.announcer]
         self.stages = [*self.encoders, *self.counting]
 
     def place(

@@ -15,7 +15,7 @@ _HELD_BYTES = 64 << 20
 
 
 class Replica:
-    """Follows a stage's changelog and, for the announcer, the journal topic too."""
+    """Follows a stage's changelog and, if it has one, its journal topic too."""
 
     def __init__(
         self, cluster: KafkaCluster, logs: list[Any], store: RocksStore, stop: Event | None = None

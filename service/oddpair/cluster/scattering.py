@@ -14,7 +14,7 @@ from oddpair.cluster.control import Head, entry
 from oddpair.cluster.manifest import Manifest
 from oddpair.cluster.messages import Outgoing, addressed, packed
 from oddpair.cluster.plan import Placement, Plan
-from oddpair.cluster.stages import PROGRESS, SEED, StageProgress, discard_unneeded
+from oddpair.cluster.stages import CHECKS, PROGRESS, SEED, StageProgress, discard_unneeded
 from oddpair.cluster.tables import alike
 from oddpair.counts.share import WHOLE, Share
 from oddpair.model.errors import BrokerError, StateError
@@ -113,23 +113,24 @@ class Splitter:
             entries = self._bare.scan() if is_last else self._counting(place, own, may_forget)
             for group in in_groups(entries):
                 yield from addressed([place], 0, SEED, group)
-            ended = {keys.JOURNAL_DONE: b"%d" % own.done} if is_last else {}
+            ended = {keys.JOURNAL_DONE: b"%d" % own.done} if place.journal else {}
             yield from addressed([place], 0, SEED, ended | {PROGRESS.key: packed(own)})
 
     def _counting(
         self, place: Placement, progress: StageProgress, may_forget: bool
     ) -> Iterator[tuple[bytes, bytes]]:
-        """Yield the state of the sequencer or of a shard."""
+        """Yield the state of any other stage than the announcer."""
         with ExitStack() as cleanup:
             cleanup.callback(shutil.rmtree, folder := self._folder / "stage", ignore_errors=True)
-            needed = (each for each in self._bare.scan() if each[0].startswith(keys.FOR_COUNTING))
+            kept = (*keys.FOR_COUNTING, CHECKS.key) if place.journal else keys.FOR_COUNTING
+            needed = (each for each in self._bare.scan() if each[0].startswith(kept))
             stream = self._opened(store := _copy(folder, needed, cleanup), place.share)
             for relation, (table, whole) in alike(stream.counts, self.stream.counts):
                 for run in whole.scan():
                     table.absorb(run.part(stream.counts.joints[relation].owns(run.keys)))
             progress.discarded = stream.journal.start
             if not may_forget:
-                discard_unneeded(stream, self._settings, progress)
+                discard_unneeded(place, stream, self._settings, progress)
             stream.commit()
             yield from store.scan()
 

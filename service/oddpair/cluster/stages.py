@@ -1,4 +1,4 @@
-"""The stages that Quix runs, but for the last: the encoders, the sequencer and the shards."""
+"""The stages that Quix runs, but for the last: encoders, sequencer, shards and checker."""
 
 import logging
 from abc import ABC, abstractmethod
@@ -22,6 +22,7 @@ from oddpair.counts.batch import decode_batch, encode_batch
 from oddpair.counts.duplicates import Duplicate
 from oddpair.counts.share import NOTHING
 from oddpair.detectors.registry import Detectors
+from oddpair.detectors.under_occurring.reporter import CheckProgress
 from oddpair.encode.encoder import Encoded, Encoder
 from oddpair.encode.records import ABSENT, are_absent
 from oddpair.encode.strings import Integers, Strings
@@ -40,7 +41,7 @@ from oddpair.settings.units import milliseconds_in
 from oddpair.sinks.outbox import OutboundMessage
 from oddpair.sources.kafka.batches import Messages
 from oddpair.sources.kafka.messages import MessageReader, dead_letters_of
-from oddpair.stages import CountStage, DetectStage, FollowStage, Segment, SequenceStage
+from oddpair.stages import CheckStage, CountStage, DetectStage, FollowStage, Segment, SequenceStage
 from oddpair.state import keys
 from oddpair.state.base import Store
 from oddpair.state.values import Transaction, Value
@@ -70,6 +71,7 @@ class StageProgress(msgspec.Struct):
 
 
 PROGRESS = Value(keys.STAGE_PROGRESS, StageProgress)
+CHECKS = Value(keys.DETECTORS + b"under_occurring", CheckProgress)
 
 
 class AnnouncerDetails(msgspec.Struct):
@@ -115,7 +117,7 @@ class SentSegment(msgspec.Struct):
 
 
 class Sequenced(msgspec.Struct):
-    """A step as item numbers, from the sequencer to every shard and the announcer."""
+    """A step as item numbers, from the sequencer to every later stage."""
 
     header: BatchHeader
     watermark: Watermark
@@ -248,7 +250,9 @@ class CountingStage(ClusterStage):
 
     def commit(self, driver: Driver, header: BatchHeader) -> None:
         if self.place != self.plan.announcer and not header.manifest.may_forget:
-            discard_unneeded(driver.stream, self.current, self.progress)
+            discard_unneeded(self.place, driver.stream, self.current, self.progress)
+        if self.place.journal:
+            driver.transaction.put(keys.JOURNAL_DONE, b"%d" % self.progress.done)
         driver.transaction.write(PROGRESS, self.progress)
         driver.commit()
 
@@ -286,7 +290,7 @@ class Sequencer(CountingStage):
         tally.pop("forgotten", None)  # The announcer counts those itself.
         rest, done = (step.details, tally, stream.ranges, stream.language), self.progress.done
         bare = Sequenced(step.header, watermark, [replace(s, duplicates=[]) for s in segments])
-        yield from addressed(self.plan.shards, done, self.place.label, bare)
+        yield from addressed(self.plan.finders, done, self.place.label, bare)
         whole = Sequenced(step.header, watermark, segments, rest)
         yield from addressed([self.plan.announcer], done, self.place.label, whole)
 
@@ -294,7 +298,7 @@ class Sequencer(CountingStage):
 class Shard(CountingStage):
     """A stage that counts and tests its share of the tuples, and ranks them when asked."""
 
-    runs = FollowStage, DetectStage, CountStage
+    runs: ClassVar[tuple[type[stages.Stage], ...]] = FollowStage, DetectStage, CountStage
 
     def advance(self, arrived: Fragment) -> Iterator[Outgoing]:
         for payloads in self.ready(1):
@@ -303,21 +307,36 @@ class Shard(CountingStage):
             driver.follow(step.watermark)
             for segment in segments:
                 driver.process(segment)
+            driver.collect()
             self.commit(driver, step.header)
-            rankings = {
-                command.id: rank(driver, self.progress.kept_since, command.body)
-                for command in step.header.commands
-                if command.name == "rank"
-            }
-            found = Findings([own.findings for own in segments], taken(driver.suppressed), rankings)
+            found = self.found(driver, step.header, segments)
             yield from addressed([self.plan.announcer], self.progress.done, self.place.label, found)
+
+    def found(self, driver: Driver, header: BatchHeader, segments: list[Segment]) -> object:
+        rankings = {
+            command.id: rank(driver, self.progress.kept_since, command.body)
+            for command in header.commands
+            if command.name == "rank"
+        }
+        return Findings([own.findings for own in segments], taken(driver.suppressed), rankings)
+
+
+class Checker(Shard):
+    """The stage that looks for under-occurring pairs. It owns no tuples."""
+
+    runs = FollowStage, CountStage, CheckStage
+
+    def found(self, driver: Driver, header: BatchHeader, segments: list[Segment]) -> object:
+        return {records: driver.relayed.pop(records) for records in list(driver.relayed)}
 
 
 def discard_unneeded(
-    stream: StreamState, settings: ClusterSettings, progress: StageProgress
+    place: Placement, stream: StreamState, settings: ClusterSettings, progress: StageProgress
 ) -> None:
     """Drop the records that are flushed and have left the recent window, as all but one may."""
     needed = min(stream.counts.flushed_end, stream.journal.recent_start)
+    if place.journal:  # After a restart, the checker does its last refit again.
+        needed = min(needed, stream.transaction.tracked(CHECKS).resume)
     since, now = None, stream.watermark.confirmed
     if stream.counts.share != NOTHING and now != NO_TIME:  # A shard ranks the board's period.
         kept = min(progress.kept_since, stream.watermark.now + 1)  # Time may have gone back.

@@ -70,7 +70,7 @@ def existing(cluster: KafkaCluster, name: str) -> Plan:
 
 def sizes(plan: Plan) -> dict[str, int]:
     """Return each of the cluster's own topics, with its number of partitions."""
-    logs = [plan.journal, plan.control, *(place.changelog for place in plan.stages)]
+    logs = [plan.control, *(log for place in plan.stages for log in place.logs)]
     return {each.topic: each.partition + 1 for each in (*plan.stages, *logs)}
 
 

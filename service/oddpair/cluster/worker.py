@@ -76,7 +76,9 @@ def serve_stages(host: StageHost, inboxes: list[Path], set_up_log: Callable[[], 
     repeat(partial(_relay, host, inboxes), 0.1, host.stop)
     repeat(partial(_mend, host), _MEND_SECONDS, host.stop)
     repeat(partial(_trim, host), _TRIM_SECONDS, host.stop)
-    with closing(host.journal):
+    with ExitStack() as cleanup:
+        for journal in host.journals.values():
+            cleanup.callback(journal.close)
         while not host.stop.is_set():
             try:
                 _join(host, set_up_log)

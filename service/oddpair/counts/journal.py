@@ -255,7 +255,7 @@ class Journal:
         What `around` needs for the times from `since` on is kept.
         """
         end = end if since is None else min(end, self._time_index.last_before(since))
-        for batch in self.read(start, end):
+        for batch in self.read_packed(start, end):
             self._transaction.delete(_batch_key(batch.start))
             self._head.texts_start = max(self._head.texts_start or 0, batch.end)
         return max(start, end)

@@ -164,11 +164,15 @@ class ScheduledDetector(Detector[Finding], ABC):
 
     @abstractmethod
     def open(self) -> None:
-        """Get ready to run checks. Only the process that alerts does so."""
+        """Get ready to run checks."""
 
     @abstractmethod
     def collect(self, until: int | None) -> list[AlertMessage]:
         """Return the alerts of the due checks. Those after `until` go on in the background."""
+
+    @abstractmethod
+    def relay(self) -> None:
+        """Run the due checks, and leave their results in `context.relayed` for another process."""
 
     @abstractmethod
     def close(self) -> None:

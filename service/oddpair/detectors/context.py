@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -40,6 +41,8 @@ class Context:
         """In the last stage: `Encoded.watched` of the batch in hand."""
         self.raised: Sequence[AlertMessage] = ()
         """In the last stage: the alerts that the detectors before have raised for that batch."""
+        self.relayed: dict[int, Any] = {}
+        """In a cluster: the results of scheduled checks, by their record counts, on their way."""
         self._channels: tuple[tuple[int, ...], RecentChannels] | None = None
         self._read_lists()
 

@@ -47,7 +47,7 @@ class ClusterReader(StateReader):
             if not self._needed_as_of or self._stop.is_set():
                 return
             if self._replica is None:
-                logs = [self._plan.announcer.changelog, self._plan.journal]
+                logs = self._plan.announcer.logs
                 replica = Replica(self._cluster, logs, self._store, self._stop)
                 self._replica = self._cleanup.enter_context(closing(replica))
             started = time.monotonic()

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 import numpy as np
+from msgspec.structs import replace
 
 from oddpair.alerting.finding import AlertMessage, Finding
 from oddpair.detectors.base import ScheduledDetector, Subject
@@ -49,18 +50,22 @@ class UnderOccurring(ScheduledDetector):
 
     def open(self) -> None:
         stream = self.context.stream
-        self._runner = CheckRunner(self.relations, stream.counts, stream.journal, self.state)
+        self._runner = CheckRunner(
+            self.relations, stream.counts, stream.journal, self.state, self.context.relayed
+        )
         self._has_just_raised = False
 
     def collect(self, until: int | None) -> list[AlertMessage]:
         raised, self._has_just_raised = list[AlertMessage](), False
-        # What only a watched item would alert on is sought only if there is one.
-        chances = WATCHED_CHANCE if self.context.listed.watch else CHANCE
-        for report in self._runner.reports(chances, until):
+        for report in self._reports(until):
             raised += self._alerts(report)
             # Until the next call, the caller may not have put them in its outbox.
             self._has_just_raised = bool(raised)
         return raised
+
+    def relay(self) -> None:
+        reports = list(self._reports(None))
+        self.context.relayed |= {each.records: (each, replace(self.state)) for each in reports}
 
     def close(self) -> None:
         self._runner.restart()
@@ -91,6 +96,10 @@ class UnderOccurring(ScheduledDetector):
         elif self.checked:
             yield f"no check has raised it; the last was at {self.checked:,} records."
         yield prediction(subject)
+
+    def _reports(self, until: int | None) -> Iterator[Report]:
+        # What only a watched item would alert on is sought only if there is one.
+        return self._runner.reports(WATCHED_CHANCE if self.context.listed.watch else CHANCE, until)
 
     def _alerts(self, report: Report) -> list[AlertMessage]:
         context, messages = self.context, []

@@ -17,6 +17,8 @@ from oddpair.model.relations import RelationName
 MOST_LAG = 200_000
 """Counting waits for a check that fell due so many records ago."""
 
+Checked = tuple[Report, CheckProgress]
+
 
 class CheckRunner:
     """Hands out the checks' reports in order, and keeps `progress` at the last that was taken."""
@@ -27,7 +29,10 @@ class CheckRunner:
         counts: Counts,
         journal: Journal,
         progress: CheckProgress,
+        relayed: dict[int, Checked],
     ) -> None:
+        """A check that is in `relayed`, under its record count, was run by another process."""
+        self._relayed = relayed
         self._relations = relations
         self._counts = counts
         self._journal = journal
@@ -67,13 +72,14 @@ class CheckRunner:
         while self._under_way and self._under_way[0][0].records <= last:
             yield from self._handed(*self._under_way.popleft()[1].result())
         for due in dues:
-            yield from self._handed(*self._reporter.report(due, forgotten, chances))
+            made = self._relayed.pop(due.records, None)
+            yield from self._handed(*(made or self._reporter.report(due, forgotten, chances)))
 
     def restart(self) -> None:
         """Drop the checks under way and all that they have read. The next call begins them anew."""
         self._thread.shutdown(cancel_futures=True)
         self._thread = ThreadPoolExecutor(1, "oddpair-checks")
-        self._under_way = deque[tuple[Due, Future[tuple[Report, CheckProgress]]]]()
+        self._under_way = deque[tuple[Due, Future[Checked]]]()
         self._reporter = Reporter(self._relations, self._journal, self._progress)
         self._next = next(checkpoints(self._progress.records))
 
