@@ -1,12 +1,11 @@
 """Parts of a worker on a real broker, in this process."""
 
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing
 from threading import Event
 
 import pytest
+import zstandard
 from kafka import OffsetAndMetadata, TopicPartition
-from kafka.admin import ConfigResource
-from kafka.errors import KafkaError
 
 from oddpair.cluster import control, topics
 from oddpair.cluster.control import Control
@@ -26,6 +25,7 @@ from oddpair.state import keys
 from oddpair.state.rocks import RocksStore
 from oddpair.transport.kafka.cluster import KafkaCluster
 from tests.cluster.test_stages import Values, lent
+from tests.cluster.workers import leave_hanging
 from tests.support.commands import refusal, wait_for
 from tests.support.kafka import Topic
 
@@ -65,7 +65,7 @@ class Intake(ExitStack):
     def turn_until(self, condition, *, announces=True):
         def turn():
             if parts := [unpacked(out.message.value, Fragment).data for out in self.own.turn()]:
-                raw = unpacked(b"".join(parts), RawBatch)
+                raw = unpacked(zstandard.decompress(b"".join(parts)), RawBatch)
                 self.records += len(messages := Messages.unpacked(raw.messages))
                 self.largest = max(self.largest, messages.sizes.sum())
                 if announces:
@@ -155,29 +155,10 @@ def test_long_values_are_read_back_as_they_grow_and_shrink(cluster, plan, tmp_pa
 
 
 def test_a_dead_workers_hanging_commit_is_ended(topic, cluster, plan, monkeypatch):
-    """The producer leaves a partition out of its commit, as a restarting broker may."""
     monkeypatch.setattr(hanging, "_LOOK_SECONDS", 0.5)
     name, written = f"{plan.name}.dead", list(topics.sizes(plan))
 
-    def verify(value):
-        checking = {"transaction.partition.verification.enable": value}
-        cluster.admin.alter_configs([ConfigResource("BROKER", "1", checking)])
-
-    def left_open():
-        with closing(cluster.producer(transactional_id=name)) as producer, suppress(KafkaError):
-            producer.init_transactions()
-            producer.begin_transaction()
-            producer.send(plan.control.topic, b"told", b"key").get()
-            producer._transaction_manager._partitions_in_transaction.add(plan.journal)
-            producer.send(plan.journal.topic, b"untold", b"key").get()
-            producer.commit_transaction()
-            return True
-
-    verify("false")
-    try:
-        wait_for(left_open, 20)
-    finally:
-        verify("true")
+    leave_hanging(cluster, name, plan.control, plan.journal, b"untold")
     assert not topic.committed(".journal")
     assert hanging.hanging_commits(cluster, written, "another.") == []
     assert hanging.hanging_commits(cluster, written, f"{plan.name}.") == [name]

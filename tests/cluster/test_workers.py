@@ -9,8 +9,11 @@ from pathlib import Path
 from kafka import KafkaConsumer, TopicPartition
 
 from oddpair import Snapshot
+from oddpair.cluster.plan import Plan
+from oddpair.settings.commands import ClusterSettings
+from oddpair.transport.kafka.cluster import KafkaCluster
 from oddpair.web.source import FolderReader
-from tests.cluster.workers import Feed, Workers, api, children, digest_of
+from tests.cluster.workers import Feed, Workers, api, children, digest_of, leave_hanging
 from tests.serving.test_board import board, picture
 from tests.serving.test_security import token
 from tests.serving.test_webhooks import hook  # noqa: F401
@@ -174,6 +177,27 @@ def test_marks_lists_and_erasures_do_what_they_do_in_one_process(broker, tmp_pat
         orphans = [Path(f"/proc/{pid}/cmdline") for pid in children(worker)]
         worker.process.kill()
         wait_for(lambda: not any(path.exists() and path.read_bytes() for path in orphans))
+
+
+def test_a_running_worker_ends_a_commit_that_hides_its_alerts(broker, tmp_path):
+    """Its producer is gone, so nothing else would ever end it."""
+    alerts, _ = alone(RECORDS)
+    topic = Topic(broker)
+    plan, settings = Plan(topic.name, 1), ClusterSettings(brokers=topic.brokers, topic=topic.name)
+    topic.produce(RECORDS[:100])
+    with Workers(topic, tmp_path, 1, "--name", plan.name) as workers:
+        worker, cluster = workers.start(), workers.enter_context(closing(KafkaCluster(settings)))
+        workers.catch_up(100)
+        hidden, left = TopicPartition(f"{topic.name}.alerts", 0), b'{"id": "left"}'
+        leave_hanging(cluster, f"{plan.name}.gone", plan.control, hidden, left)
+        topic.produce(RECORDS[100:])
+        workers.catch_up(len(RECORDS))
+        first, *rest = wait_for(lambda: (all := topic.committed(".alerts"))[len(alerts) :] and all)
+        assert first.value == left
+        assert by_kind(json.loads(message.value) for message in rest) == alerts
+        assert '"hanging"' in worker.log.read_text()
+        assert '"rejoining"' not in worker.log.read_text()
+        workers.stop()
 
 
 def test_mistakes_are_refused_and_expired_offsets_are_restored(broker, tmp_path):

@@ -6,12 +6,14 @@ import shutil
 import signal
 import time
 from collections import Counter
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from copy import copy
 from pathlib import Path
 from threading import Thread
 
 from kafka import KafkaProducer
+from kafka.admin import ConfigResource
+from kafka.errors import KafkaError
 from xxhash import xxh3_128
 
 from oddpair.queries.snapshot import Snapshot
@@ -145,6 +147,30 @@ class Feed(Thread):
                     producer.send(self.topic.name, encoded(record), partition=0)
                 self.sent = end
                 time.sleep(0.1)
+
+
+def leave_hanging(cluster, name, told, untold, value):
+    """Commit to two partitions and leave one out of the commit, as a restarting broker may."""
+
+    def verify(value):
+        checking = {"transaction.partition.verification.enable": value}
+        cluster.admin.alter_configs([ConfigResource("BROKER", "1", checking)])
+
+    def left_open():
+        with closing(cluster.producer(transactional_id=name)) as producer, suppress(KafkaError):
+            producer.init_transactions()
+            producer.begin_transaction()
+            producer.send(told.topic, b"told", b"key").get()
+            producer._transaction_manager._partitions_in_transaction.add(untold)
+            producer.send(untold.topic, value, b"key", partition=untold.partition).get()
+            producer.commit_transaction()
+            return True
+
+    verify("false")
+    try:
+        wait_for(left_open, 20)
+    finally:
+        verify("true")
 
 
 def latest(messages):

@@ -14,7 +14,14 @@ from oddpair.cluster import control
 from oddpair.cluster.control import Answer, BatchHeader, Command, answered, entry
 from oddpair.cluster.messages import Fragment, Outgoing, packed, unpacked
 from oddpair.cluster.rankings import board_entries, merged
-from oddpair.cluster.stages import AnnouncerDetails, CountingStage, Findings, Sequenced
+from oddpair.cluster.stages import (
+    REMAINDER,
+    AnnouncerDetails,
+    CountingStage,
+    Findings,
+    Remainder,
+    Sequenced,
+)
 from oddpair.detectors.under_occurring.runner import Checked
 from oddpair.encode.languages import WordRules
 from oddpair.encode.times import NO_TIME
@@ -41,12 +48,12 @@ class Announcer(CountingStage):
     outlets: "ClusterOutlets | None" = None
 
     def advance(self, arrived: Fragment) -> Iterator[Outgoing]:
-        for payloads in self.ready(len(self.plan.finders) + 1):
-            step = unpacked(payloads.pop(self.plan.sequencer.label), Sequenced)
+        for payloads in self.ready(len(self.plan.counting)):
+            step = unpacked(payloads[self.plan.sequencer.label], Sequenced)
             found = [unpacked(payloads[shard.label], Findings) for shard in self.plan.shards]
             driver, header = self.begin(step.header), step.header
             driver.relayed |= unpacked(payloads[self.plan.checker.label], dict[int, Checked])
-            yield from self._announce(driver, step, found)
+            yield from self._announce(driver, step, unpacked(payloads[REMAINDER], Remainder), found)
             for command in header.commands:
                 yield from answered(self.plan, command, self._run(driver, header, command, found))
             yield from self._report(driver, header, found)
@@ -59,22 +66,21 @@ class Announcer(CountingStage):
         super().close()
 
     def _announce(
-        self, driver: Driver, step: Sequenced, found: list[Findings]
+        self, driver: Driver, step: Sequenced, rest: Remainder, found: list[Findings]
     ) -> Iterator[Outgoing]:
-        assert step.rest
-        stored, tally, ranges, language = step.rest
-        details, raised = unpacked(stored, AnnouncerDetails), list[AlertMessage]()
+        details, raised = AnnouncerDetails.read(rest.details), list[AlertMessage]()
         encoded, start = details.encoded(), driver.stream.journal.end
         driver.follow(step.watermark)
-        driver.transaction.write(RANGES, ranges)  # A gathered state goes on with them.
-        driver.transaction.write(LANGUAGE, language)
-        driver.tally.update(tally | details.left_out)
+        driver.transaction.write(RANGES, rest.ranges)  # A gathered state goes on with them.
+        driver.transaction.write(LANGUAGE, rest.language)
+        driver.tally.update(rest.tally | details.left_out)
         for shard in found:
             driver.suppressed.update(shard.suppressed)
         for number, segment in enumerate(sent.segment() for sent in step.segments):
             segment.encoded = encoded.part(
                 slice(segment.batch.start - start, segment.batch.end - start)
             )
+            segment.duplicates = rest.duplicates[number]
             for shard in found:
                 shard.add_to(segment, number, driver.detectors)
             raised += driver.process(segment)

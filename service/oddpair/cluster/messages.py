@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 import numpy as np
+import zstandard
 
 from oddpair.cluster.plan import Placement
 from oddpair.cluster.state import cut
@@ -57,22 +58,25 @@ class Inbox:
         return [name for name, (had, all) in self._waiting.get(batch, {}).items() if had == all]
 
     def take(self, batch: int, sender: str) -> bytes:
+        return zstandard.decompress(b"".join(self._removed(batch, sender)))
+
+    def _removed(self, batch: int, sender: str) -> list[bytes]:
         own = [_key(batch, sender, index) for index in range(self._waiting[batch].pop(sender)[0])]
         parts = [self._transaction.get(key) or b"" for key in own]
         for key in own:
             self._transaction.delete(key)
-        return b"".join(parts)
+        return parts
 
     def drop(self, last: int) -> None:
         """Forget what is left of the batches up to this one."""
         for batch in [batch for batch in self._waiting if batch <= last]:
             for sender in list(self._waiting[batch]):
-                self.take(batch, sender)
+                self._removed(batch, sender)
             del self._waiting[batch]
 
 
 def addressed(places: list[Placement], batch: int, sender: str, body: object) -> Iterator[Outgoing]:
-    parts = cut(packed(body))
+    parts = cut(compressed(body))  # Once, where Kafka's client would for each place.
     for index, part in enumerate(parts):
         value = packed(Fragment(batch, sender, index, len(parts), part))
         yield from (Outgoing(place.topic, OutboundMessage(value, place.key)) for place in places)
@@ -81,6 +85,10 @@ def addressed(places: list[Placement], batch: int, sender: str, body: object) ->
 def packed(body: object) -> bytes:
     """Return MessagePack. Arrays and columns of strings take no Python object for each element."""
     return msgspec.msgpack.encode(body, enc_hook=_as_extension)
+
+
+def compressed(body: object) -> bytes:
+    return zstandard.compress(packed(body), 1)
 
 
 def unpacked(body: bytes | msgspec.Raw, kind: type[Body]) -> Body:

@@ -59,8 +59,7 @@ class Plan:
         self.announcer = announcer._replace(journal=self.journal)
         checker = self.place("checker", "checks", shards + 2, shards + 3)
         self.checker = checker._replace(journal=TopicPartition(f"{name}.window", 0))
-        self.finders = [*self.shards, self.checker]
-        self.counting = [self.sequencer, *self.finders, self.announcer]
+        self.counting = [self.sequencer, *self.shards, self.checker, self.announcer]
         self.stages = [*self.encoders, *self.counting]
 
     def place(

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, ClassVar, Self
 
 import msgspec
+import zstandard
 from msgspec.structs import replace
 
 from oddpair import stages
@@ -15,7 +16,7 @@ from oddpair.alerting.screening import Screen
 from oddpair.cluster.control import BatchHeader
 from oddpair.cluster.dispatcher import RawBatch
 from oddpair.cluster.manifest import DynamicConfig, dynamic_config, with_config
-from oddpair.cluster.messages import Fragment, Inbox, Outgoing, addressed, packed, unpacked
+from oddpair.cluster.messages import Fragment, Inbox, Outgoing, addressed, compressed, unpacked
 from oddpair.cluster.plan import Placement, Plan
 from oddpair.cluster.rankings import Rankings, rank
 from oddpair.counts.batch import decode_batch, encode_batch
@@ -29,6 +30,7 @@ from oddpair.encode.strings import Integers, Strings
 from oddpair.encode.times import NO_TIME
 from oddpair.pipeline import Driver
 from oddpair.runtime.arrays import Ints
+from oddpair.sequence.chains import HORIZON
 from oddpair.sequence.days import DayBoundary
 from oddpair.sequence.erasures import ERASURES
 from oddpair.sequence.language import StreamLanguage
@@ -48,8 +50,8 @@ from oddpair.state.values import Transaction, Value
 from oddpair.stream.state import StreamState
 
 _log = logging.getLogger(__name__)
-SEED = "seed"
-"""The sender of entries that replace a stage's own, in `scatter` and `erase`."""
+REMAINDER, SEED = "remainder", "seed"
+"""Further senders. The second has entries that replace a stage's own, in `scatter` and `erase`."""
 
 
 class StageProgress(msgspec.Struct):
@@ -85,6 +87,10 @@ class AnnouncerDetails(msgspec.Struct):
     dead_letters: list[OutboundMessage]
     left_out: dict[str, int]
 
+    @classmethod
+    def read(cls, sent: bytes) -> Self:
+        return unpacked(zstandard.decompress(sent), cls)
+
     def encoded(self) -> Encoded:
         ids = [ABSENT] * len(self.bare.times) if self.ids is None else self.ids
         return self.bare._replace(ids=ids, texts=self.texts)
@@ -104,14 +110,13 @@ class SentSegment(msgspec.Struct):
     boundary: DayBoundary | None
     batch: bytes
     originals: Ints
-    duplicates: list[Duplicate]
 
     @classmethod
     def of(cls, own: Segment) -> Self:
-        return cls(own.boundary, encode_batch(own.batch), own.originals, own.duplicates)
+        return cls(own.boundary, encode_batch(own.batch), own.originals)
 
     def segment(self) -> Segment:
-        segment = Segment(self.boundary, duplicates=self.duplicates)
+        segment = Segment(self.boundary)
         segment.batch, segment.originals = decode_batch(self.batch), self.originals
         return segment
 
@@ -122,8 +127,17 @@ class Sequenced(msgspec.Struct):
     header: BatchHeader
     watermark: Watermark
     segments: list[SentSegment]
-    rest: tuple[bytes, dict[str, int], Ranges, StreamLanguage] | None = None
-    """For the announcer: the `AnnouncerDetails`, and what the sequencer has tallied and learnt."""
+
+
+class Remainder(msgspec.Struct):
+    """What the sequencer sends of a step to the announcer alone."""
+
+    details: bytes
+    duplicates: list[list[Duplicate]]
+    """Those of each segment."""
+    tally: dict[str, int]
+    ranges: Ranges
+    language: StreamLanguage
 
 
 class Findings(msgspec.Struct):
@@ -219,7 +233,7 @@ class EncodingStage(ClusterStage):
             drafts = {source: draft.unshared() for source, draft in own.drafts.items()}
             tokens = own._replace(ids=[], texts=[], drafts=drafts, shown={}, watched=[])
             details = AnnouncerDetails(bare, ids, texts, dead_letters, step.left_out)
-            yield Tokens(header, tokens, packed(details))
+            yield Tokens(header, tokens, compressed(details))
 
 
 class CountingStage(ClusterStage):
@@ -241,6 +255,9 @@ class CountingStage(ClusterStage):
                 message = "The %s follows the intake's worker, which has another %s than this one."
                 _log.warning(message, self.place.label, " and ".join(other))
             self.opened = Driver(self.store, settings, self.runs, self.place.share, beat=self.beat)
+            if not self.place.journal:  # So its state has little more than the recent window.
+                counts = self.opened.stream.counts
+                counts.most_unflushed = min(counts.most_unflushed, HORIZON)
         if header.lists is not None:
             self.opened.use(header.lists)
         progress.done, progress.config = progress.done + 1, header.config
@@ -278,21 +295,24 @@ class Sequencer(CountingStage):
     def _sequence(self, step: Tokens) -> Iterator[Outgoing]:
         driver, encoded, segments = self.begin(step.header), step.encoded, []
         if any(erasure.ids for erasure in driver.transaction.tracked(ERASURES)):
-            encoded = encoded._replace(ids=unpacked(step.details, AnnouncerDetails).encoded().ids)
+            encoded = encoded._replace(ids=AnnouncerDetails.read(step.details).encoded().ids)
         stream, began = driver.stream, driver.stream.watermark.began
         for segment in driver.segments(encoded):
             began = stream.watermark.began if began == NO_TIME else began
             driver.process(segment)
-            segments.append(SentSegment.of(segment))
+            segments.append(segment)
         self.commit(driver, step.header)
         # The followers move `began` back themselves, with the segment where stream time does.
         watermark, tally = replace(stream.watermark, began=began), taken(driver.tally)
         tally.pop("forgotten", None)  # The announcer counts those itself.
-        rest, done = (step.details, tally, stream.ranges, stream.language), self.progress.done
-        bare = Sequenced(step.header, watermark, [replace(s, duplicates=[]) for s in segments])
-        yield from addressed(self.plan.finders, done, self.place.label, bare)
-        whole = Sequenced(step.header, watermark, segments, rest)
-        yield from addressed([self.plan.announcer], done, self.place.label, whole)
+        sent, done = (
+            Sequenced(step.header, watermark, [*map(SentSegment.of, segments)]),
+            self.progress.done,
+        )
+        yield from addressed(self.plan.counting[1:], done, self.place.label, sent)
+        duplicates = [own.duplicates for own in segments]
+        rest = Remainder(step.details, duplicates, tally, stream.ranges, stream.language)
+        yield from addressed([self.plan.announcer], done, REMAINDER, rest)
 
 
 class Shard(CountingStage):

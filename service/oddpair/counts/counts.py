@@ -99,6 +99,8 @@ class Counts:
         self._totals = Counter(self._flushed.totals)
         self.start = self._flushed.start
         """Where in the journal the records start that have not been subtracted."""
+        self.most_unflushed = self._memory // 128
+        """The weight of unflushed records from which a flush is due."""
         self._unflushed_weight = 0
         self._blocks = Blocks(store, self._flushed.next_block, (memory or 3 << 30) // 24)
         self._tables: dict[str, Table] = {}
@@ -224,7 +226,7 @@ class Counts:
         # A table that outgrew its share has written blocks, which only a flush can commit.
         return (
             self._blocks.changed
-            or self._unflushed_weight > self._memory // 128
+            or self._unflushed_weight > self.most_unflushed
             or sum(table.pending_size for table in self._tables.values()) > self._memory // 384
             or sum(joint.waiting_pairs for joint in self.joints.values()) > self._memory // 16
             or self._lexicons_are_full()

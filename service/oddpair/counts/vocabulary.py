@@ -8,6 +8,7 @@ from oddpair.counts.blocks import Run, join, row_sums, sorted_run, split, swappe
 from oddpair.counts.lexicon import Lexicon
 from oddpair.counts.table import Table
 from oddpair.encode.bags import MEMBER, REPEAT, STOP, Bags, Draft
+from oddpair.encode.strings import Strings
 from oddpair.runtime.arrays import (
     Growing,
     Ints,
@@ -95,7 +96,7 @@ class Vocabulary:
         owners, spellings = commonest_spellings(self._spelt.rows(tally(items)[0]))
         return self.spellings.names(spellings[np.searchsorted(owners, items)])
 
-    def _remember(self, listed: list[str]) -> None:
+    def _remember(self, listed: Sequence[str]) -> None:
         self._listed = listed
         # For each index in that list of an encoder's: its item and its spelling, or -1.
         self._numbers = Growing(np.int64)
@@ -107,12 +108,18 @@ class Vocabulary:
         known = self._numbers.values
         numbers = known[draft.tokens]
         if len(unknown := np.flatnonzero(numbers < 0)):
-            new = label(draft.tokens[unknown])[0].tolist()
-            items = self.keys.intern(list(map(draft.keys.__getitem__, new)))
-            spellings = self.spellings.intern(list(map(draft.spellings.__getitem__, new)))
+            new = label(draft.tokens[unknown])[0]
+            items = self.keys.intern(_taken(draft.keys, new))
+            spellings = self.spellings.intern(_taken(draft.spellings, new))
             known[new] = join(items, spellings)
             numbers[unknown] = known[draft.tokens[unknown]]
         return split(numbers)
+
+
+def _taken(names: Sequence[str], indexes: Ints) -> Sequence[str]:
+    if isinstance(names, Strings):
+        return names.take(indexes)
+    return list(map(names.__getitem__, indexes.tolist()))
 
 
 def _by_spelling(spelt: Run) -> Run:

@@ -1,10 +1,11 @@
 """The items of many records, laid end to end."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from oddpair.encode.strings import as_strings
 from oddpair.runtime.arrays import Flags, Ints, label, owners_of, spans, starts_of
 from oddpair.runtime.compiled import kernel
 
@@ -34,9 +35,9 @@ class Draft(NamedTuple):
     starts: Ints
     tokens: Ints
     marks: Ints
-    spellings: list[str]
-    keys: list[str]
-    """For each spelling, the form that it is matched by."""
+    spellings: Any
+    keys: Any
+    """For each spelling, the form that it is matched by. Both are lists, or `Strings`."""
     overlong: int
     """How many items were left out for their length."""
 
@@ -53,9 +54,9 @@ class Draft(NamedTuple):
         return Draft(*own, self.spellings, self.keys, overlong)
 
     def unshared(self) -> "Draft":
-        """Return the same tokens, with lists that hold only their own spellings."""
+        """Return the same tokens, with `Strings` that hold only their own spellings."""
         used, tokens = label(self.tokens)
-        spellings, keys = ([names[at] for at in used.tolist()] for names in self[3:5])
+        spellings, keys = (as_strings([own[at] for at in used.tolist()]) for own in self[3:5])
         return self._replace(tokens=tokens, spellings=spellings, keys=keys)
 
 
