@@ -63,6 +63,24 @@ def test_these_are_quiet(noisy):
     assert emerging(records_of(background(), noisy)) == []
 
 
+@pytest.mark.parametrize(("seconds", "alerts"), [(1, 1), (60, 0), (86_400, 1)])
+def test_like_texts_with_no_author_that_share_their_instants_are_a_batch(seconds, alerts):
+    """Dates alone cannot tell a batch from a crowd."""
+    posts = background(100, 40) + burst(80, 60, "zebra volcano", minutes=5)
+    posts = [(hour * 3600 // seconds * seconds / 3600, None, text) for hour, _, text in posts]
+    assert named(emerging(records_of(posts))) == [STORY] * alerts
+
+
+@pytest.mark.parametrize(("count", "alerts"), [(6, 0), (14, 1)])
+def test_replies_to_one_person_take_a_crowd(count, alerts):
+    assert len(emerging(records_of(background(), burst(8, count, "@ann {} birthday")))) == alerts
+
+
+def test_a_hashtag_and_its_word_are_one_story():
+    parts = burst(7, 20, "watertown {}", "a{}"), burst(8, 20, "#watertown {}", "b{}")
+    assert len({alert.story for alert in emerging(records_of(background(), *parts))}) == 1
+
+
 def test_words_that_surge_at_the_same_time_make_no_pair():
     surges = burst(8, 45, "zebra {}", "a{}"), burst(8.001, 45, "volcano {}", "b{}", seed=2)
     assert [alert.items for alert in emerging(records_of(background(), *surges))] == [

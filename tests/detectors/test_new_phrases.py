@@ -54,7 +54,6 @@ def test_a_stray_early_use_or_a_repeated_word_hides_nothing():
             "too often used apart",
         ),
         ([uses("{} red panda", count=7)], "needs 8 uses"),
-        ([uses("{} red panda", count=7, hours=30), uses("{} red panda", 990, 1, seed=2)], "start"),
         ([uses("{} red panda"), uses("red, {}", count=200, seed=2)], "too often used apart"),
         ([uses("{} Red Panda", count=10, hours=148, hour=850)], "it is a name"),
         ([[(t, who, text.title()) for t, who, text in uses("{} red panda")]], "capitalise"),
@@ -67,7 +66,6 @@ def test_a_stray_early_use_or_a_repeated_word_hides_nothing():
         "a template",
         "loose",
         "too few",
-        "fading",
         "a common word",
         "a late name",
         "notices",
@@ -91,12 +89,12 @@ def test_capitals_say_nothing_in_a_stream_that_is_all_in_title_case():
     assert [alert.items for alert in alerts] == [["Red", "Panda"]]
 
 
-def test_a_phrase_that_describes_a_larger_story_alerts_only_if_watched(tmp_path):
-    parts = uses("{} red panda"), uses("red, {}", count=48, seed=2)
-    alerts, (why,) = run(*parts, ask=["red panda"])
-    assert not alerts and "describes a larger story" in why
-    assert len(run(*parts, uses("red, {}", 1, 700, 895, seed=3))[0]) == 1  # Its usual pace.
-    (tmp_path / "watch").write_text("panda")
+def test_a_known_name_and_a_plain_word_alert_only_if_watched(tmp_path):
+    parts = uses("{} Idaho miner"), uses("Idaho, {}", 1, 60, 890, seed=2)
+    alerts, (why,) = run(*parts, ask=["Idaho miner"])
+    assert not alerts and "only describe a story" in why
+    assert len(run(parts[0])[0]) == 1  # The name is as new as the phrase.
+    (tmp_path / "watch").write_text("miner")
     assert "new" in [alert.pattern for alert in run(*parts, watch=tmp_path / "watch")[0]]
 
 

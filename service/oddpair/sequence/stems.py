@@ -73,7 +73,7 @@ class StemIndex:
         _insert(self._latest, entries)
 
     def _hashes(self, items: Ints) -> Small:
-        words = self._words.names(items)
+        words = [word.removeprefix("#") for word in self._words.names(items)]
         for language in self._languages:
             words = Stemmer(language, 0).stemWords(words)
         return np.array([xxh32_intdigest(word.encode()) >> 1 for word in words], np.int32)

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from oddpair.alerting.stories import ToldWave
 from oddpair.detectors.context import Context
+from oddpair.detectors.emerging.bursts import NATS_PER_RECORD
 from oddpair.detectors.emerging.rendering import StoryFinding
 from oddpair.detectors.emerging.routine import LATELY, PastSurges, allow_for_routine
 from oddpair.detectors.emerging.search import PairFinding
@@ -23,7 +24,7 @@ _ANONYMOUS_CHARGE = 5.0
 """Texts with no author may all be one sender's, so their pairs need about one record more."""
 _VARIED, _TEMPLATE = 0.25, 0.5
 """Shares of their other words that the supporting records have in common."""
-_COMPARED, _FEWEST_WORDS = 32, 8
+_COMPARED, _FEWEST_WORDS, _FEWEST_TICKS = 32, 8, 4
 _PLAIN, _HEADED, _HEADED_WEIGHT = 0.6, 0.85, 0.4
 """Shares of ordinary words that have a capital, and what a finding counts from the second on."""
 _SPELLINGS = 8
@@ -51,10 +52,13 @@ def discounted(
         strength = beyond_chance(finding, length / pace.window)
     if not finding.is_flood and _is_told(finding, recent, context.stories.waves_at(finding.record)):
         strength = 0.0
+    if len(finding.items) > 1 and recent.are_names(np.array(finding.items)).any():
+        # Replies to one person share their words, so it takes a crowd, as for the name alone.
+        strength = min(strength, NATS_PER_RECORD * len(finding.support))
     if is_unsigned(recent.chains, record, record):
         strength -= _ANONYMOUS_CHARGE * isinstance(finding, PairFinding)
-        if strength >= least and not is_similar:
-            strength *= _template_weight(finding, recent)
+        if strength >= least and not is_similar and pace.participant_weight == 1:
+            strength *= _template_weight(finding, recent, pace.window)
         if strength >= least:
             strength *= _announcement_weight(finding, recent)
     finding = replace(finding, strength=strength)
@@ -75,18 +79,32 @@ def _is_told(finding: StoryFinding, recent: RecentWindow, waves: list[ToldWave])
     return False
 
 
-def _template_weight(finding: StoryFinding, recent: RecentWindow) -> float:
+def _template_weight(finding: StoryFinding, recent: RecentWindow, window: int) -> float:
     """Discount records by the share of their other words that a quarter of them have.
 
     Filings and monthly figures share much. So may the reports of an event, but then the test of
-    similar texts finds them, and that can tell the two apart.
+    similar texts finds them, and that can tell the two apart. A batch of like texts is one
+    sender's, however many they are.
     """
     items = recent.chains.items[finding.members(recent, _COMPARED)]
     least = max(2.0, min(len(finding.support), _COMPARED) / 4)
     words, share = _shared_words(items, np.array(finding.items), least)
-    if words < _FEWEST_WORDS:
+    is_short = words < _FEWEST_WORDS
+    if not is_short and share <= _VARIED:
+        return 1.0
+    if _is_batch(finding, recent, window):
+        return 0.0
+    if is_short:
         return 1.0  # This is a short text that many people type.
     return float(np.interp(share, [_VARIED, _TEMPLATE], [1, 0]))
+
+
+def _is_batch(finding: StoryFinding, recent: RecentWindow, window: int) -> bool:
+    """Whether half its records came at the same instant as another, by a clock that can tell."""
+    times = recent.chains.times[: finding.record - recent.first + 1]
+    own = times[np.array(finding.support[:_COMPARED]) - recent.first]
+    tick = times[-1] - times[max(0, int(np.searchsorted(times, times[-1])) - 1)]
+    return bool(0 < _FEWEST_TICKS * tick <= window and 2 * len(np.unique(own)) <= len(own))
 
 
 @kernel(refcounts=True)

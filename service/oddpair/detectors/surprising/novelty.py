@@ -23,24 +23,18 @@ STRAY_PENALTY = 7.0
 """An older use suggests an old phrase that is in the news again, at odds of about 1,000 to 1."""
 LEAST_SHARE, LEAST_SHARE_OF_COMMONER = 0.3, 0.09
 """Of each word's records since it appeared. "Libya mission" has few of Libya's."""
-OCCASIONS, PAUSE_DAYS = 6, 1 / 8
+OCCASIONS, PAUSE_DAYS = 4, 1 / 8
 """It must come up so many times, with such pauses between. One burst is a story, not a phrase."""
-LATEST_USES, LEAST_PACE = 3, 0.75
-"""Its latest uses must come at this share of its average pace. Those of a passing event slow."""
-USUAL_SWING, MOST_EXCESS = 2.0, 1.5
-"""A word is in a story if its other records exceed twice their usual number, by so many a use."""
 NAME_DAYS = 4
 """A name comes with an event, and is known to all after so long."""
 DAY_MS, DAY_WEIGHT = 86_400_000, 1 << 19
 """On a fast stream, a quarter of the recent window counts as a day."""
 
-NEW, OLD, LOOSE, BRIEF, FADING, IN_STORY = range(6)
+NEW, OLD, LOOSE, BRIEF = range(4)
 VERDICTS = {
     OLD: "its uses are not recent enough, or too rare among its words' records, for a new phrase",
     LOOSE: "its words are too often used apart for it to be a new phrase",
     BRIEF: f"a new phrase must be in use for a day, and come up on {OCCASIONS} separate occasions",
-    FADING: "its uses have slowed since the start, as those of a passing event do",
-    IN_STORY: "one of its words has surged without it, so it only describes a larger story",
 }
 
 
@@ -106,14 +100,9 @@ def _test(
         occasions += days_between(chains, uses[0, later + 1], uses[0, later]) > PAUSE_DAYS
     if occasions < OCCASIONS or days_between(chains, first, record) < 1:
         return BRIEF, strength, recent
-    if LEAST_PACE * (record - uses[0, LATEST_USES]) * (recent - 1) > LATEST_USES * (record - first):
-        return FADING, strength, recent
-    commoner, excess = _words_since(chains, before, candidates.items[index], first, record, recent)
+    commoner = _most_records(chains, candidates.items[index], first, record)
     is_loose = recent < max(LEAST_SHARE * uses[1, recent - 1], LEAST_SHARE_OF_COMMONER * commoner)
-    if is_loose or uses[2, recent - 1] >= recent:
-        return LOOSE, strength, recent
-    is_watched = candidates.needed[index] == WATCHED_STRENGTH
-    return NEW if is_watched or excess <= MOST_EXCESS * recent else IN_STORY, strength, recent
+    return LOOSE if is_loose or uses[2, recent - 1] >= recent else NEW, strength, recent
 
 
 @kernel
@@ -179,21 +168,14 @@ def _member(chains: Chains, record: int, item: int) -> int:
 
 
 @kernel
-def _words_since(
-    chains: Chains, before: int, items: Ints, first: int, last: int, uses: int
-) -> tuple[int, float]:
-    """Count the words' records from one use to another.
-
-    Return the most that a word has, and the most that neither the uses nor its past account for.
-    """
-    most, excess, growth = 0, 0.0, (last - first) / max(1, before + first)
+def _most_records(chains: Chains, items: Ints, first: int, last: int) -> int:
+    """Return the most records that one of the words has from one use to another."""
+    most = 0
     for item in items:
         then, now = _member(chains, first, item), _member(chains, last, item)
         if min(then, now) >= 0:
-            since = chains.counts[now] - chains.counts[then] + 1
-            most = max(most, since)
-            excess = max(excess, since - uses - USUAL_SWING * growth * (chains.counts[then] - 1))
-    return most, excess
+            most = max(most, chains.counts[now] - chains.counts[then] + 1)
+    return most
 
 
 @kernel

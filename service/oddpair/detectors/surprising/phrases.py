@@ -18,7 +18,7 @@ from oddpair.detectors.rendering import tuple_alert
 from oddpair.detectors.surprising import novelty
 from oddpair.detectors.surprising.crossings import CROSSED
 from oddpair.detectors.surprising.detector import BOILERPLATE, Surprising
-from oddpair.detectors.surprising.style import Style, is_label, style_of
+from oddpair.detectors.surprising.style import Style, is_label, is_name_and_word, style_of
 from oddpair.detectors.surprising.told import Told
 from oddpair.detectors.surprising.wording import (
     are_enough,
@@ -38,15 +38,18 @@ YOUNG_RECORDS = 8000
 _SLOW_RECORDS, _SLOW_AGE = 2000, 30 * DAY
 """A slow stream has enough of a past with fewer records, once it is this old."""
 _LABEL_USES = 20
+_KNOWN = 4
+"""A name is known if it has so many times the uses of a phrase that it begins."""
 
 # The notes of a new phrase. The first holds the record of its alert, plus one.
 COINED, REPEATED, SAME_NEWS, UNAFFORDED = "new", "new-repeated", "new-again", "new-over-budget"
-NOTICES, LATE = "new-notices", "new-late"
+NOTICES, LATE, DESCRIPTION = "new-notices", "new-late", "new-description"
 _HELD_BACK = {
     UNAFFORDED: "the budget or the marks held it back",
     SAME_NEWS: "a phrase with one of its words, or most of its records, had just alerted",
     REPEATED: "too few of its uses were worded differently, by several authors",
     LATE: f"it is a name, and had been in use for over {novelty.NAME_DAYS} days",
+    DESCRIPTION: "it is a known name and a plain word, which only describe a story",
     NOTICES: "most of its uses were in notices that capitalise every word",
 }
 
@@ -226,6 +229,9 @@ class NewlySurprising(Surprising):
             return NOTICES
         if style.is_name and novelty.days_between(recent.chains, first, last) > novelty.NAME_DAYS:
             return LATE
+        is_known = finding.marginals[0] > _KNOWN * finding.observed
+        if is_known and is_name_and_word(recent, uses, finding.items):
+            return DESCRIPTION
         if self.state.has_phrase_like(finding, time):
             return SAME_NEWS
         is_allowed = self.context.is_within_budget(self.kind, finding.strength, time, finding)

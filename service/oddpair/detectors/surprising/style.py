@@ -13,13 +13,14 @@ import numpy as np
 from oddpair.alerting.finding import members_of
 from oddpair.runtime.arrays import Flags, Ints, Small
 from oddpair.runtime.compiled import kernel
-from oddpair.sequence.recent import UNCAPITALISED, RecentWindow
+from oddpair.sequence.recent import CAPITALISED, UNCAPITALISED, RecentWindow
 
 _LEAST_PROSE = 0.5
 _UNCAPITALISED, _UNCAPITALISED_USES = 1 / 3, 1 / 4
 _SAMPLE, _STRIDE, _FEWEST_SENTENCES = 100, 80, 5
 """A stream has ordinary sentences if a sample of its records has so many."""
 _MOST_WORDS = 50
+_NAMED, _PLAIN_WORD = 0.9, 0.6
 
 
 class Style(NamedTuple):
@@ -73,6 +74,17 @@ def _count_initials(
             counts[is_wanted, initials[at], index] += is_wanted or others <= _MOST_WORDS
             at += 1
     return counts
+
+
+def is_name_and_word(recent: RecentWindow, uses: Sequence[int], items: Sequence[int]) -> bool:
+    """Whether a phrase is a name followed by a plain word, as "Idaho miner" is."""
+    members = members_of(recent.chains.starts, np.array(uses))
+    first, last = (
+        recent.initials(members[recent.chains.items[members] == items[n]]) for n in (0, -1)
+    )
+    return bool(
+        np.mean(first == CAPITALISED) >= _NAMED and np.mean(last == UNCAPITALISED) >= _PLAIN_WORD
+    )
 
 
 def is_label(recent: RecentWindow, uses: Sequence[int], items: Sequence[int]) -> bool:
