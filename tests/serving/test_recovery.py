@@ -13,7 +13,7 @@ from oddpair import Oddpair, Snapshot
 from oddpair.alerting.log import AlertLog
 from oddpair.encode.times import milliseconds
 from tests.detectors.test_wrong_dates import shifted
-from tests.support.commands import json_lines, oddpair, refusal
+from tests.support.commands import json_lines, oddpair, refusal, wait_for
 from tests.support.faults import changed, counts_of
 from tests.support.kafka import Service, Topic
 from tests.support.stories import background, burst, records_of
@@ -96,8 +96,11 @@ def test_a_lost_state_is_rebuilt_in_another_order_after_the_group_has_expired(br
     topic.produce(known.records[1:6000:2], lambda _: 1)
     with Service(topic, STATE.absolute(), *known.flags) as service:
         service.catch_up(3000)
-        topic.produce([*known.records[0:6000:2], b"{"])
+        topic.produce(known.records[0:6000:2])
         service.catch_up(6000)
+        # Once the group has expired, only the last message tells which checks have been done.
+        topic.produce([b"{"])
+        wait_for(lambda: topic.committed(".dead-letters"))
         service.stop()
     sent = topic.alerts()
     shutil.rmtree(STATE)

@@ -36,11 +36,13 @@ from oddpair.transport.kafka.retry import StoppedWaitingError
 
 _log = logging.getLogger(__name__)
 _TURN_SECONDS = 2
-_OFFSETS_SECONDS = 2
+_PUBLISH_SECONDS = 2
 _RENEWAL_SECONDS = 3600
 _REPORT_SECONDS = 60
 _BACKLOG = 1000
 """How many unread messages make one."""
+_LONG_BACKLOG = 50_000
+"""So far behind, alerts are late anyway, and waiting for fewer transactions catches up sooner."""
 _STEP_DIVISOR = 4
 _IDLE_SECONDS = 3
 _IDLE_SHARE = 20
@@ -183,8 +185,8 @@ class Loop:
         sizes = messages.sizes[: self._replay.covered(messages) or None]
         return messages[next(slices_by_weight(sizes, self._step_bytes))]
 
-    def _has_backlog(self) -> bool:
-        return sum(self._intake.lags.values()) > _BACKLOG
+    def _has_backlog(self, messages: int = _BACKLOG) -> bool:
+        return sum(self._intake.lags.values()) > messages
 
     def _add(self, raised: list[AlertMessage], dead_letters: list[OutboundMessage]) -> None:
         self._outboxes.add(raised, dead_letters)
@@ -198,17 +200,17 @@ class Loop:
         self._saved = self._intake.offsets
 
     def _publish(self, *, now: bool) -> None:
-        """Send messages at once. Commit metadata alone can wait, until it nearly expires."""
+        """Send messages. Commit metadata alone can wait, until it nearly expires."""
         offsets = self._replay.furthest(self._intake.offsets)
         has_unsent = self._outboxes.alerts.unsent or self._outboxes.dead_letters.unsent
-        pause = _RENEWAL_SECONDS if offsets == self._published else _OFFSETS_SECONDS
+        is_urgent = has_unsent and not self._has_backlog(_LONG_BACKLOG)
+        is_same = offsets == self._published and not has_unsent
+        pause = _RENEWAL_SECONDS if is_same else _PUBLISH_SECONDS
         is_due = now or not self._published or time.monotonic() - self._published_at > pause
-        if not self._is_started() or not (has_unsent or is_due):
+        if not self._is_started() or not (is_urgent or is_due):
             return
-        if (
-            self._saved != self._intake.offsets
-        ):  # Or the commit metadata would be ahead of the state.
-            self._commit(flush=False)
+        if self._saved != self._intake.offsets:
+            self._commit(flush=False)  # Or the commit metadata would be ahead of the state.
         checked = max(self._replay.checked, self._pipeline.checked)
         is_checked = not self._replay.until and not self._pipeline.pending
         self._publisher.publish(offsets, checked, self._intake.topic_id, is_checked=is_checked)

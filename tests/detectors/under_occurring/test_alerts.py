@@ -9,7 +9,11 @@ import pytest
 
 from oddpair import Oddpair, Snapshot
 from oddpair.detectors.under_occurring.schedule import checkpoints
+from oddpair.encode.records import from_mappings
 from oddpair.model.errors import SettingsError
+from oddpair.pipeline import Pipeline
+from oddpair.settings.commands import RunSettings
+from oddpair.state.scratch import ScratchStore
 from tests.support.avoidance import GAP, PARTED, START, avoiding
 from tests.support.commands import (
     assert_valid,
@@ -136,6 +140,24 @@ def test_batches_and_crashes_change_nothing(small, tmp_path, monkeypatch, weight
             pairs = Oddpair(state=tmp_path / "state", **ONLY)
     pairs.close()
     assert as_json(alerts) == expected
+
+
+@pytest.mark.parametrize("history", [None, "4d"])
+def test_checks_in_the_background_change_nothing(small, history):
+    records, rng, store, alerts = small[0], random.Random(0), ScratchStore(), []
+    settings = RunSettings(**ONLY, history=history)
+    pipeline, behind = Pipeline(store, settings), 0
+    for first in range(0, len(records), 300):
+        alerts += pipeline.step(from_mappings(records[first : first + 300], settings.fields))
+        alerts += pipeline.collect(rng.choice([0, first - 1000, pipeline.finished]))
+        pipeline.commit()
+        behind += pipeline.pending > 0
+        if rng.random() < 0.2:  # The checks that are under way are lost.
+            pipeline.close()
+            pipeline = Pipeline(store, settings)
+    alerts += pipeline.collect()
+    assert behind > 3
+    assert [json.loads(alert.value) for alert in alerts] == alerts_of(records, history=history)
 
 
 def test_turning_the_kind_on_later_raises_nothing_about_past_checkpoints(small, tmp_path):
