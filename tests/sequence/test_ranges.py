@@ -136,3 +136,11 @@ def test_a_column_of_amounts_gets_a_hint_and_a_column_of_codes_does_not(tmp_path
     said = oddpair("run", path, *flags, "--state", tmp_path / "state").stderr
     assert "The column" not in said
     assert "The ranges of 'millis' are: < " in said
+
+
+def test_a_run_with_nothing_new_to_count_ends_well(tmp_path):
+    path = write_lines(tmp_path / "requests.jsonl", requests(300))
+    words = "run", path, "--columns", "device", "--numbers", "millis", "--state", "S"
+    first, second = (oddpair(*words).stderr.splitlines() for _ in range(2))
+    assert second[-2].startswith("Counted 0 records")
+    assert second[-1] == first[-1]

@@ -62,9 +62,9 @@ def run(paths: Sequence[Path], settings: RunSettings, printer: Printer) -> int:
             if shows_top:
                 print()
                 printer.rows(top(pipeline.view, TopOptions()))
-    for remark in files.remarks:
-        say(remark)
-    _summarise(pipeline, delivery, time.monotonic() - started)
+        for remark in files.remarks:
+            say(remark)
+        _summarise(pipeline, delivery, time.monotonic() - started)
     return 130 if stop.is_set() else int(notifier.unsent > 0 and not settings.state)
 
 
