@@ -4,7 +4,7 @@ One process runs them all. In a cluster, each role runs its own, and segments tr
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from operator import attrgetter
@@ -27,11 +27,14 @@ from oddpair.encode.encoder import Encoded
 from oddpair.encode.times import as_datetime
 from oddpair.model.relations import RELATIONS, RelationName, Source
 from oddpair.runtime.arrays import Flags, Ints
+from oddpair.runtime.prefetch import in_background
 from oddpair.sequence.days import DayBoundary
 from oddpair.sequence.erasures import ERASURES, covered
 from oddpair.sequence.hints import NumbersHint
 from oddpair.sequence.numbering import numbered
 from oddpair.settings.counting import Counting
+
+_LARGE_BATCH = 1000
 
 
 @dataclass
@@ -57,6 +60,8 @@ class Segment:
     """Who is told of each relation's new counts."""
     findings: dict[str, list[Any]] = field(default_factory=lambda: defaultdict(list))
     """Those of each detector, by its kind."""
+    searches: dict[str, Iterable[Any]] = field(default_factory=dict)
+    """The further findings that another thread may be making, until the batch has been counted."""
     excerpts: Excerpts = field(default_factory=lambda: NO_EXCERPTS)
     alerts: list[AlertMessage] = field(default_factory=list)
 
@@ -166,6 +171,13 @@ class DetectStage(Stage):
 
     def process(self, segment: Segment) -> None:
         for detector in self._detectors:
+            search, is_large = (
+                detector.find_beside(segment.batch),
+                segment.batch.size >= _LARGE_BATCH,
+            )
+            segment.searches[detector.kind] = (
+                in_background(search) if search and is_large else search
+            )
             segment.findings[detector.kind] += detector.find(segment.batch)
             for name in detector.relations if detector.rescores else ():
                 is_shared = name in segment.observers
@@ -183,6 +195,9 @@ class CountStage(Stage):
 
     def process(self, segment: Segment) -> None:
         self._stream.counts.add(segment.batch, segment.observers)
+        while segment.searches:
+            kind, search = segment.searches.popitem()
+            segment.findings[kind] += search
 
 
 class CheckStage(Stage):

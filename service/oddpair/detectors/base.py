@@ -95,6 +95,13 @@ class Detector(Generic[Found]):
         """Look at a batch that is in the recent window, and not yet in the counts."""
         return ()
 
+    def find_beside(self, batch: Batch) -> Iterable[Found]:
+        """Like `find`, but another thread may iterate the result while the batch is counted.
+
+        So iterating must read only the recent window's arrays. It pays if that is done in kernels.
+        """
+        return ()
+
     def rescore(self, updates: Updates) -> Iterable[Found]:
         """Look at some tuples of one relation, each with its counts as of its own record."""
         return ()

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import chain
 from typing import TypeVar
 
 Step = TypeVar("Step")
@@ -28,3 +29,11 @@ def in_parallel(work: Callable[[Task], Step], tasks: Iterable[Task]) -> Iterator
                 yield waiting.popleft().result()
         while waiting:
             yield waiting.popleft().result()
+
+
+def in_background(steps: Iterable[Step]) -> Iterator[Step]:
+    """Begin to take all the steps at once. Iterating the result waits for the last."""
+    thread = ThreadPoolExecutor(1, "oddpair-beside")
+    taken = thread.submit(list, steps)
+    thread.shutdown(wait=False)
+    return chain.from_iterable(map(Future.result, [taken]))

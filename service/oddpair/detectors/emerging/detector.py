@@ -1,8 +1,7 @@
 """Which emerging findings become alerts: those that begin a story, or give one a new turn."""
 
 from collections import defaultdict
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterable, Iterator
 from functools import cached_property, partial
 from itertools import combinations
 
@@ -27,9 +26,8 @@ from oddpair.detectors.emerging.totals import PairTotals
 from oddpair.detectors.emerging.words import WordFinding, member_floods, word_findings
 from oddpair.detectors.spans import earliest_support
 from oddpair.encode.times import NO_TIME
-from oddpair.model.relations import RELATIONS, Relation
+from oddpair.model.relations import Relation, Source
 
-_LARGE_BATCH = 1000
 # What became of a finding is noted under these names, each with what `explain` says of it.
 _OUTCOMES = {
     "told": "an alert has named {items}.",
@@ -52,50 +50,44 @@ class Emerging(Detector[StoryFinding]):
         stream = self.context.stream
         return PairTotals(stream.counts.joints["words"], stream.windows["text"])
 
+    @property
+    def _floor(self) -> float:
+        return LEAST_STRENGTH if self.context.rules.per_day else STRENGTH
+
     def find(self, batch: Batch) -> Iterator[StoryFinding]:
         context = self.context
-        for name in self.relations if batch.size else ():
-            source = RELATIONS[name].source
-            if source == "basket" and not context.stream.counting.by:
-                continue  # Baskets as a whole have the test of change.
-            recent, interest = context.stream.windows[source], context.interest(source, batch)
-            records = np.arange(recent.size - batch.size, recent.size)
-            parameters = parameters_of(recent, records, context.scope, interest.muted_authors)
-            if source == "basket":
-                yield from member_floods(context, batch.size, interest, parameters)
-            else:
-                yield from self._in_text(batch, interest, parameters)
+        if batch.size and "words" in self.relations:
+            yield from self._pairs_and_words(batch)
+        # Baskets as a whole have the test of change.
+        if batch.size and "basket" in self.relations and context.stream.counting.by:
+            yield from member_floods(context, batch.size, *self._inputs("basket", batch))
 
-    def _in_text(
-        self, batch: Batch, interest: Interest, parameters: Parameters
-    ) -> list[StoryFinding]:
+    def _inputs(self, source: Source, batch: Batch) -> tuple[Interest, Parameters]:
+        recent, interest = self.context.stream.windows[source], self.context.interest(source, batch)
+        records = np.arange(recent.size - batch.size, recent.size)
+        return interest, parameters_of(recent, records, self.context.scope, interest.muted_authors)
+
+    def _pairs_and_words(self, batch: Batch) -> Iterator[StoryFinding]:
         context, recent = self.context, self.context.stream.windows["text"]
-        joint = context.stream.counts.joints["words"]
-        floor = LEAST_STRENGTH if context.rules.per_day else STRENGTH
-        search = PairSearch(
-            joint, self._totals, recent, batch.size, context.scope, interest, parameters
+        joint, (interest, parameters) = (
+            context.stream.counts.joints["words"],
+            self._inputs("text", batch),
         )
+        # A weak pair of words is seldom a story, so similar texts fill a budget in its place.
+        yield from PairSearch(
+            joint, self._totals, recent, batch.size, context.scope, interest, parameters
+        ).findings(STRENGTH)
         # In a conversation, like texts are only people answering each other. So there it is words
         # that fill a budget.
-        floors = np.where(parameters.participant_weights[-batch.size :] < 1, floor, STRENGTH)
-        similar = self._similar(batch, parameters, floor)
-        with ThreadPoolExecutor(1, "oddpair-similar") as thread:
-            # The three searches are mostly kernels, so a large batch can use two cores.
-            beside = thread.submit(list, similar) if batch.size >= _LARGE_BATCH else None
-            # A weak pair of words is seldom a story, so similar texts fill a budget in its place.
-            found: list[StoryFinding] = [*search.findings(STRENGTH)]
-            found += word_findings(context, batch.size, interest, parameters, floors)
-            return found + (beside.result() if beside else list(similar))
+        floors = np.where(parameters.participant_weights[-batch.size :] < 1, self._floor, STRENGTH)
+        yield from word_findings(context, batch.size, interest, parameters, floors)
 
-    def _similar(
-        self, batch: Batch, parameters: Parameters, floor: float
-    ) -> Iterator[SimilarFinding]:
-        """Shards have the same recent window, so they take its records in turn.
-
-        The iterator reads nothing but the window's arrays, so another thread may run it.
-        """
-        context, recent = self.context, self.context.stream.windows["text"]
-        interest, first = context.interest("text", batch), recent.size - batch.size
+    def find_beside(self, batch: Batch) -> Iterable[SimilarFinding]:
+        """Find similar texts. Shards have the same recent window, so they take records in turn."""
+        if not batch.size or "words" not in self.relations:
+            return ()
+        context, recent, floor = self.context, self.context.stream.windows["text"], self._floor
+        (interest, parameters), first = self._inputs("text", batch), recent.size - batch.size
         records = np.arange(first, recent.size)
         windows = parameters.windows[records]
         earliest = earliest_support(recent, records, context.scope, windows)
@@ -105,7 +97,7 @@ class Emerging(Detector[StoryFinding]):
         watched = recent.chains.records[recent.members(first, recent.size)][interest.members > 0]
         floors = np.where(np.isin(records, watched), min(floor, WATCHED_STRENGTH), floor)
         if not len(own):
-            return iter(())
+            return ()
         texts = texts_of(recent, first, interest)
         found = similar_findings(
             recent, texts, records[own], earliest[own], floors[own], windows[own]
@@ -121,8 +113,8 @@ class Emerging(Detector[StoryFinding]):
     def alert(self, batch: Batch, findings: list[StoryFinding]) -> Iterator[AlertMessage]:
         context, outcomes = self.context, defaultdict[tuple[Relation, str], list[int]](list)
         offer = partial(context.stories.offer, scope=context.scope, per_day=context.rules.per_day)
-        least = LEAST_STRENGTH if context.rules.per_day else STRENGTH
-        least = -np.inf if context.weigher.marks.entries else least  # Marks can raise a strength.
+        # Marks can raise a strength.
+        least = -np.inf if context.weigher.marks.entries else self._floor
         for found in self._not_listed(findings):
             finding = discounted(found, context, self.state, least)
             time = int(batch.times[finding.record - batch.first])
