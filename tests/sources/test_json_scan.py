@@ -2,6 +2,7 @@
 
 import json
 import random
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -67,6 +68,27 @@ def test_a_damaged_object_is_taken_only_if_it_is_still_valid():
             assert_same(values, *found)
             taken += 1
     assert 1000 < taken < 9000
+
+
+def test_dotted_paths_are_read_as_they_are_record_by_record():
+    draw, fields, nested = random.Random(3), ["a.a", "a.é.a", "a.a.ab", "é"], 0
+    reader = ValueReader(fields, "json")
+    for _ in range(1000):
+        rows = [{"a": any_value(draw, draw.random() < 0.2)} for _ in range(draw.choice([1, 2, 4]))]
+        rows[0] |= {"a.a": 1} if draw.random() < 0.1 else {}
+        values = [json.dumps(row, ensure_ascii=draw.random() < 0.5).encode() for row in rows]
+        with patch("oddpair.sources.values._WORTH_SCANNING", 0):
+            quick = reader.scan(as_spans(values), values.__getitem__).columns
+        plain = reader.read(values).columns
+        assert repr([list(quick[name]) for name in fields]) == repr(list(plain.values()))
+        nested += isinstance(quick["a.a"], Strings | Integers)
+    assert nested > 20
+
+
+@pytest.mark.parametrize("unread", [b'"\xff"', b"1" * 5000])
+def test_a_fault_beside_a_dotted_field_is_left_to_the_full_parser(unread):
+    found = scanned(as_spans([b'{"a": {"b": 1, "c": %s}}' % unread]), ["a"])
+    assert found is None or found[1] == [0]
 
 
 @pytest.mark.parametrize("depth", [58, 59, 60, 61, 64, 65, 130])

@@ -12,12 +12,14 @@ from oddpair.encode.strings import Strings
 from oddpair.runtime.arrays import (
     Growing,
     Ints,
+    bisect,
     first_in_record,
     label,
     run_starts,
     starts_of,
     tally,
 )
+from oddpair.runtime.compiled import kernel
 
 
 class Vocabulary:
@@ -72,18 +74,17 @@ class Vocabulary:
             for spelt in self._spelt.scan():
                 self._written.add(_by_spelling(spelt))
         self.add(bags, -1)
-        known = self._numbers.values
-        for lexicon, uses, numbers, firsts, cached in zip(
+        for lexicon, uses, numbers, firsts, shift in zip(
             (self.keys, self.spellings),
             (self.occurrences, self._written),
             (bags.items, bags.spellings),
             (first_keys, first_spellings),
-            split(known),
+            (32, 0),
             strict=True,
         ):
             distinct = tally(np.append(numbers, np.arange(firsts.start, firsts.stop)))[0]
             lexicon.remove(unused := distinct[uses.get(distinct) == 0])
-            known[np.isin(cached, unused)] = -1
+            _blank(self._numbers.values, shift, unused)
 
     def counted(self, keys: Sequence[str]) -> Ints:
         """Return the items of those keys that are in a record. A dropped copy's are in none."""
@@ -120,6 +121,18 @@ def _taken(names: Sequence[str], indexes: Ints) -> Sequence[str]:
     if isinstance(names, Strings):
         return names.take(indexes)
     return list(map(names.__getitem__, indexes.tolist()))
+
+
+@kernel(refcounts=True)
+def _blank(known: Ints, shift: int, unused: Ints) -> None:
+    """Put -1 for each element whose half from bit `shift` is among the ascending `unused`."""
+    may_be = np.zeros(1 << 16, np.bool_)
+    for number in unused:
+        may_be[number & 0xFFFF] = True
+    for index, both in enumerate(known):
+        number = both >> shift & 0xFFFFFFFF
+        if may_be[number & 0xFFFF] and unused[bisect(unused[:-1], number)] == number:
+            known[index] = -1
 
 
 def _by_spelling(spelt: Run) -> Run:

@@ -44,7 +44,7 @@ def note_non_numbers(
             if not is_plain and not (missing and is_among(value, missing)):
                 amount(value)
 
-    records.converted_once(name, check, None, cells)
+    records.converted(name, check, None, cells)
 
 
 def _plain(cell: str) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from functools import lru_cache
 from typing import Any
 
-from oddpair.encode.cells import Cell, as_cell
+from oddpair.encode.cells import Cell, cells_of
 from oddpair.encode.records import Records, UnreadableError, as_text_value
 from oddpair.encode.words import loose_key
 from oddpair.settings import RecordSettings
@@ -31,11 +31,9 @@ class BasketReader:
         # Headings such as item1 and item2 name places in the basket, and not its items.
         self._are_places = len({re.sub(r"\d+", "", name).casefold() for name in self._names}) == 1
 
-    def read(self, records: Records) -> list[Cell]:
+    def read(self, records: Records) -> Sequence[Cell]:
         """Return each record's items, and note those that cannot be read in `records.faults`."""
-        columns: list[list[Cell]] = [
-            records.converted(name, self._as_cell, "") for name in self._names
-        ]
+        columns = [cells_of(records, name, self._separator, is_list=True) for name in self._names]
         if self._kind != "amounts" and len(columns) == 1:
             return columns[0]
         rows = zip(*(records.columns[name] for name in self._names), strict=True)
@@ -47,9 +45,6 @@ class BasketReader:
                 records.faults.setdefault(index, str(error))
                 baskets.append("")
         return baskets
-
-    def _as_cell(self, value: Any) -> Cell:
-        return as_cell(value, self._separator, is_list=True)
 
     def _basket(self, row: Sequence[Any], cells: list[Cell]) -> list[str]:
         if self._kind != "items" and (filled := self._filled(row)):

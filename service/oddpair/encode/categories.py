@@ -10,6 +10,7 @@ import numpy as np
 
 from oddpair.encode.bags import FIELD_SHIFT, Draft
 from oddpair.encode.cells import Cell
+from oddpair.encode.columns import Coded, Lists
 from oddpair.encode.markup import without_colours
 from oddpair.encode.numbering import Numbering
 from oddpair.encode.strings import Strings, as_strings
@@ -109,6 +110,12 @@ def is_among(value: Any, keys: Collection[str]) -> bool:
 
 def _flattened(cells: Sequence[Any]) -> tuple[Strings, Ints]:
     """Return the values of some cells, and how many each has."""
+    if isinstance(cells, Coded):
+        used = Coded.of(cells)
+        values, sizes = _flattened(list(used.values))
+        cells = Lists(starts_of(sizes), values).take(used.indexes)
+    if isinstance(cells, Lists):
+        return as_strings(cells.members), np.diff(cells.starts)
     if (plain := Strings.of(cells)) is not None:
         return plain, np.ones(len(cells), np.int64)
     lists = [[cell] if isinstance(cell, str) else cell for cell in cells]

@@ -3,13 +3,15 @@
 import ast
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from numbers import Real
 from typing import Any
 
-from oddpair.encode.records import UnreadableError, as_text_value
+from oddpair.encode.columns import Lists
+from oddpair.encode.records import Records, UnreadableError, as_text_value
+from oddpair.encode.strings import Integers, Strings
 
 Cell = str | list[str]
 
@@ -26,6 +28,24 @@ _WRAPPED = re.compile(
 )
 _ALL_QUOTED = re.compile(rf"(?:{_QUOTED}[\s,]*+)++")
 _MAY_BE_WRAPPED = re.compile(r"""[\[{("']""").search
+
+
+def cells_of(
+    records: Records, name: str, separator: str | None, *, is_list: bool
+) -> Sequence[Cell]:
+    """Return `as_cell` of each value of a field, and note the records where that fails."""
+    values = records.columns[name]
+    is_plain = not separator and not is_list
+    if is_plain and (plain := _as_written(values) or records.strings(name)) is not None:
+        return plain
+    if not separator and isinstance(values, Lists) and (members := _as_written(values.members)):
+        return Lists(values.starts, members)
+    return records.converted(name, partial(as_cell, separator=separator, is_list=is_list), "")
+
+
+def _as_written(values: Sequence[Any]) -> Strings | None:
+    values = values.digits if isinstance(values, Integers) else values
+    return values if isinstance(values, Strings) else None
 
 
 def as_cell(value: Any, separator: str | None, *, is_list: bool) -> Cell:

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from functools import lru_cache, partial
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 
@@ -11,7 +11,8 @@ from oddpair.encode.authors import NO_AUTHOR, author_hash
 from oddpair.encode.bags import Draft
 from oddpair.encode.baskets import BasketReader
 from oddpair.encode.categories import Categories, is_among, value_key
-from oddpair.encode.cells import Cell, as_cell, split
+from oddpair.encode.cells import Cell, as_cell, cells_of, split
+from oddpair.encode.columns import Coded, Lists
 from oddpair.encode.languages import WordRules
 from oddpair.encode.links import NO_LINKS, Links, links_of
 from oddpair.encode.records import (
@@ -24,7 +25,7 @@ from oddpair.encode.records import (
     is_nothing,
 )
 from oddpair.encode.rich_text import joined_text
-from oddpair.encode.strings import Integers, as_strings, picked
+from oddpair.encode.strings import Integers, Strings, as_strings, picked
 from oddpair.encode.text import Tokeniser
 from oddpair.encode.times import NO_TIME, are_impossible, are_live, or_arrivals, own_times
 from oddpair.encode.words import loose_key
@@ -34,6 +35,8 @@ from oddpair.settings import RecordSettings
 
 LONGEST_TEXT = 1_000_000
 LONGEST_SHOWN = 2000
+
+Value = TypeVar("Value", bound=Cell)
 
 
 class Encoded(NamedTuple):
@@ -143,22 +146,13 @@ class Encoder:
             records.replace(name, blanked)
 
     def _cells(self, records: Records, source: Source) -> list[Sequence[Cell]]:
-        if source == "columns":
-            return [self._column(records, name) for name in self._settings.columns]
-        baskets = self._baskets.read(records)
-        _note_unencodable(records, ",".join(self._settings.basket), list(map("".join, baskets)))
-        return [baskets]
-
-    def _column(self, records: Records, name: str) -> Sequence[Cell]:
-        separator = self._settings.separator
-        if not separator and isinstance(numbers := records.columns[name], Integers):
-            return numbers.digits
-        if not separator and (plain := records.strings(name)) is not None:
-            return plain
-        convert = partial(as_cell, separator=separator, is_list=False)
-        cells: list[Cell] = records.converted(name, convert, "")
-        _note_unencodable(records, name, list(map("".join, cells)))
-        return cells
+        settings = self._settings
+        if source == "basket":
+            return [_encodable(records, ",".join(settings.basket), self._baskets.read(records))]
+        return [
+            _encodable(records, name, cells_of(records, name, settings.separator, is_list=False))
+            for name in settings.columns
+        ]
 
 
 def _is_wanted(records: Records, settings: RecordSettings) -> Flags:
@@ -168,24 +162,25 @@ def _is_wanted(records: Records, settings: RecordSettings) -> Flags:
         key = lru_cache(partial(value_key, 0, exact=settings.exact_items))
         keys = set(map(key, allowed))
         convert = partial(as_cell, separator=None, is_list=False)
-        cells, indexes = records.converted_once(name, convert, cast(Cell, ""))
-        lists = ([cell] if isinstance(cell, str) else cell for cell in cells)
-        is_wanted &= np.array([not keys.isdisjoint(map(key, own)) for own in lists], bool)[indexes]
+        cells = records.converted(name, convert, cast(Cell, ""))
+        lists = ([cell] if isinstance(cell, str) else cell for cell in cells.values)
+        matches = [not keys.isdisjoint(map(key, own)) for own in lists]
+        is_wanted &= np.array(matches, bool)[cells.indexes]
     is_wanted[list(records.faults)] = True
     return is_wanted
 
 
 def _note_empty(records: Records, settings: RecordSettings) -> None:
     """A null cell is an empty one, but a record needs at least one cell or one text."""
-    empty: Collection[int] = range(records.size)
+    empty = np.arange(records.size)
     for name in settings.item_fields:
         values = records.columns[name]
-        if isinstance(values, Integers) or records.strings(name) is not None:
+        if isinstance(values, Integers | Lists) or records.strings(name) is not None:
             return
         is_empty = is_nothing if name in settings.text else lambda value: value is ABSENT
-        empty = [index for index in empty if is_empty(values[index])]
+        empty = empty[Coded.of(picked(values, empty)).mapped(is_empty).array(bool)]
     names = " or ".join(map(repr, settings.item_fields))
-    for index in empty:
+    for index in empty.tolist():
         records.faults.setdefault(index, f"field {names} {LACKING}")
 
 
@@ -196,8 +191,7 @@ def _texts(records: Records, names: tuple[str, ...]) -> Sequence[str]:
         if texts is not None and texts.sizes.max(initial=0) <= LONGEST_TEXT:
             fields.append(texts)
         else:
-            fields.append(records.converted(name, _as_text, ""))
-            _note_unencodable(records, name, fields[-1])
+            fields.append(_encodable(records, name, records.converted(name, _as_text, "")))
     # A blank line keeps phrases from spanning two fields.
     return fields[0] if len(fields) == 1 else list(map("\n\n".join, zip(*fields, strict=True)))
 
@@ -213,6 +207,8 @@ def _as_text(value: Any) -> str:
 
 def _as_shown(value: Any) -> str:
     """A field that is only shown never makes its record unreadable."""
+    if type(value) is str and value.isascii():
+        return value.strip()[:LONGEST_SHOWN]
     if isinstance(value, list | tuple):
         return ", ".join(filter(None, map(_as_shown, value)))[:LONGEST_SHOWN]
     try:
@@ -224,17 +220,23 @@ def _as_shown(value: Any) -> str:
 def _authors(records: Records, name: str | None) -> Ints:
     if name is None or are_absent(records.columns[name]):
         return np.full(records.size, NO_AUTHOR)
-    hashes, indexes = records.converted_once(name, author_hash, NO_AUTHOR)
-    return np.array(hashes, np.int64)[indexes]
+    return records.converted(name, author_hash, NO_AUTHOR).array(np.int64)
 
 
-def _note_unencodable(records: Records, name: str, texts: Sequence[str]) -> None:
-    if _is_unicode("".join(texts)):
-        return
-    for index, text in enumerate(texts):
-        if not _is_unicode(text):
-            reason = f"field {name!r} holds bytes of another --encoding, or half a surrogate pair"
-            records.faults.setdefault(index, reason)
+def _encodable(records: Records, name: str, cells: Sequence[Value]) -> Sequence[Value]:
+    """Return the same cells, and note the records of those that are not valid Unicode."""
+    different = cells.values if isinstance(cells, Coded) else cells
+    is_checked = isinstance(cells, Strings | Lists)
+    if not is_checked and not _is_unicode("".join(map(_joined, different))):
+        reason = f"field {name!r} holds bytes of another --encoding, or half a surrogate pair"
+        for index, cell in enumerate(cells):
+            if not _is_unicode(_joined(cell)):
+                records.faults.setdefault(index, reason)
+    return cells
+
+
+def _joined(cell: Cell) -> str:
+    return cell if isinstance(cell, str) else "".join(cell)
 
 
 def _is_unicode(text: str) -> bool:

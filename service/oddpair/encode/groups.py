@@ -1,12 +1,24 @@
 """`--group-by`: consecutive rows with the same key become one record."""
 
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from typing import Any, NamedTuple
 
+import numpy as np
 from xxhash import xxh3_64_intdigest
 
-from oddpair.encode.records import ABSENT, Records, UnreadableError, as_text_value, is_nothing
+from oddpair.encode.columns import Lists, absent
+from oddpair.encode.records import (
+    ABSENT,
+    Records,
+    UnreadableError,
+    are_absent,
+    as_text_value,
+    is_nothing,
+)
+from oddpair.encode.strings import Integers, Strings, taken
+from oddpair.runtime.arrays import Ints, run_starts
 from oddpair.settings import RecordSettings
 
 NO_GROUP = 0
@@ -17,7 +29,7 @@ class Groups(NamedTuple):
     """Records that were joined from consecutive rows, with the rows of each."""
 
     records: Records
-    rows: list[list[int]]
+    rows: Lists[int]
     """The rows of each record. One that cannot be read stands alone, and splits no group."""
     open_from: int
     """The first row that was left, since its group may go on."""
@@ -33,34 +45,45 @@ class Grouper:
         self.scattered = 0
         """How many groups have had a key that an earlier group had."""
         self._name = settings.group_by
-        self._listed = {*settings.item_fields, *settings.conditions}
         self._single = {settings.group_by, settings.time, settings.author, settings.id}
+        self._single -= {*settings.item_fields, *settings.conditions}
         self._seen: set[int] = set()
 
     def join(self, rows: Records, *, final: bool) -> Groups:
-        keys = rows.converted(self._name, _key, NO_GROUP)
-        groups, latest = _runs(keys, rows.faults)
-        open_from = rows.size
-        if not final and latest is not None:
-            groups, open_from = groups[:latest], groups[latest][0]
-        faults = {}
-        for index, (first, *_) in enumerate(groups):
-            if reason := rows.faults.get(first) or self._end(keys[first]):
+        keys = rows.converted(self._name, _key, NO_GROUP).array(np.uint64)
+        leaders = _leaders(keys, rows.faults, final=final)
+        order = np.argsort(leaders, kind="stable")
+        starts = run_starts(leaders[order])
+        firsts, faults = order[starts[:-1]], {}
+        for index, (first, key) in enumerate(
+            zip(firsts.tolist(), keys[firsts].tolist(), strict=True)
+        ):
+            if reason := rows.faults.get(first) or self._end(key):
                 faults[index] = reason
-        columns: dict[str, Sequence[Any]] = {
-            name: [self.merged(name, map(values.__getitem__, group)) for group in groups]
-            for name, values in rows.columns.items()
+        columns = {
+            name: self._column(name, values, starts, order) for name, values in rows.columns.items()
         }
-        return Groups(Records(len(groups), columns, faults), groups, open_from)
+        return Groups(
+            Records(len(firsts), columns, faults), Lists(starts, order.tolist()), len(order)
+        )
 
     def merged(self, name: str, values: Iterable[Any]) -> Any:
         """Return a group's first time, author or id, and every value of any other field."""
-        present = [value for value in values if value is not ABSENT]
-        if not present:
+        present: Iterator[Any] = (value for value in values if value is not ABSENT)
+        if (first := next(present, ABSENT)) is ABSENT:
             return ABSENT
-        if name in self._single and name not in self._listed:
+        present = chain([first], present)
+        if name in self._single:
             return next((value for value in present if not is_nothing(value) and value != ""), None)
         return [member for value in present for member in _members(value)]
+
+    def _column(self, name: str, values: Sequence[Any], starts: Ints, order: Ints) -> Sequence[Any]:
+        if are_absent(values):
+            return absent(len(starts) - 1)
+        groups = Lists(starts, taken(values, order))
+        if name not in self._single and isinstance(values, Strings | Integers):
+            return groups
+        return [self.merged(name, own) for own in groups]
 
     def _end(self, key: int) -> str | None:
         if key == self.last:
@@ -72,19 +95,13 @@ class Grouper:
         return None
 
 
-def _runs(keys: list[int], faults: dict[int, str]) -> tuple[list[list[int]], int | None]:
-    """Return the rows of each group, and which is the latest that can be read."""
-    groups: list[list[int]] = []
-    latest = None
-    for row, key in enumerate(keys):
-        if row in faults:
-            groups.append([row])
-        elif latest is not None and keys[groups[latest][0]] == key:
-            groups[latest].append(row)
-        else:
-            latest = len(groups)
-            groups.append([row])
-    return groups, latest
+def _leaders(keys: Ints, faults: dict[int, str], *, final: bool) -> Ints:
+    """Return the first row of each row's group. Unless it is final, the last group is left out."""
+    leaders = np.arange(len(keys))
+    readable = np.delete(leaders, list(faults))
+    starts = run_starts(keys[readable])
+    leaders[readable] = np.repeat(readable[starts[:-1]], np.diff(starts))
+    return leaders if final or not len(readable) else leaders[: leaders[readable[-1]]]
 
 
 def _key(value: Any) -> int:

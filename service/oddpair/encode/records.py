@@ -1,49 +1,28 @@
 """Records as they arrive: one list of values for each field that the settings name."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import date, datetime
-from itertools import count, repeat
+from datetime import datetime
+from itertools import repeat
 from operator import is_
 from typing import Any, TypeVar
 
-import msgspec
 import numpy as np
 
-from oddpair.encode.numbering import distinct
-from oddpair.encode.strings import Integers, Strings
+from oddpair.encode.columns import ABSENT as ABSENT
+from oddpair.encode.columns import Coded
+from oddpair.encode.strings import Strings
 from oddpair.runtime.arrays import Ints
 from oddpair.settings.reading import Dates
 
-ABSENT = msgspec.UNSET
-"""The value of a field that a record does not have."""
 LACKING = "is missing or null"
 """How the reason ends for a record that has nothing to count."""
-_SAME_IF_EQUAL = {str, int, date, type(None), type(ABSENT)}
-"""Unlike True and 1, or one moment in two time zones."""
 
 Value = TypeVar("Value")
 
 
 class UnreadableError(Exception):
     """One record cannot be read. The message says what is wrong with it."""
-
-
-class Absent(Sequence[Any]):
-    """The values of a field that none of some records has."""
-
-    def __init__(self, size: int) -> None:
-        self._indexes = range(size)
-
-    def __len__(self) -> int:
-        return len(self._indexes)
-
-    def __getitem__(self, index: Any) -> Any:
-        found = self._indexes[index]
-        return Absent(len(found)) if isinstance(index, slice) else ABSENT
-
-    def __iter__(self) -> Iterator[Any]:
-        return repeat(ABSENT, len(self))
 
 
 @dataclass
@@ -70,19 +49,15 @@ class Records:
         self.columns[name] = values
         self._strings.pop(name, None)
 
-    def converted(self, name: str, convert: Callable[[Any], Value], instead: Value) -> list[Value]:
-        """Convert a field's values, noting the records where that fails."""
-        values, indexes = self.converted_once(name, convert, instead)
-        return list(map(values.__getitem__, indexes.tolist()))
-
-    def converted_once(
+    def converted(
         self, name: str, convert: Callable[[Any], Value], instead: Value, column: Any = None
-    ) -> tuple[list[Value], Ints]:
-        """Like `converted`, but return some results and each record's index among them.
+    ) -> Coded[Value]:
+        """Convert a field's values, each once, and note the records where that fails.
 
-        Equal strings are converted once. `column` stands in for the field's own values.
+        `column` stands in for the field's own values.
         """
-        values, indexes = _different(self.columns[name] if column is None else column)
+        coded = Coded.of(self.columns[name] if column is None else column)
+        values, indexes = coded.values, coded.indexes
         results, reasons = [], {}
         for index, value in enumerate(values):
             try:
@@ -92,21 +67,7 @@ class Records:
                 results.append(instead)
         for record in np.flatnonzero(np.isin(indexes, list(reasons))).tolist() if reasons else ():
             self.faults.setdefault(record, reasons[indexes[record]])
-        return results, indexes
-
-
-def _different(values: Sequence[Any]) -> tuple[Sequence[Any], Ints]:
-    """Return the values without repeats, and each one's index among those."""
-    if isinstance(values, Integers):
-        digits, indexes = _different(values.digits)
-        return list(map(int, digits)), indexes
-    if isinstance(values, Strings):
-        texts, numbers = distinct(values)
-        return texts, numbers.astype(np.int64)
-    if not _SAME_IF_EQUAL.issuperset(map(type, values)):
-        return values, np.arange(len(values))
-    known = dict(zip(dict.fromkeys(values), count()))
-    return list(known), np.fromiter(map(known.__getitem__, values), np.int64, len(values))
+        return Coded(results, indexes)
 
 
 def from_mappings(rows: Sequence[Any], fields: Sequence[str]) -> Records:
@@ -143,9 +104,11 @@ def at_path(value: Any, path: str) -> Any:
 
 def are_absent(values: Sequence[Any]) -> bool:
     """Whether no record has the field that these are the values of."""
-    if isinstance(values, Absent) or not values:
+    if not values or values[0] is not ABSENT:
+        return not values
+    if isinstance(values, Coded) and len(values.values) == 1:
         return True
-    return values[0] is ABSENT and all(map(is_, values, repeat(ABSENT)))
+    return all(map(is_, values, repeat(ABSENT)))
 
 
 def is_nothing(value: Any) -> bool:

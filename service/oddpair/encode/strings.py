@@ -1,8 +1,9 @@
 """Many strings as one run of UTF-8, so that working on them takes no Python object for each."""
 
+from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
@@ -11,8 +12,24 @@ from oddpair.runtime.compiled import kernel
 
 _MINUS, _ZERO = b"-0"
 
+Value = TypeVar("Value")
 
-class Strings(Sequence[str]):
+
+class Column(Sequence[Value]):
+    """Values that become Python objects only when they are asked for."""
+
+    @abstractmethod
+    def take(self, which: Ints | slice) -> "Column[Value]":
+        """Return some of them, in the same form."""
+
+    @abstractmethod
+    def _at(self, index: int) -> Value: ...
+
+    def __getitem__(self, index: Any) -> Any:
+        return self.take(index) if isinstance(index, slice) else self._at(index)
+
+
+class Strings(Column[str]):
     """String `s` is `data[firsts[s] : ends[s]]`. Other bytes may lie between them."""
 
     def __init__(self, data: Bytes, firsts: Ints, ends: Ints) -> None:
@@ -86,9 +103,7 @@ class Strings(Sequence[str]):
     def __len__(self) -> int:
         return len(self.ends)
 
-    def __getitem__(self, index: Any) -> Any:
-        if isinstance(index, slice):
-            return self.take(index)
+    def _at(self, index: int) -> str:
         self._asked += 1  # Making them all takes as long as making a tenth of them one by one.
         return self.listed[index] if 10 * self._asked > len(self) else self._one(index)
 
@@ -96,7 +111,7 @@ class Strings(Sequence[str]):
         return iter(self.listed)
 
 
-class Integers(Sequence[int]):
+class Integers(Column[int]):
     """Whole numbers of up to 18 digits, kept as they were written until they are asked for."""
 
     def __init__(self, digits: Strings) -> None:
@@ -114,8 +129,8 @@ class Integers(Sequence[int]):
     def __len__(self) -> int:
         return len(self.digits)
 
-    def __getitem__(self, index: Any) -> Any:
-        return self.take(index) if isinstance(index, slice) else int(self.values[index])
+    def _at(self, index: int) -> int:
+        return int(self.values[index])
 
     def __iter__(self) -> Iterator[int]:
         yield from self.values.tolist()
@@ -130,9 +145,11 @@ def as_strings(values: Sequence[str]) -> Strings:
 
 def picked(values: Sequence[Any], indexes: Ints) -> Sequence[Any]:
     """Return the values at some rising indexes."""
-    if len(indexes) == len(values):
-        return values
-    if isinstance(values, Strings | Integers):
+    return values if len(indexes) == len(values) else taken(values, indexes)
+
+
+def taken(values: Sequence[Value], indexes: Ints) -> Sequence[Value]:
+    if isinstance(values, Column):
         return values.take(indexes)
     return list(map(values.__getitem__, indexes.tolist()))
 

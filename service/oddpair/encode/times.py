@@ -40,8 +40,7 @@ def own_times(records: Records, name: str | None, dates: Dates = "auto") -> Ints
     if len(unusual := np.flatnonzero(times == UNUSUAL)):
         convert = partial(milliseconds, dates=dates)
         others = Records(len(unusual), {name: picked(values, unusual)})
-        parsed, indexes = others.converted_once(name, convert, NO_TIME)
-        times[unusual] = np.array(parsed, np.int64)[indexes]
+        times[unusual] = others.converted(name, convert, NO_TIME).array(np.int64)
         for index, reason in others.faults.items():
             records.faults.setdefault(int(unusual[index]), reason)
     return times

@@ -106,7 +106,7 @@ def tally(values: Ints) -> tuple[Ints, Ints]:
     """Return the distinct values in order, and how often each occurs."""
     if len(values) and values.min() >= 0 and values.max() < 4 * len(values):
         counts = np.bincount(values)  # Item numbers are dense, so this is quicker than sorting.
-        return (distinct := np.flatnonzero(counts)), counts[distinct]
+        return (distinct := np.flatnonzero(counts > 0)), counts[distinct]
     ordered = np.sort(values)
     starts = run_starts(ordered)
     return ordered[starts[:-1]], np.diff(starts)
@@ -122,6 +122,16 @@ def rank(values: NDArray[Any]) -> tuple[Ints, Ints]:
     indexes = np.empty_like(order)
     indexes[order] = np.arange(len(order))
     return distinct[order], indexes[labels]
+
+
+@kernel
+def bisect(values: Ints, value: int) -> int:
+    """Like `np.searchsorted`. A kernel that calls that has numba import scipy as it loads."""
+    low, high = 0, len(values)
+    while low < high:
+        middle = low + high >> 1
+        low, high = (middle + 1, high) if values[middle] < value else (low, middle)
+    return low
 
 
 @kernel(refcounts=True)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oddpair.runtime.arrays import Flags, Ints, Small
+from oddpair.runtime.arrays import Flags, Ints, Small, bisect
 from oddpair.runtime.compiled import kernel
 
 HORIZON = 1 << 21
@@ -112,9 +112,9 @@ def admit(
 ) -> None:
     """Append records after the first `size`. Set `originals` to each one's original, or -1."""
     times, starts, fresh = chains.times, chains.starts, 0
-    stale = np.searchsorted(times[:size], _NEVER)
+    stale = bisect(times[:size], _NEVER)
     if stale < size:
-        fresh = np.searchsorted(times[:size], times[size - 1] - DUPLICATE_AGE)
+        fresh = bisect(times[:size], times[size - 1] - DUPLICATE_AGE)
     for arrival in range(len(new.times)):
         _write(chains, size, new, arrival)
         originals[arrival] = -1

@@ -6,14 +6,15 @@ field, and cannot tell a null from a field that is absent.
 """
 
 import json
-from collections.abc import Callable, Sequence
-from functools import cache
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from oddpair.encode.records import ABSENT, Absent
-from oddpair.encode.strings import Integers, Strings
+from oddpair.encode.columns import Coded, absent
+from oddpair.encode.records import ABSENT
+from oddpair.encode.strings import Column, Integers, Strings
 from oddpair.runtime.arrays import Bytes, Ints
 from oddpair.runtime.compiled import kernel
 
@@ -23,6 +24,8 @@ _INVALID = 1 << 62
 """In place of a position. It is past every end, so each later step fails too."""
 _DEEPEST = 60
 _LONGEST_INTEGER = 18
+_LONGEST_NUMBER = 640
+"""Python may refuse an integer with more digits."""
 
 _QUOTE, _BACKSLASH, _COMMA, _COLON, _MINUS, _PLUS, _POINT, _ZERO, _NINE = b'"\\,:-+.09'
 _OPEN_OBJECT, _CLOSE_OBJECT, _OPEN_LIST, _CLOSE_LIST, _E, _U = b"{}[]eu"
@@ -50,11 +53,34 @@ class _Found(NamedTuple):
     kinds: Bytes
 
 
+class Objects(Column[Any]):
+    """Valid JSON objects, kept as they were written so that they can be `scanned` in turn."""
+
+    def __init__(self, written: Strings) -> None:
+        self.written = written
+
+    @cached_property
+    def _values(self) -> Coded[Any]:
+        return _parsed(self.written)
+
+    def take(self, which: Ints | slice) -> "Objects":
+        return Objects(self.written.take(which))
+
+    def _at(self, index: int) -> Any:
+        return self._values[index]
+
+    def __len__(self) -> int:
+        return len(self.written)
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self._values)
+
+
 def scanned(objects: Strings, keys: Sequence[str]) -> tuple[list[Sequence[Any]], list[int]] | None:
     """Return the values of each key, and which objects were left out as not plainly valid.
 
     Those have an empty string in a column of strings, and are absent from any other. Returns None
-    if some value is not UTF-8, or is a number that Python refuses.
+    if some value is not UTF-8.
     """
     if (names := Strings.of(keys)) is None:
         return None
@@ -80,7 +106,7 @@ def _spans(strings: Strings) -> _Spans:
 def _column(written: Strings, kinds: Bytes, is_ascii: Callable[[], bool]) -> Sequence[Any]:
     met = int(np.bitwise_or.reduce(kinds))
     if met <= _ABSENT:
-        return Absent(len(kinds))
+        return absent(len(kinds))
     if met == _INTEGER and kinds.all():
         return Integers(written)
     if met == _STRING and kinds.all() and is_ascii():
@@ -92,10 +118,19 @@ def _column(written: Strings, kinds: Bytes, is_ascii: Callable[[], bool]) -> Seq
         if (data := data[: starts[-1]]).max() > 127:
             str(data.data, "utf-8")
         return Strings(data, starts[:-1], starts[1:] - 1)
-    is_present = kinds > _ABSENT
-    listed = written.take(np.flatnonzero(is_present)).packed(",").data[:-1]
-    values = iter(json.loads(f"[{listed.tobytes().decode()}]"))
-    return [next(values) if has_one else ABSENT for has_one in is_present.tolist()]
+    if not is_ascii():
+        str(written.packed().data.data, "utf-8")
+    is_object = (
+        met == _OTHER and kinds.all() and (written.data[written.firsts] == _OPEN_OBJECT).all()
+    )
+    return Objects(written) if is_object else _parsed(written)
+
+
+def _parsed(written: Strings) -> Coded[Any]:
+    """Parse each distinct value once. One that is absent is written as nothing."""
+    texts = Coded.of(written)
+    values = iter(json.loads(f"[{','.join(filter(None, texts.values))}]"))
+    return texts.mapped(lambda text: next(values) if text else ABSENT)
 
 
 @kernel
@@ -223,6 +258,8 @@ def _number_end(data: Bytes, first: int, end: int) -> tuple[int, int]:
         at = _digits_end(data, at + 1, end)
     if at + 1 < end and data[at] | _LOWER_CASE == _E:
         at = _digits_end(data, at + 1 + (data[at + 1] == _MINUS or data[at + 1] == _PLUS), end)
+    if at - first > _LONGEST_NUMBER:
+        return _INVALID, _OTHER
     is_integer = at == whole and at - start <= _LONGEST_INTEGER
     return at, _INTEGER if is_integer and (start == first or data[start] != _ZERO) else _OTHER
 

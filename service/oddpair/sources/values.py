@@ -8,10 +8,11 @@ from typing import Any, Literal, NamedTuple
 
 import msgspec
 
+from oddpair.encode.columns import Coded
 from oddpair.encode.field_check import field_names
-from oddpair.encode.records import ABSENT, Records, UnreadableError, at_path, describe
+from oddpair.encode.records import ABSENT, Records, UnreadableError, are_absent, at_path, describe
 from oddpair.encode.strings import Strings
-from oddpair.sources.json_scan import scanned
+from oddpair.sources.json_scan import Objects, scanned
 
 _SAMPLED = 200
 _WORTH_SCANNING = 1 << 14
@@ -60,7 +61,7 @@ class ValueReader:
         self._registry = registry
         self._fields = fields
         self._layout = layout
-        self._keys = list(dict.fromkeys([*fields, *(name.partition(".")[0] for name in fields)]))
+        self._keys = _keys_for(fields)
         slots = [(f"field{number}", Any, ABSENT) for number in range(len(self._keys))]
         renames = {slot[0]: key for slot, key in zip(slots, self._keys, strict=True)}
         # Only the fields that are read become Python objects.
@@ -164,12 +165,22 @@ def _is_json_object(data: bytes) -> bool:
     return False
 
 
+def _keys_for(fields: Sequence[str]) -> list[str]:
+    return list(dict.fromkeys([*fields, *(name.partition(".")[0] for name in fields)]))
+
+
 def _column(by_key: dict[str, Sequence[Any]], name: str) -> Sequence[Any]:
     """A dotted name is a key of its own or, failing that, a path."""
     head, dot, rest = name.partition(".")
     if not dot:
         return by_key[name]
-    nested = zip(by_key[name], by_key[head], strict=True)
+    outers, keys = by_key[head], _keys_for([rest])
+    if are_absent(by_key[name]):
+        if isinstance(outers, Objects) and (found := scanned(outers.written, keys)):
+            return _column(dict(zip(keys, found[0], strict=True)), rest)
+        if isinstance(outers, Coded):
+            return outers.mapped(lambda outer: at_path(outer, rest))
+    nested = zip(by_key[name], outers, strict=True)
     return [at_path(outer, rest) if value is ABSENT else value for value, outer in nested]
 
 

@@ -2,8 +2,6 @@
 
 import math
 from collections.abc import Iterator
-from itertools import chain, groupby
-from operator import attrgetter
 from typing import NamedTuple
 
 import msgspec
@@ -14,7 +12,6 @@ from oddpair.detectors.change.evidence import BOTH, weigh_all
 from oddpair.encode.times import NO_TIME
 from oddpair.runtime.arrays import Floats, Ints, groups
 from oddpair.runtime.compiled import kernel
-from oddpair.runtime.prefetch import ahead
 from oddpair.sequence.rows import RecentRows
 from oddpair.settings.units import DAY
 
@@ -31,7 +28,6 @@ _LONGEST = 366 * DAY
 _BUSY_DAY, _LONG = 50_000, 12_000
 _SLOW_STEP, _SLOW_TIME = 4, 120_000
 _MOST_COLUMN_PAIRS = 1024
-_WORTH_A_THREAD = 256
 START, END, LEVEL, STEP, SINCE = range(5)
 """The places in a row that describes a check."""
 
@@ -98,20 +94,20 @@ class ChangeSearch:
         self.column_pairs = max(1, columns * (columns - 1) // 2)
         self._screen = screen.Screen(is_basket=not columns)
 
-    def candidates(self, ends: Ints, state: Calibration, share: float) -> Iterator[Candidate]:
-        """Yield, in order, the pairs with `share` of their threshold at these boundaries."""
-        checks = _with_enough_past(checks_before(self._rows, ends), state)
-        if not len(checks):
-            return
+    def candidates(self, ends: Ints, state: Calibration, share: float) -> list[Candidate]:
+        """Return, in order, the pairs with `share` of their threshold at these boundaries."""
+        if not len(ends):
+            return []
+        if not len(checks := _with_enough_past(checks_before(self._rows, ends), state)):
+            return []
         shape = len(WINDOWS), min(self.column_pairs, _MOST_COLUMN_PAIRS)
         typical = np.full(shape, _LEAST_TYPICAL)
         if state.typical:
             typical[:] = np.frombuffer(state.typical).reshape(shape)
-        parts = (list(self._shortlisted(*part, typical, share)) for part in self._screened(checks))
-        found = chain.from_iterable(ahead(parts) if len(checks) > _WORTH_A_THREAD else parts)
-        for _, own in groupby(found, attrgetter("end")):
-            yield from sorted(own, key=lambda each: -each.evidence / each.threshold)
+        parts = (self._shortlisted(*part, typical, share) for part in self._screened(checks))
+        found = [candidate for part in parts for candidate in part]
         state.typical = typical.tobytes()
+        return sorted(found, key=lambda each: (each.end, -each.evidence / each.threshold))
 
     def _screened(self, checks: Ints) -> Iterator[tuple[Ints, Ints]]:
         """Yield some checks at a time, with the pairs that they found."""

@@ -1,7 +1,7 @@
 """Which incidents become alerts, and why a pair has or has not changed."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import combinations
 from typing import Self
@@ -29,6 +29,7 @@ from oddpair.state.values import Transaction, Value
 CHANGES = Value(keys.DETECTORS + b"change", dict[RelationName, MonitorState])
 """The detector's state, for those who only read it."""
 _MOST_SUPPORT = 32
+_LARGE_BATCH = 2048
 _NEWS_FOR = 30 * DAY
 """A change that has lasted longer is the new usual, and leaves the board."""
 
@@ -60,12 +61,14 @@ class Changes(Detector[Finding]):
     """Alerts when values of columns, or products, go together more or less than they usually do.
 
     A rise is `emerging`, a fall `under_occurring`, and a return to the usual rate `ended`. It
-    needs whole records and no joint counts, so all its work is done in `alert`.
+    needs whole records and no joint counts, so a shard has none of its work.
     """
 
     kind = "change"
     state_type = CHANGES.type
     sources = "columns", "basket"
+    _is_deciding = False
+    """Whether this process calls `alert`."""
 
     def attached(self, context: Context) -> Self:
         detector, wanted = super().attached(context), context.rules.relations
@@ -85,8 +88,16 @@ class Changes(Detector[Finding]):
             for relation in map(RELATIONS.__getitem__, self.relations)
         }
 
+    def find(self, batch: Batch) -> Iterable[Finding]:
+        """It finds nothing yet, but has a large batch screened while that is being counted."""
+        if self._is_deciding and batch.size >= _LARGE_BATCH:
+            has_watched = bool(self.context.listed.watch)
+            for monitor in self._monitors.values():
+                monitor.expect(batch.first, batch.first + batch.size, has_watched=has_watched)
+        return ()
+
     def alert(self, batch: Batch, findings: list[Finding]) -> Iterator[AlertMessage]:
-        context, end = self.context, batch.first + batch.size
+        context, end, self._is_deciding = self.context, batch.first + batch.size, True
         for relation, monitor in self._monitors.items():
             lists, outcomes = (
                 context.lists[relation.source],

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import groupby, islice
 from operator import attrgetter
 from typing import Literal, NamedTuple
@@ -22,6 +23,7 @@ from oddpair.detectors.change.evidence import BOTH, GIVEN
 from oddpair.detectors.change.incidents import Incident
 from oddpair.detectors.change.objections import Objection, objection
 from oddpair.detectors.change.scoring import Change, ChangeScorer
+from oddpair.runtime.arrays import Ints
 from oddpair.runtime.bits import RowSet
 from oddpair.sequence.rows import RecentRows
 from oddpair.settings.counting import Counting
@@ -76,21 +78,27 @@ class Monitor:
         self._is_basket = rows.recent.source == "basket"
         self._state = state
         self._search = ChangeSearch(rows, 0 if self._is_basket else len(counting.columns))
+        self._thread = ThreadPoolExecutor(1, "oddpair-screen")
+        self._screening: Future[list[Candidate]] | None = None
+
+    def expect(self, first: int, end: int, *, has_watched: bool) -> None:
+        """Start to screen, in a thread, the records that the next `read` will be given."""
+        ends = boundaries(self.rows, first, end)
+        self._screening = self._thread.submit(self._candidates, ends, has_watched)
 
     def read(
         self, first: int, end: int, lists: SourceLists, *, has_watched: bool
     ) -> Iterator[Decision | Incident]:
         """Check new records. Yield the decisions in order, and then the incidents that ended."""
         state, self._boundaries = self._state, boundaries(self.rows, first, end)
-        state.removed = []
+        screening, self._screening, state.removed = self._screening, None, []
         if not len(self._boundaries):
             return
         self._lists, self._has_watched = lists, has_watched
         self._unmuted: RowSet | None = None
         for incident in state.incidents:
             incident.follow(self.rows, self._boundaries)
-        share = _SHORTLISTED * (WATCHED if has_watched else 1)
-        found = self._search.candidates(self._boundaries, state.calibration, share)
+        found = screening.result() if screening else self._candidates(self._boundaries, has_watched)
         for boundary, candidates in groupby(found, attrgetter("end")):
             yield from self._reviews(boundary)
             yield from map(self._try, islice(filter(self._is_due, candidates), _TRIED_AT_A_CHECK))
@@ -99,6 +107,10 @@ class Monitor:
         dropped = [each for until, each in state.removed if not each.is_open_at(until)]
         incidents = sorted(dropped + state.incidents, key=attrgetter("noticed", "items"))
         yield from (each for each in incidents if each.end is not None and each.end >= first)
+
+    def _candidates(self, ends: Ints, has_watched: bool) -> list[Candidate]:
+        share = _SHORTLISTED * (WATCHED if has_watched else 1)
+        return self._search.candidates(ends, self._state.calibration, share)
 
     def _is_due(self, candidate: Candidate) -> bool:
         """A change shows at check after check, and trying it each time would be slow."""

@@ -9,8 +9,7 @@ from typing import Literal
 import numpy as np
 
 from oddpair.encode.strings import Strings
-from oddpair.runtime.arrays import Bytes
-from oddpair.sources.files.parsed import Parsed, valid_utf_8, whole_lines
+from oddpair.sources.files.parsed import Parsed, lines_of, spans_of, valid_utf_8, whole_lines
 from oddpair.sources.values import ValueReader
 
 _LINE = re.compile(r"[^\r\n]+")
@@ -33,6 +32,8 @@ class LineParser:
         values = cache(lambda: list(filter(str.strip, text.replace("\r", "\n").split("\n"))))
 
         def spans() -> list[slice]:
+            if lines:
+                return spans_of(lines)
             return [slice(*line.span()) for line in _LINE.finditer(text) if line[0].strip()]
 
         def names() -> Iterable[str]:
@@ -44,18 +45,14 @@ class LineParser:
             return (json.dumps({"text": line}, ensure_ascii=False) for line in values())
 
         data = valid_utf_8(text) if self._is_json else None
-        lines = _lines(np.frombuffer(data, np.uint8)) if data else None
+        lines = _filled(lines_of(data)) if data else None
         records = self._reader.scan(lines, lines.__getitem__) if lines else None
         records = records or self._reader.read(values())
         return Parsed(records, len(text), spans, names, messages, data)
 
 
-def _lines(data: Bytes) -> Strings:
+def _filled(lines: Strings) -> Strings:
     """Return the lines that are not blank."""
-    controls = np.flatnonzero(data <= ord("\r"))
-    breaks = controls[(data[controls] == ord("\n")) | (data[controls] == ord("\r"))]
-    lines = Strings(data, np.append(0, breaks + 1), np.append(breaks, len(data)))
-    lines = lines.take(np.flatnonzero(lines.sizes))
-    doubtful = np.flatnonzero(data[lines.firsts] != ord("{"))
+    doubtful = np.flatnonzero(lines.data[lines.firsts] != ord("{"))
     blank = doubtful[[line.isspace() for line in lines.take(doubtful)]]
     return lines.take(np.delete(np.arange(len(lines)), blank)) if len(blank) else lines

@@ -6,6 +6,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from oddpair.encode.records import Records
+from oddpair.encode.strings import Strings
 from oddpair.runtime.arrays import Bytes
 from oddpair.runtime.compiled import kernel
 
@@ -44,6 +45,24 @@ def whole_lines(text: str, *, final: bool) -> str:
     # A carriage return at the very end may be half of a line ending.
     cut = text.rfind("\n") + 1
     return text if final else text[: text.rfind("\r", cut, -1) + 1 or cut]
+
+
+def lines_of(text: bytes, *, is_quoted: bool = False) -> Strings:
+    """Return the lines that are not empty. If it `is_quoted`, none ends between two quotes."""
+    data = np.frombuffer(text, np.uint8)
+    controls = np.flatnonzero(data <= _RETURN)
+    breaks = controls[(data[controls] == _NEWLINE) | (data[controls] == _RETURN)]
+    if is_quoted:
+        breaks = breaks[np.searchsorted(np.flatnonzero(data == ord('"')), breaks) % 2 == 0]
+    lines = Strings(data, np.append(0, breaks + 1), np.append(breaks, len(data)))
+    return lines.take(np.flatnonzero(lines.sizes))
+
+
+def spans_of(lines: Strings) -> list[slice]:
+    """Return where some strings are in their text, in characters."""
+    continuations = np.flatnonzero(lines.data >> 6 == 2)
+    edges = (at - np.searchsorted(continuations, at) for at in (lines.firsts, lines.ends))
+    return list(map(slice, *(own.tolist() for own in edges)))
 
 
 def valid_utf_8(text: str) -> bytes | None:

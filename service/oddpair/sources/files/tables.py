@@ -9,13 +9,14 @@ from itertools import accumulate, compress
 from operator import itemgetter
 from typing import Any
 
+from oddpair.encode.columns import absent
 from oddpair.encode.field_check import missing_field
 from oddpair.encode.headings import spelt_as
-from oddpair.encode.records import ABSENT, Absent, Records
+from oddpair.encode.records import ABSENT, Records
 from oddpair.model.errors import InputError
 from oddpair.settings.commands import FileSettings
 from oddpair.sources.files.headers import LONGEST_CELL, find_header
-from oddpair.sources.files.parsed import Parsed, valid_utf_8, whole_lines
+from oddpair.sources.files.parsed import Parsed, lines_of, spans_of, valid_utf_8, whole_lines
 from oddpair.sources.files.totals import LABELS, Totals
 
 _WORTH_ARROW = 1 << 19
@@ -61,7 +62,7 @@ class TableParser:
         data = valid_utf_8(text) if len(text) >= _WORTH_ARROW else None
         if not data or self._header.is_padded or (records := self._at_once(data)) is None:
             return row_by_row()
-        spans, messages = (lambda: row_by_row().spans()), (lambda: row_by_row().messages())
+        spans, messages = partial(_row_spans, data), lambda: row_by_row().messages()
         return Parsed(records, len(text), spans, lambda: self._names, messages, data)
 
     def _at_once(self, data: bytes) -> Records | None:
@@ -73,7 +74,7 @@ class TableParser:
             return None
         size = len(found[0])
         columns: dict[str, Sequence[Any]] = {
-            field: Absent(size) if index is None else found[index]
+            field: absent(size) if index is None else found[index]
             for field, index in self._indexes.items()
         }
         return Records(size, columns)
@@ -173,6 +174,11 @@ class TableParser:
 
     def _as_json(self, row: list[str]) -> str:
         return json.dumps(dict(zip(self._names, row, strict=False)), ensure_ascii=False)
+
+
+def _row_spans(data: bytes) -> list[slice]:
+    """Only for what Arrow has read, which is well quoted and has no blank row."""
+    return spans_of(lines_of(data, is_quoted=True))
 
 
 def _unreadable(row: str) -> str:
