@@ -48,19 +48,21 @@ class Positions:
 
 @kernel(refcounts=True)
 def _inside(starts: Ints, positions: Small) -> tuple[Ints, Small]:
-    """Drop the negative positions, and sort each record's by insertion, in place."""
-    kept, end = np.zeros(len(starts), np.int64), 0
+    """Drop the negative positions, and sort each record's in place. They must be distinct."""
+    kept, own = np.zeros(len(starts), np.int64), np.empty(len(positions) + 1, np.int32)
     for record in range(len(starts) - 1):
+        size = 0
         for member in range(starts[record], starts[record + 1]):
-            position, at = positions[member], end
-            if position >= 0:
-                while at > kept[record] and positions[at - 1] > position:
-                    positions[at] = positions[at - 1]
-                    at -= 1
-                positions[at] = position
-                end += 1
-        kept[record + 1] = end
-    return kept, positions[:end]
+            own[size] = positions[member]
+            size += positions[member] >= 0
+        for position in own[:size]:
+            # Counting the lesser ones needs no branch, and so is quicker than a sort.
+            lesser = np.int32(0)
+            for other in range(size):
+                lesser = np.int32(lesser + (own[np.uint64(other)] < position))
+            positions[kept[record] + lesser] = position
+        kept[record + 1] = kept[record] + size
+    return kept, positions[: kept[-1]]
 
 
 def empty_triangle(vocabulary: ModelVocabulary) -> Matrix:
