@@ -61,6 +61,8 @@ class Entries:
     def flags(self, bags: Bags) -> Flags:
         """Flag the tokens that the list names."""
         flags = np.zeros(len(bags.items), np.bool_)
+        if not (self._single or self._several or self._patterns):
+            return flags
         flags[[index for _, indexes in self._together(bags) for index in indexes]] = True
         if named := self._alone(bags):
             flags |= np.isin(bags.items, list(named))

@@ -167,12 +167,12 @@ class Story(msgspec.Struct, array_like=True):
     def id(self) -> str:
         return xxh3_64_hexdigest(self.name.encode())
 
-    def has_support_of(self, finding: Finding, share: float) -> bool:
-        """Whether it has that share of a finding's records.
+    def has_support_of(self, finding: Finding, support: set[int], share: float) -> bool:
+        """Whether it has that share of a finding's records, which are `support`.
 
         One in common joins nothing, unless the story has alerted only a few records before.
         """
-        shared = len(self.support.intersection(finding.support))
+        shared = len(self.support & support)
         if shared and self.alerts and finding.record - self.told_at <= _JUST_TOLD:
             return True
         return shared > 1 and shared >= share * len(finding.support)
@@ -204,7 +204,8 @@ class Story(msgspec.Struct, array_like=True):
 
     def add(self, finding: Finding, time: int, window: int) -> None:
         self.time, self.window = time, window
-        self.support = set(sorted(self.support.union(finding.support))[-_MOST_RECORDS:])
+        self.support.update(finding.support[:_MOST_RECORDS])
+        self.support.difference_update(sorted(self.support)[:-_MOST_RECORDS])
 
     def tell(self, finding: Finding, topic: Topic, time: int) -> None:
         self.told.update((finding.relation.source, item) for item in topic.items)
@@ -325,7 +326,8 @@ class Stories(msgspec.Struct):
         share = _SOME if pace.participant_weight < 1 else _MOST
         near = [each for each in self.running if each.reaches(finding)]
         telling = [each for each in near if items <= each.told and each.time >= since]
-        own = telling + [each for each in near if each.has_support_of(finding, share)]
+        support = set(finding.support)
+        own = telling + [each for each in near if each.has_support_of(finding, support, share)]
         own += [each for each in near if items & each.new_items]
         is_told = bool(telling) or not all(each.has_moved_on(finding) for each in own)
         return max(own, key=lambda story: story.told_at, default=None), is_told

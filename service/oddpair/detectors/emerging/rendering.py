@@ -47,7 +47,8 @@ def story_alert(
         own = context.channels()
         channels = own.items[recent.first - own.first :]
         is_use &= channels[chains.records[members]] == channels[record]
-    holding = [chains.records[members][(chains.items[members] == item) & is_use] for item in items]
+    used = np.where(is_use, chains.items[members], -1)
+    holding = [chains.records[members][used == item] for item in items]
     both = np.intersect1d(holding[0], holding[0 if is_word else 1]).astype(np.int64)
     size = record + 1 - first
     baseline = _earlier_rate(recent, finding, first, len(both)) * size
@@ -58,7 +59,7 @@ def story_alert(
     expected = max(baseline, least) if is_word else len(holding[0]) * len(holding[1]) / size
     records = support if isinstance(finding, SimilarFinding) else both
     authors = count_authors(chains, records)
-    held = [set(support[np.isin(support, records)]) for records in holding]
+    held = [set(support.tolist()).intersection(records.tolist()) for records in holding]
     is_raid = (
         pace.participant_weight < 1
         and not isinstance(finding, SimilarFinding)
