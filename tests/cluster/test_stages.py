@@ -217,7 +217,7 @@ def test_the_caps_of_a_record_hold_across_shards(shards):
 @pytest.mark.parametrize(
     ("name", "count", "options"),
     [
-        ("comments", 18_000, {"window": "2m", "relations": "words,phrases,trigrams"}),
+        ("comments", 18_000, {"alerts_per_day": 200, "relations": "words,phrases,trigrams"}),
         ("tweets", 8_000, {"alerts_per_day": 5, "examples": "ids"}),
         ("headlines", 15_000, {"alerts_per_day": 10, "history": "4d"}),
     ],
@@ -273,6 +273,12 @@ def test_the_checker_forgets_as_the_others_do():
         for place in (wires.plan.checker, wires.plan.announcer)
     )
     assert ours == gathered and ours.fitted[0] > 0
+    # A report names entries of the checker's journal, which the announcer then reads in its own.
+    ours, gathered = (
+        {key for key in journal if key.startswith(keys.BATCHES)}
+        for journal in wires.journals.values()
+    )
+    assert ours == gathered and len(ours) > 3
 
 
 def test_the_shards_rank_ties_rises_and_channels_as_one_process_does():
