@@ -58,6 +58,20 @@ def test_a_number_keeps_the_range_that_it_got_on_arrival(numbers):
     assert first == [name(number, learnt(numbers)) for number in numbers]
 
 
+@pytest.mark.parametrize(
+    ("first", "cuts"),
+    [
+        (65, [65, 70]),
+        (55_020, [55_000, 60_000]),
+        (3, [3, 4]),
+        (1987, [1980, 1990]),
+        (37.2, [37, 38]),
+    ],
+)
+def test_the_first_range_is_no_sliver_and_leaves_room_for_years_and_readings(first, cuts):
+    assert learnt([first]) == cuts
+
+
 def test_zero_gets_a_range_to_itself():
     assert "0" in range_names(learnt([300, 20, 0, 5000]))
 

@@ -105,10 +105,13 @@ def _width(number: Decimal, earlier: list[Decimal]) -> Decimal:
     """Return a round width for a new number's range.
 
     It follows the spread of the numbers so far (their median deviation), and is narrow while they
-    are too few to trust. Nothing tells the scale of the first, so it keeps two or three digits.
+    are too few to trust. Nothing tells the scale of the first. A whole number gets about a tenth of
+    itself. A year or a reading such as 37.2 may vary by less, so it keeps two or three digits.
     """
     if not earlier:
         digits = len(number.as_tuple().digits)
+        if number == number.to_integral_value() and digits != 4:
+            return _round(max(abs(number) / 10, Decimal(1)))
         return Decimal(1).scaleb(number.adjusted() - (digits > 1) - (digits > 3))
     sample = [*earlier, number]
     middle = median_low(sample)
