@@ -4,7 +4,8 @@ An alert comes when a story is a few records old, so its size is counted afresh 
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
 from typing import Any, NamedTuple
 
 import msgspec
@@ -17,7 +18,7 @@ from oddpair.model.digest import Digest, DigestStory
 from oddpair.model.relations import RELATIONS, Source
 from oddpair.model.wording import headline_of, labelled
 from oddpair.queries.period import Span
-from oddpair.runtime.arrays import NO_INTS, Ints
+from oddpair.runtime.arrays import NO_INTS, Ints, tally
 from oddpair.settings.units import DAY
 from oddpair.stream.view import View
 
@@ -40,10 +41,10 @@ class _StoryAlert(NamedTuple):
         held = [postings.records(self.source, choices) for choices in self.items]
         if self.alert.get("pattern") == "word" or len(held) == 1:
             return held[0]
-        records, counts = np.unique(np.concatenate(held), return_counts=True)
+        records, counts = tally(np.concatenate(held))
         if self.source != "text":
             return np.compress(counts == len(held), records)
-        return np.intersect1d(records[counts > 1], np.concatenate(held[:2]))
+        return np.intersect1d(records[counts > 1], _union(held[:2]), assume_unique=True)
 
 
 class _Postings:
@@ -62,13 +63,13 @@ class _Postings:
             times.append(batch.times)
             size += batch.size
         self.times = np.concatenate(times)
-        self._keys = {each: np.unique(np.concatenate([NO_INTS, *found[each]])) for each in wanted}
+        self._keys = {each: _union(found[each]) for each in wanted}
 
     def records(self, source: Source, items: Ints) -> Ints:
         keys = self._keys[source]
         bounds = np.searchsorted(keys, np.stack([items << 32, (items + 1) << 32], axis=1))
         parts = (keys[first:end] & 0xFFFFFFFF for first, end in bounds)
-        return np.unique(np.concatenate([NO_INTS, *parts]))
+        return _union(parts)
 
     def excess(self, records: Ints, start: int, end: int) -> int:
         """Return how many more of these lie between two times than at their earlier share."""
@@ -79,7 +80,8 @@ class _Postings:
 
 def digest(view: View, span: Span, limit: int) -> Digest:
     """Return the `limit` largest stories that have an alert in the span."""
-    alerts = [_story_alert(view, alert, span) for alert in story_alerts(view, span)]
+    find = cache(view.find)
+    alerts = [_story_alert(find, alert, span) for alert in story_alerts(view, span)]
     stories = defaultdict[str, list[_StoryAlert]](list)
     for each in reversed(alerts):
         stories[each.alert["story"]].append(each)
@@ -105,11 +107,13 @@ def story_alerts(view: View, span: Span) -> Iterator[dict[str, Any]]:
             yield alert
 
 
-def _story_alert(view: View, alert: dict[str, Any], span: Span) -> _StoryAlert:
+def _story_alert(
+    find: Callable[[Source, str], list[Ints]], alert: dict[str, Any], span: Span
+) -> _StoryAlert:
     source, names = RELATIONS[alert["relation"]].source, alert["items"][:_LEADING]
     if fields := alert.get("fields"):
         names = list(map(labelled, fields, names))
-    items = [np.concatenate([NO_INTS, *view.find(source, name)[:1]]) for name in names]
+    items = [np.concatenate([NO_INTS, *find(source, name)[:1]]) for name in names]
     start = max(span.first, milliseconds(alert["window"]["start"] or alert["time"]))
     return _StoryAlert(
         alert, source, items[: _LEADING if source == "text" else 2] or [NO_INTS], start
@@ -119,7 +123,7 @@ def _story_alert(view: View, alert: dict[str, Any], span: Span) -> _StoryAlert:
 def _story(alerts: list[_StoryAlert], postings: _Postings, span: Span) -> DigestStory:
     start, matches = min(each.start for each in alerts), [each.matches(postings) for each in alerts]
     sizes = [postings.excess(records, start, span.last) for records in matches]
-    size = postings.excess(np.unique(np.concatenate(matches)), start, span.last)
+    size = postings.excess(_union(matches), start, span.last)
     lead = alerts[sizes.index(max(sizes))].alert
     # The journal has no copies, of which a campaign is made, and nothing of a fall.
     at_alerts = (each.alert.get("records") or each.alert["observed"] for each in alerts)
@@ -138,3 +142,7 @@ def _story(alerts: list[_StoryAlert], postings: _Postings, span: Span) -> Digest
 
 def _missed(alerts: list[_StoryAlert]) -> int:
     return max(0, *(round(each.alert["predicted"] - each.alert["observed"]) for each in alerts))
+
+
+def _union(parts: Iterable[Ints]) -> Ints:
+    return tally(np.concatenate([NO_INTS, *parts]))[0]
