@@ -25,7 +25,7 @@ from oddpair.sequence.chains import Chains
 WALK = 64
 """How many of an item's latest records are looked at."""
 FEWEST, MOST = 3, 32
-"""How many support a span has."""
+"""How many supporters a span has."""
 PADDING = 50
 """Records added to every span, so that three in a row are not infinitely unlikely."""
 _PEAK_WALK = 256
@@ -47,7 +47,7 @@ class Parameters(NamedTuple):
     participant_weights: Floats
     """These two are the `StreamPace` at each record that is tested, by its index."""
     before: int
-    """How many records of the stream are before place 0."""
+    """How many records of the stream come before the window."""
     muted_authors: Ints
     """Ascending."""
 
@@ -71,11 +71,11 @@ class Scores(NamedTuple):
     strength: Floats
     evidence: Floats
     sizes: Ints
-    """How many support its strongest span has, or 0 if none is above its floor."""
+    """How many supporters its strongest span has, or 0 if none is above its floor."""
     support: Ints
     """Each pair's line has their records, newest first."""
     found: Ints
-    """How many support it has in all. The two below are of all those."""
+    """How many supporters it has in all. The two below are of all those."""
     variety: Floats
     """The share of a weight that one has on average, leaving out the two that cannot repeat."""
     together: Floats
@@ -276,7 +276,7 @@ def _is_beside(chains: Chains, member: int, item: int) -> bool:
 
 @kernel
 def trials(records: int) -> float:
-    """The charge for the number of pairs that so many records have put on parameters."""
+    """The charge for multiple testing, since more records have had more pairs tested."""
     return math.log(records / _USUAL_RECORDS)
 
 

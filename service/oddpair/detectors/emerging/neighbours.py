@@ -32,7 +32,7 @@ class Texts(NamedTuple):
     chains: Chains
     stems: StemChains
     before: int
-    """How many records of the stream are before place 0."""
+    """How many records of the stream come before the window."""
     first_member: int
     interest: Ints
     """For each member from `first_member` on: -1 if it is muted."""

@@ -26,7 +26,7 @@ class Search(NamedTuple):
     rates: Floats
     """The `most_expected` of a span, in a row for most pairs and one for watched pairs."""
     before: int
-    """How many records of the stream are before place 0."""
+    """How many records of the stream come before the window."""
     walk: int
     padding: int
 

@@ -58,7 +58,7 @@ def best_case(
 def strengthen(
     chains: Chains, parameters: Parameters, pairs: Pairs, counts: Ints, scores: Scores
 ) -> None:
-    """Raise the scores on the pairs whose `window_counts` say more than their support do."""
+    """Raise the scores of the pairs whose `window_counts` say more than their supporters do."""
     for pair in np.flatnonzero((counts > 0) & (scores.variety > 0)).tolist():
         rarer, commoner = pairs.rarer[pair : pair + 1], pairs.commoner[pair : pair + 1]
         records = chains.records[rarer].astype(np.int64)
@@ -73,7 +73,7 @@ def strengthen(
         oldest, partner = chains.oldest[records[0]], chains.items[commoner[0]]
         both = _with_use(chains, _holders(chains, rarer[0], oldest), partner)[::-1]
         both = both[~np.isin(chains.authors[both], parameters.muted_authors)]
-        # The latest support show how far the records are separate effective, and not a footer.
+        # The latest supporters show how far the records are independent, and not one footer.
         effective = count_authors(chains, both[both >= first]) * scores.variety[pair]
         before, window = both[both < first], parameters.windows[records[0]]
         prior_peak = peak_authors(chains.times[before], chains.authors[before], window)
