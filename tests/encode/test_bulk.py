@@ -11,13 +11,16 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from oddpair.encode.categories import Categories
 from oddpair.encode.chunks import LINE_END, PARAGRAPH, RECORD_END, chunks_of
+from oddpair.encode.columns import Coded, Lists
+from oddpair.encode.groups import Grouper
 from oddpair.encode.numbering import Numbering
 from oddpair.encode.packing import as_msgpack
 from oddpair.encode.records import Records, UnreadableError
 from oddpair.encode.strings import Integers, Strings, as_strings
 from oddpair.encode.times import NO_TIME, milliseconds, own_times
-from oddpair.runtime.arrays import first_in_record
+from oddpair.runtime.arrays import bisect, first_in_record, rank, starts_of
 from oddpair.settings.commands import FileSettings
 from oddpair.sources.files.parsed import line_endings
 from oddpair.sources.files.tables import TableParser
@@ -123,6 +126,54 @@ def test_arrow_reads_a_table_as_the_row_reader_does(rows, ending, final):
     columns = {name: list(values) for name, values in quick.records.columns.items()}
     assert (columns, quick.records.faults) == (plain.records.columns, plain.records.faults)
     assert (quick.length, quick.spans()) == (plain.length, plain.spans())
+
+
+@given(st.lists(st.tuples(st.sampled_from(["1", "2", ""]), st.sampled_from(["a", "é", ""]))))
+@pytest.mark.parametrize("final", [False, True])
+def test_groups_are_the_runs_of_the_rows_that_have_a_key(final, rows):
+    runs = []
+    for row, (key, _) in enumerate(rows):
+        latest = next((run for run in reversed(runs) if rows[run[0]][0]), None)
+        if key and latest and rows[latest[0]][0] == key:
+            latest.append(row)
+        else:
+            runs.append([row])
+    keyed = [at for at, run in enumerate(runs) if rows[run[0]][0]]
+    runs = runs[: keyed[-1]] if keyed and not final else runs
+    keys, values = ([row[side] for row in rows] for side in (0, 1))
+    for form in (list, as_strings):
+        columns = {"key": form(keys), "item": form(values), "author": form(values)}
+        grouper = Grouper(FileSettings(group_by="key", basket="item"))
+        records, groups, left = grouper.join(Records(len(rows), columns), final=final)
+        assert (list(groups), left) == (runs, sum(map(len, runs)))
+        baskets = [[values[row] for row in run] for run in runs]
+        assert list(records.columns["item"]) == baskets
+        assert list(records.columns["author"]) == [next(filter(None, b), None) for b in baskets]
+        assert set(records.faults) == {at for at, run in enumerate(runs) if not keys[run[0]]}
+
+
+@given(st.lists(st.lists(st.sampled_from(["a", "B", "b", ""]), max_size=3), min_size=1), st.data())
+def test_cells_give_the_same_tokens_in_any_form(cells, data):
+    which = np.array(data.draw(st.lists(st.integers(0, len(cells) - 1))), np.int64)
+    members = as_strings([member for cell in cells for member in cell])
+    plain = [cells[at] for at in which]
+    drafts = []
+    for form in (
+        plain,
+        Coded(cells, which),
+        Lists(starts_of([*map(len, cells)]), members).take(which),
+    ):
+        assert list(form) == [form[at] for at in range(len(form))] == plain
+        draft = Categories((), exact=False, remembered=100).encode([form])
+        drafts.append((draft.starts.tolist(), draft.tokens.tolist(), draft.spellings))
+    assert drafts[0] == drafts[1] == drafts[2]
+
+
+@given(st.lists(st.integers(0, 40)), st.integers(-1, 41))
+def test_ranks_and_bisection(values, wanted):
+    distinct, ranks = rank(np.array(values, np.int32))
+    assert (distinct.tolist(), distinct[ranks].tolist()) == (sorted(set(values)), values)
+    assert bisect(np.array(sorted(values), np.int64), wanted) == sum(v < wanted for v in values)
 
 
 @pytest.mark.parametrize(

@@ -251,6 +251,15 @@ def test_a_copy_is_forgotten_in_its_own_time(tmp_path):
     assert not is_on_disk(tmp_path / "state", b"note1")
 
 
+def test_the_ids_of_a_large_batch_of_rows_are_kept(monkeypatch):
+    with Oddpair(columns="a,b", alerts="none") as pairs:
+        pairs.feed([{"id": f"r{n}", "a": n, "b": n % 7} for n in range(12_000)])
+        assert [row.id for row in pairs.records_of("a=5", "b=5")] == ["r5"]
+        monkeypatch.setattr(state, "HORIZON", 0)
+        pairs.feed([{"a": 5, "b": 0}])
+        assert [row.id for row in pairs.records_of("a=5", "b=5")] == ["r5"]
+
+
 def test_a_feed_shows_its_links():
     feed = "https://example.org/rss"
     assert RunSettings(feed=feed).show == ("link",)

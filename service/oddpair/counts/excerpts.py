@@ -6,8 +6,9 @@ import msgspec
 import zstandard
 
 from oddpair.counts.duplicates import Duplicate
+from oddpair.encode.packing import as_msgpack
 
-_PAGE = 64
+_PAGE, _MANY = 64, 10_000
 
 
 class Excerpts(msgspec.Struct, array_like=True):
@@ -77,13 +78,21 @@ def joined_excerpts(parts: list[Excerpts], size: int) -> Excerpts:
     return Excerpts(ids, times, texts, shown, duplicates)
 
 
+def stored_excerpts(excerpts: Excerpts) -> bytes:
+    """Many that have no texts are compressed at once, which spares writing them again later."""
+    stored = msgspec.msgpack.encode(excerpts, enc_hook=as_msgpack)
+    return stored if excerpts.texts or len(excerpts.ids) < _MANY else zstandard.compress(stored, 1)
+
+
 def read_excerpts(stored: bytes) -> Excerpts:
     return msgspec.msgpack.decode(_expanded(stored), type=Excerpts)
 
 
 def without_texts(stored: bytes) -> bytes:
-    """Drop the texts from stored excerpts, and compress the rest, which is now seldom read."""
-    ids, times, _, *rest = msgspec.msgpack.decode(_expanded(stored), type=list[msgspec.Raw])
+    """Drop the texts from stored excerpts. Those that have none already are returned themselves."""
+    if stored.startswith(zstandard.FRAME_HEADER):
+        return stored
+    ids, times, _, *rest = msgspec.msgpack.decode(stored, type=list[msgspec.Raw])
     return zstandard.compress(msgspec.msgpack.encode([ids, times, [], *rest]), 1)
 
 

@@ -30,10 +30,10 @@ from oddpair.counts.excerpts import (
     Excerpts,
     joined_excerpts,
     read_excerpts,
+    stored_excerpts,
     without_texts,
 )
 from oddpair.counts.time_index import TimeIndex
-from oddpair.encode.packing import as_msgpack
 from oddpair.encode.times import NO_TIME
 from oddpair.state import keys
 from oddpair.state.base import require
@@ -347,8 +347,9 @@ class Journal:
             if entry.size and (last := int(entry.times[-1])) >= time:
                 self._texts_until = entry.start, last
                 break
-            if stored := self._transaction.get(key := _excerpts_key(entry.start)):
-                self._transaction.put(key, without_texts(stored))
+            stored = self._transaction.get(key := _excerpts_key(entry.start))
+            if stored and (bare := without_texts(stored)) is not stored:
+                self._transaction.put(key, bare)
                 self.excerpts_at.cache_clear()
             if entry.sites:
                 self._transaction.put(_batch_key(entry.start), entry.without_sites())
@@ -361,9 +362,7 @@ class Journal:
     def _put(self, batch: Batch, excerpts: Excerpts) -> None:
         self._transaction.put(_batch_key(batch.start), encode_batch(batch))
         if excerpts.ids or excerpts.duplicates:
-            self._transaction.put(
-                _excerpts_key(batch.start), msgspec.msgpack.encode(excerpts, enc_hook=as_msgpack)
-            )
+            self._transaction.put(_excerpts_key(batch.start), stored_excerpts(excerpts))
 
     def _read_excerpts(self, start: int) -> Excerpts:
         value = self._transaction.get(_excerpts_key(start))

@@ -100,12 +100,14 @@ def site_of(host: str, *, is_bare: bool = False) -> str | None:
     """
     if host.rpartition(".")[2].isdigit():
         return None if is_bare else host
-    site = _suffixes().privatesuffix(host, accept_unknown=not is_bare)
+    site = _suffixes(has_punycode="xn--" in host.lower()).privatesuffix(
+        host, accept_unknown=not is_bare
+    )
     return site or (None if is_bare else host)
 
 
 @cache
-def _suffixes() -> "PublicSuffixList":
+def _suffixes(*, has_punycode: bool) -> "PublicSuffixList":
     from publicsuffixlist import PublicSuffixList  # Slow to load, and most streams have no links.
 
-    return PublicSuffixList()
+    return PublicSuffixList(accept_encoded_idn=has_punycode)  # Encoding takes most of that time.

@@ -55,7 +55,8 @@ class Allocator:
         with suppress(OSError, AttributeError):
             resident = int(Path("/proc/self/statm").read_bytes().split()[1]) * mmap.PAGESIZE
             share = 15 / 16 if self.reuses else 0 if fully else 3 / 4
-            if resident > max(min(self._usual + _GROWTH, share * self._limit), self._limit // 2):
+            least = self._limit * (3 / 4 if self.reuses else 1 / 2)
+            if resident > max(min(self._usual + _GROWTH, share * self._limit), least):
                 self._usual = resident
                 self.trim()
 

@@ -15,7 +15,6 @@ from oddpair.detectors.base import Detector, Subject
 from oddpair.detectors.change.incidents import Incident
 from oddpair.detectors.change.monitor import Decision, Monitor, MonitorState
 from oddpair.detectors.change.rendering import change_alert, ended_alert, name_items
-from oddpair.detectors.change.scoring import Change
 from oddpair.detectors.context import Context
 from oddpair.detectors.rendering import alert_id
 from oddpair.detectors.variants import ProductNames
@@ -91,33 +90,14 @@ class Changes(Detector[Finding]):
     def find(self, batch: Batch) -> Iterable[Finding]:
         """It finds nothing yet, but has a large batch screened while that is being counted."""
         if self._is_deciding and batch.size >= _LARGE_BATCH:
-            has_watched = bool(self.context.listed.watch)
             for monitor in self._monitors.values():
-                monitor.expect(batch.first, batch.first + batch.size, has_watched=has_watched)
+                monitor.expect(batch.first, batch.first + batch.size, has_watched=self._has_watched)
         return ()
 
     def alert(self, batch: Batch, findings: list[Finding]) -> Iterator[AlertMessage]:
-        context, end, self._is_deciding = self.context, batch.first + batch.size, True
+        self._is_deciding = True
         for relation, monitor in self._monitors.items():
-            lists, outcomes = (
-                context.lists[relation.source],
-                defaultdict[str, list[tuple[int, int]]](list),
-            )
-            for event in monitor.read(
-                batch.first, end, lists, has_watched=bool(context.listed.watch)
-            ):
-                if isinstance(event, Incident):
-                    if event.story and self._level(relation, "ended", event) >= 0:
-                        yield ended_alert(context, relation, monitor.rows, event)
-                    continue
-                alert = self._begun(relation, event)
-                outcome: str = "held" if event.outcome == "changed" and not alert else event.outcome
-                items = event.incident.items if event.incident else event.change.items
-                outcomes[outcome] += combinations(items, 2)
-                yield from [alert] if alert else ()
-            for note, pairs in outcomes.items():
-                pair_keys = PairKeys(ordered=False).of(list(np.array(pairs).T))
-                context.stream.notes.count(relation, f"change-{note}", pair_keys)
+            yield from self._alerts(relation, monitor, batch)
 
     def explain(self, subject: Subject) -> Iterator[str]:
         relation, notes = subject.relation, self.context.stream.notes
@@ -145,6 +125,26 @@ class Changes(Detector[Finding]):
             for incident in state.incidents:
                 incident.go_back(time)
 
+    def _alerts(self, relation: Relation, monitor: Monitor, batch: Batch) -> Iterator[AlertMessage]:
+        """Yield one relation's alerts, and note what became of each pair that was tried."""
+        context, outcomes = self.context, defaultdict[str, list[tuple[int, int]]](list)
+        lists, end = context.lists[relation.source], batch.first + batch.size
+        for decision in monitor.read(batch.first, end, lists, has_watched=self._has_watched):
+            if alert := self._begun(relation, decision):
+                yield alert
+            outcome = "held" if decision.outcome == "changed" and not alert else decision.outcome
+            outcomes[outcome] += combinations((decision.incident or decision.change).items, 2)
+        for incident in monitor.ended_since(batch.first):
+            if incident.story and self._level(relation, "ended", incident) >= 0:
+                yield ended_alert(context, relation, monitor.rows, incident)
+        for note, pairs in outcomes.items():
+            pair_keys = PairKeys(ordered=False).of(list(np.array(pairs).T))
+            context.stream.notes.count(relation, f"change-{note}", pair_keys)
+
+    @property
+    def _has_watched(self) -> bool:
+        return bool(self.context.listed.watch)
+
     def _begun(self, relation: Relation, decision: Decision) -> AlertMessage | None:
         """Return the alert of a decision, if it has one. A silent incident has no story."""
         context, (outcome, scorer, change, incident) = self.context, decision
@@ -154,12 +154,9 @@ class Changes(Detector[Finding]):
         story, incident.story = incident.story, None
         if outcome != "changed" or (level := self._level(relation, kind, incident)) < 0:
             return None
-        if (
-            scorer.is_basket
-            and change.is_new
-            and not level
-            and self._are_variants(change, incident)
-        ):
+        # That a new product's colours sell together is no news.
+        is_launch = scorer.is_basket and change.is_new and not level
+        if is_launch and self._names.are_alike(change.items, incident.noticed):
             return None
         finding = Finding(
             relation=relation,
@@ -181,10 +178,6 @@ class Changes(Detector[Finding]):
     @cached_property
     def _names(self) -> ProductNames:
         return ProductNames(self.context.stream, self._monitors[RELATIONS["basket"]].rows)
-
-    def _are_variants(self, change: Change, incident: Incident) -> bool:
-        """That a new product's colours sell together is no news."""
-        return self._names.are_alike(change.items, incident.noticed)
 
     def _level(self, relation: Relation, kind: str, incident: Incident) -> int:
         """Return -1 if an alert is unwanted, 1 if it is watched, and otherwise 0."""

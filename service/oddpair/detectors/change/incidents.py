@@ -64,10 +64,8 @@ class Incident(msgspec.Struct, kw_only=True, eq=False):
         return candidate.evidence < most and self.is_open_at(candidate.start)
 
     def go_back(self, time: int) -> None:
-        self.start_time, self.noticed_time = (
-            min(self.start_time, time),
-            min(self.noticed_time, time),
-        )
+        self.start_time = min(self.start_time, time)
+        self.noticed_time = min(self.noticed_time, time)
         self.recovered_time = min(self.recovered_time, time)
 
     def follow(self, rows: RecentRows, boundaries: Ints) -> None:

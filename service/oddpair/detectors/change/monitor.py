@@ -1,9 +1,9 @@
 """From candidates to incidents: one for each change, however many pairs it disturbs."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from itertools import groupby, islice
+from itertools import chain, groupby, islice
 from operator import attrgetter
 from typing import Literal, NamedTuple
 
@@ -79,34 +79,43 @@ class Monitor:
         self._state = state
         self._search = ChangeSearch(rows, 0 if self._is_basket else len(counting.columns))
         self._thread = ThreadPoolExecutor(1, "oddpair-screen")
-        self._screening: Future[list[Candidate]] | None = None
+        self._screening: list[Future[list[Candidate]]] = []
 
     def expect(self, first: int, end: int, *, has_watched: bool) -> None:
         """Start to screen, in a thread, the records that the next `read` will be given."""
-        ends = boundaries(self.rows, first, end)
-        self._screening = self._thread.submit(self._candidates, ends, has_watched)
+        # In halves, so that the first can be tried while the second is screened.
+        halves = np.array_split(boundaries(self.rows, first, end), 2)
+        self._screening = [
+            self._thread.submit(self._candidates, own, has_watched) for own in halves
+        ]
 
     def read(
         self, first: int, end: int, lists: SourceLists, *, has_watched: bool
-    ) -> Iterator[Decision | Incident]:
-        """Check new records. Yield the decisions in order, and then the incidents that ended."""
+    ) -> Iterator[Decision]:
+        """Check new records, and yield the decisions in order."""
         state, self._boundaries = self._state, boundaries(self.rows, first, end)
-        screening, self._screening, state.removed = self._screening, None, []
+        screening, self._screening, state.removed = self._screening, [], []
         if not len(self._boundaries):
             return
         self._lists, self._has_watched = lists, has_watched
         self._unmuted: RowSet | None = None
         for incident in state.incidents:
             incident.follow(self.rows, self._boundaries)
-        found = screening.result() if screening else self._candidates(self._boundaries, has_watched)
+        found: Iterable[Candidate] = chain.from_iterable(map(Future.result, screening))
+        if not screening:
+            found = self._candidates(self._boundaries, has_watched)
         for boundary, candidates in groupby(found, attrgetter("end")):
             yield from self._reviews(boundary)
             yield from map(self._try, islice(filter(self._is_due, candidates), _TRIED_AT_A_CHECK))
         yield from self._reviews(int(self._boundaries[-1]))
         state.resting = {key: rest for key, rest in state.resting.items() if rest[0] > end}
+
+    def ended_since(self, first: int) -> list[Incident]:
+        """Return the incidents that ended in the last `read`, which began at this record."""
+        state = self._state
         dropped = [each for until, each in state.removed if not each.is_open_at(until)]
         incidents = sorted(dropped + state.incidents, key=attrgetter("noticed", "items"))
-        yield from (each for each in incidents if each.end is not None and each.end >= first)
+        return [each for each in incidents if each.end is not None and each.end >= first]
 
     def _candidates(self, ends: Ints, has_watched: bool) -> list[Candidate]:
         share = _SHORTLISTED * (WATCHED if has_watched else 1)
@@ -144,10 +153,8 @@ class Monitor:
         return ChangeScorer(table, length, table.share_of(self._unmuted), self._counting)
 
     def _try(self, candidate: Candidate) -> Decision:
-        scorer, (one, other, sign) = self._scorer(candidate.end, candidate.length), candidate.trend
-        decision = self._judge(
-            candidate, scorer, scorer.score((one,), other, sign, is_directed=False)
-        )
+        scorer = self._scorer(candidate.end, candidate.length)
+        decision = self._judge(candidate, scorer)
         rest, growth = candidate.length, _GROWTH
         if decision.outcome == "weak":  # Come back when it would pass, if it kept its pace.
             needed = candidate.threshold + self._unlikeliness(scorer, decision.change)
@@ -161,7 +168,9 @@ class Monitor:
         self._state.resting[candidate.trend, candidate.level] = retry
         return decision
 
-    def _judge(self, candidate: Candidate, scorer: ChangeScorer, pair: Change) -> Decision:
+    def _judge(self, candidate: Candidate, scorer: ChangeScorer) -> Decision:
+        one, other, sign = candidate.trend
+        pair = scorer.score((one,), other, sign, is_directed=False)
         threshold, incidents = self._threshold(candidate, pair.items), self._state.incidents
         if pair.evidence < _PROMISING * threshold:
             return Decision("weak", scorer, pair)
@@ -170,7 +179,7 @@ class Monitor:
             if self._is_basket and overlap.join_set(known, scorer.table, pair):
                 return Decision("covered", scorer, pair)
             cleaned = scorer.within(overlap.outside(known, scorer.table))
-            change = cleaned.score(pair.given, pair.value, pair.sign, is_directed=False)
+            change = cleaned.score((one,), other, sign, is_directed=False)
             if change.evidence < min(threshold, pair.evidence) / 2:
                 return Decision("covered", scorer, pair)
         change = cleaned.localised(cleaned.oriented(change))
@@ -178,12 +187,12 @@ class Monitor:
         # Leaving out other incidents' rows must not be what makes the change.
         if change.evidence < threshold or scorer.rescore(change).evidence < threshold / 2:
             return Decision("weak", scorer, change)
-        found = objection(scorer, change, threshold, incidents)
-        if found not in (None, "routine"):
-            return Decision(found or "weak", scorer, change)
+        outcome: Outcome = objection(scorer, change, threshold, incidents) or "changed"
+        if outcome not in ("changed", "routine"):
+            return Decision(outcome, scorer, change)
         change = cleaned.named(change)
-        incident = self._begin(scorer, change, is_routine=bool(found))
-        return Decision(found or "changed", scorer, change, incident)
+        incident = self._begin(scorer, change, is_routine=outcome == "routine")
+        return Decision(outcome, scorer, change, incident)
 
     def _reviews(self, until: int) -> Iterator[Decision]:
         """An incident is named on little evidence, so look again each time its age has doubled."""
@@ -234,10 +243,10 @@ class Monitor:
             is_routine=is_routine,
             review=0 if old or is_routine or self._is_basket else 2 * table.end - start,
         )
-        parts = [
+        replaced = [
             each for each in incidents if each is not old and overlap.is_part(each, new, table)
         ]
-        for each in [old, *parts] if old else parts:
+        for each in [old, *replaced] if old else replaced:
             if new.story and each.story:
                 continue  # Only one story can go on in it, and the other needs its own end.
             new.story = new.story or each.story

@@ -32,10 +32,7 @@ _REMAINS = 0.75
 
 
 def objection(
-    scorer: ChangeScorer,
-    change: Change,
-    threshold: float,
-    known: list[Incident],
+    scorer: ChangeScorer, change: Change, threshold: float, known: list[Incident]
 ) -> Objection | None:
     """Return what explains a change that has passed its threshold, if anything does."""
     if not scorer.is_basket and change.is_new and _is_linked(scorer.table, change):
@@ -55,9 +52,8 @@ def objection(
         return "bursts"
     if scorer.is_basket:
         return "size" if _is_from_size(scorer, change, threshold) else None
-    return (
-        "mix" if any(_is_mix(scorer, change, each) for each in scorer.neighbours(change)) else None
-    )
+    is_mix = any(_is_mix(scorer, change, each) for each in scorer.neighbours(change))
+    return "mix" if is_mix else None
 
 
 def _is_linked(table: RecentTable, change: Change) -> bool:
@@ -118,10 +114,8 @@ def _dispersion(scorer: ChangeScorer, change: Change, known: list[Incident]) -> 
     starts = table.first + np.arange(first, change.start - length, length)
     is_calm = np.ones(len(starts), np.bool_)
     for incident in known:  # Its start and its end are steps, but not of chance.
-        for edge in (
-            incident.start,
-            incident.recovered if incident.end and incident.end <= table.end else 0,
-        ):
+        has_ended = incident.end and incident.end <= table.end
+        for edge in (incident.start, incident.recovered if has_ended else 0):
             is_calm &= (edge < starts) | (edge > starts + 2 * length)
 
     def among(rows: Flags, flags: Flags, most: float = _MOST_STEP) -> float:

@@ -120,7 +120,7 @@ def _opened(
 def _halved(block: Block, most_lines: int) -> Iterator[Block]:
     """Each record takes memory of its own, and may raise alerts."""
     text, middle = block.text, len(block.text) // 2
-    if line_endings(text[::_SAMPLING]) * _SAMPLING <= most_lines:
+    if max(map(text[::_SAMPLING].count, "\r\n")) * _SAMPLING <= most_lines:
         yield block
     else:
         yield from _halved(Block(text[:middle], False), most_lines)
