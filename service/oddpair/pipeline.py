@@ -174,9 +174,10 @@ class Driver:
 
     def commit(self, *, flush: bool = False) -> None:
         """Make every step so far durable, in one write. Flushing changes no result."""
-        has_flushed = self.stream.commit(flush=flush or self._retention.wants_flush())
+        flush = flush or self._retention.wants_flush()
+        has_flushed = self.stream.commit(flush=flush)
         self.is_new = False
-        if has_flushed:
+        if flush:
             self._retention.purge()
         self._allocator.tidy(fully=has_flushed)
 

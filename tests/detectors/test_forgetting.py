@@ -3,6 +3,7 @@
 import json
 import random
 from datetime import datetime, timedelta
+from unittest.mock import patch
 
 import pytest
 
@@ -75,11 +76,15 @@ def test_without_examples_no_excerpt_is_stored(tmp_path):
         assert (b"told as it was" in on_disk(tmp_path / examples)) == is_stored
 
 
-def test_words_leave_the_disk_while_running_and_after_a_kill(tmp_path):
+@pytest.mark.parametrize("is_full", [False, True])
+def test_words_leave_the_disk_while_running_and_after_a_kill(tmp_path, is_full):
+    """Counts that are full are flushed in the very commit that forgets, and with no purge."""
     records = records_of([(0, "a", "quokkasecret seen")], background(24 * 2, 20), burst(48.1))
     for state, is_killed in ((tmp_path / "running", False), (tmp_path / "killed", True)):
         pairs = Oddpair(state=state, history="1d")
-        pairs.feed(records[:-1])
+        with patch("oddpair.counts.counts.Counts.needs_flush", lambda _: is_full):
+            pairs.feed(records[:1])
+            pairs.feed(records[1:-1])
         assert b"quokkasecret" in on_disk(state)
         if is_killed:
             pairs._release()

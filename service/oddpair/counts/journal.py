@@ -79,6 +79,8 @@ class _Head(msgspec.Struct):
     """--keep-text, in milliseconds."""
     revision: int = 0
     """How many times it has been written anew, to erase records."""
+    needs_purge: bool = False
+    """Whether a flush has deleted expired entries, which may still be on the disk."""
 
 
 _HEAD = Value(keys.JOURNAL, _Head)
@@ -110,6 +112,11 @@ class Journal:
     @property
     def cuts(self) -> list[tuple[int, int]]:
         return self._head.cuts
+
+    @property
+    def has_expired(self) -> bool:
+        """Whether any entries have expired since the last flush that a purge followed."""
+        return bool(self._head.cuts) or self._head.needs_purge
 
     @property
     def end(self) -> int:
@@ -260,7 +267,8 @@ class Journal:
             self._head.texts_start = max(self._head.texts_start or 0, batch.end)
         return max(start, end)
 
-    def note_flush(self) -> None:
+    def note_flush(self, *, will_purge: bool) -> None:
+        self._head.needs_purge = self.has_expired and not will_purge
         for start in self._head.expired:
             self._transaction.delete(_batch_key(start))
         self._head.cuts, self._head.expired = [], []

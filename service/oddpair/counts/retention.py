@@ -22,7 +22,7 @@ class Retention:
         self._transaction = transaction
         self._counts = counts
         self._journal = journal
-        self._is_erasable = bool(journal.cuts)
+        self._is_erasable = journal.has_expired
         self._is_busy = False
         transaction.purges = int(counts.forgotten > 0)
 
@@ -44,10 +44,13 @@ class Retention:
     def wants_flush(self) -> bool:
         """Ask at each commit. It waits for one that forgets nothing, which a backlog seldom has."""
         was_busy, self._is_busy = self._is_busy, False
-        return bool(self._journal.cuts) and not was_busy
+        return self._journal.has_expired and not was_busy
 
     def purge(self) -> None:
-        """After a flush is committed: have the words of forgotten records leave the disk."""
+        """After a flush that was asked for: have the words of forgotten records leave the disk.
+
+        It is slow, so it does not follow the flushes that a backlog needs for its memory.
+        """
         if self._is_erasable:
             self._is_erasable = False
             self._journal.erase_expired()

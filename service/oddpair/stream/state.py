@@ -64,7 +64,7 @@ class StreamState:
 
     @property
     def is_flushed(self) -> bool:
-        is_stored = self.counts.flushed_end == self.journal.end and not self.journal.cuts
+        is_stored = self.counts.flushed_end == self.journal.end and not self.journal.has_expired
         return is_stored and self.counts.is_compact
 
     def read_window(self, source: Source) -> RecentWindow:
@@ -90,7 +90,7 @@ class StreamState:
         """Commit the transaction, with a flush if asked for or due. Return whether it had one."""
         if has_flushed := self.counts.needs_flush() or (flush and not self.is_flushed):
             self.journal.seal()
-            self.journal.note_flush()
+            self.journal.note_flush(will_purge=flush)
             self.counts.flush(self.journal.end, self.transaction, compact=flush)
         self.journal.save(HORIZON, self.watermark.confirmed)
         self.transaction.commit()
