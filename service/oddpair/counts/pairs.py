@@ -17,7 +17,7 @@ from oddpair.runtime.bits import lowest_bit
 from oddpair.runtime.compiled import kernel
 from oddpair.runtime.prefetch import in_parallel
 
-CHUNK = 1 << 19
+CHUNK = 1 << 18
 """About the most pairs in one run."""
 _MANY = 1 << 18
 _FETCHED = 128
