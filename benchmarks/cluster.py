@@ -10,16 +10,20 @@ import sys
 import tempfile
 import time
 from collections import Counter
+from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
+import msgspec
 from confluent_kafka import Producer
 
 from benchmarks.common import answers, oddpair, stream, table
 from oddpair.cluster import topics
+from oddpair.cluster.control import HEAD, Control, Head
 from oddpair.cluster.plan import Plan
-from oddpair.pipeline import OUTCOMES
+from oddpair.settings.commands import ClusterSettings
 from oddpair.state.rocks import RocksStore
+from oddpair.transport.kafka.cluster import KafkaCluster
 from tests.cluster.workers import Feed, Workers, digest_of
 from tests.support.broker import Broker
 from tests.support.commands import by_kind, wait_for, write_lines
@@ -76,18 +80,21 @@ def sized(broker, folder, lines, shards):
             workers.start()
         for worker in workers.running:
             wait_for(lambda worker=worker: '"assigned"' in worker.log.read_text(), TIMEOUT)
+        settings = ClusterSettings(brokers=topic.brokers, topic=topic.name)
+        cluster = workers.enter_context(closing(KafkaCluster(settings)))
+        control = workers.enter_context(closing(Control(cluster, plan)))
         # Libraries and kernels load with the first records, which must reach every encoder.
         end = 0
         while not end or len(_warm_encoders(workers)) < shards:
             produce(topic, lines[end : (end := end + warming)])
-            _wait_until_read(workers.running, end)
+            _wait_until_read(control, end)
         workers.settle()
         held = {place.label: workers.owner(place.label) for place in plan.counting}
         before, intake = _seconds(workers, held), workers.owner("intake")
         workers.freeze(intake)
         produce(topic, lines[end:])
         workers.wake(intake)
-        _wait_until_read([held["announcer"]], len(lines))
+        _wait_until_read(control, len(lines))
         time.sleep(0.5)  # The intake reports its time a little later.
         spent = _seconds(workers, held) - before
         memory = max(each.metrics()["process_resident_memory_bytes"] for each in held.values())
@@ -127,12 +134,13 @@ def _seconds(workers, held):
     return seconds
 
 
-def _wait_until_read(workers, count):
+def _wait_until_read(control, count):
+    """It follows the control topic, since a scrape would take a worker's processor time."""
+
     def has_read():
-        time.sleep(1)  # A scrape takes the worker's processor time too.
-        found = [worker.metrics() for worker in workers]
-        names = [f"oddpair_records_total {name}" for name in OUTCOMES]
-        return sum(metrics.get(name, 0) for metrics in found for name in names) >= count
+        control.poll(200)
+        positions = (control.get(HEAD, Head) or Head()).positions.values()
+        return sum(msgspec.msgpack.decode(own)["offsets"][0] for own in positions) >= count
 
     wait_for(has_read, TIMEOUT)
 

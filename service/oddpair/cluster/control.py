@@ -74,7 +74,7 @@ class Control:
     def __init__(self, cluster: KafkaCluster, plan: Plan, *, from_start: bool = True) -> None:
         self.table: dict[bytes, bytes] = {}
         self._cluster, self._partition = cluster, plan.control
-        self._consumer = consumer = cluster.consumer(fetch_max_wait_ms=100)
+        self._consumer = consumer = cluster.consumer(fetch_max_wait_ms=500 if from_start else 100)
         consumer.assign([plan.control])
         end = consumer.end_offsets([plan.control])[plan.control]
         consumer.seek_to_beginning() if from_start else consumer.seek(plan.control, end)

@@ -13,6 +13,7 @@ from oddpair.cluster.connection import connection, member_options
 from oddpair.cluster.host import StageHost
 from oddpair.cluster.messages import Outgoing
 from oddpair.cluster.private import PatchedApplication
+from oddpair.cluster.state import PART
 from oddpair.cluster.topics import sizes
 from oddpair.settings.commands import ClusterSettings
 from oddpair.settings.units import milliseconds_in
@@ -107,7 +108,8 @@ def _options(settings: ClusterSettings, transactional_id: str, least_limit: int)
             "transaction.timeout.ms": milliseconds_in(settings.worker_timeout),
             "compression.type": settings.codec or "none",
             "message.max.bytes": LARGEST_MESSAGE,  # For dead letters.
-            "batch.size": min(1 << 16, usable_bytes(least_limit)),  # librdkafka splits no batch.
+            # librdkafka splits no batch, and small ones cost it several times as much.
+            "batch.size": min(PART, usable_bytes(least_limit)),
             "retry.backoff.ms": 10,
             # Quix gives up when the queue is full, and a flush sends all its blocks at once.
             "queue.buffering.max.kbytes": 2**31 - 1,
