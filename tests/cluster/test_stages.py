@@ -36,7 +36,7 @@ from oddpair.state.scratch import ScratchStore
 from oddpair.state.values import Transaction
 from oddpair.stream.state import StreamState, identity_for
 from tests.detectors.test_wrong_dates import shifted
-from tests.support.avoidance import parted
+from tests.support.avoidance import avoiding, parted
 from tests.support.commands import by_kind
 from tests.support.plain import changing_language, read_records
 from tests.support.stories import at, background, burst, records_of
@@ -150,7 +150,7 @@ class Wires:
         return [self.stream(place).counts for place in places]
 
 
-def compared(records, shards, lists=None, twice=False, **options):
+def compared(records, shards, lists=None, twice=False, batches=12, **options):
     """Return the alerts, once they and the counts have been found equal to one process's."""
     settings = ClusterSettings(topic="in", board_topic="none", **KINDS | options)
     messages, wires = inputs(records), Wires(settings, shards, twice)
@@ -161,7 +161,8 @@ def compared(records, shards, lists=None, twice=False, **options):
     raised = pipeline.step(MessageReader(settings, "json", is_new=False).read(messages))
     raised += pipeline.collect()
     pipeline.commit(flush=True)
-    cuts = [0, 0, 1, *sorted(random.Random(0).sample(range(1, len(records)), 12)), len(records)]
+    inner = sorted(random.Random(0).sample(range(1, len(records)), batches))
+    cuts = [0, 0, 1, *inner, len(records)]
     for number, (first, end) in enumerate(pairwise(cuts), 1):
         wires.dispatch(number, messages[first:end], lists if number == 1 else None)
     wires.run(restarts=0.03)
@@ -265,6 +266,25 @@ def test_the_checker_finds_the_under_occurring_pairs_that_the_announcer_tells_of
     assert bool(wires.stages[wires.plan.checker].progress.discarded) == (not history)
 
 
+@pytest.mark.parametrize("flushing", ["test.window", "test.journal"])
+def test_the_checker_and_the_announcer_may_flush_at_different_times(flushing, monkeypatch):
+    """A flush ends an entry of the journal, and follows the --memory of the stage's own worker."""
+
+    def needs_flush(counts):
+        is_journal = isinstance(counts.store, JournalStore)
+        return is_journal and counts.store._topic.partition.topic == flushing
+
+    monkeypatch.setattr("oddpair.counts.counts.Counts.needs_flush", needs_flush)
+    monkeypatch.setattr("oddpair.detectors.under_occurring.window.WEIGHT", 50_000)
+    records = avoiding(8200)
+    options = {"alerts": "under_occurring", "keep_duplicates": True}
+    alerts, wires = compared(records, 1, batches=60, **options)
+    assert any(alert["examples"] for alert in alerts)
+    gathered = wires.stream(wires.plan.announcer)
+    resume = gathered.transaction.read(CHECKS).resume
+    assert next(gathered.journal.read(resume)).start == resume > 0
+
+
 def test_the_checker_forgets_as_the_others_do():
     _, wires = compared(crowds(3000), 2, basket="tags", alerts="under_occurring", history="1d")
     assert all(counts.records < 3000 for counts in wires.counts(wires.plan.counting))
@@ -273,12 +293,6 @@ def test_the_checker_forgets_as_the_others_do():
         for place in (wires.plan.checker, wires.plan.announcer)
     )
     assert ours == gathered and ours.fitted[0] > 0
-    # A report names entries of the checker's journal, which the announcer then reads in its own.
-    ours, gathered = (
-        {key for key in journal if key.startswith(keys.BATCHES)}
-        for journal in wires.journals.values()
-    )
-    assert ours == gathered and len(ours) > 3
 
 
 def test_the_shards_rank_ties_rises_and_channels_as_one_process_does():

@@ -315,6 +315,13 @@ class Journal:
         entries = self.read_packed(starts[index - 1] if index else self.start)
         return next(entry for entry in entries if record < entry.first + entry.size)
 
+    def entry_start(self, position: int) -> int:
+        """Return where to `read` for a position, at which another journal may begin an entry."""
+        if position <= self.start or self._transaction.get(_batch_key(position)):
+            return max(position, self.start)
+        first = max([self.start, *(start for _, start in self._time_index if start <= position)])
+        return next(entry.start for entry in self.read_packed(first) if position < entry.end)
+
     def duplicates_after(self, record: int) -> Iterator[Duplicate]:
         """Yield the recent duplicates, from those in the entry of a counted record on."""
         recent = self._head.recent

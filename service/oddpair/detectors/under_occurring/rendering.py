@@ -54,7 +54,7 @@ def _examples(context: Context, shortfall: Shortfall, words: list[str]) -> Itera
     """Show how a quiet pair used to meet, or the latest record of each item of a gap."""
     source, journal = RELATIONS[shortfall.relation].source, context.stream.journal
     for entry, record in shortfall.examples:
-        batches = journal.read(max(entry, journal.start))
+        batches = journal.read(journal.entry_start(entry))
         batch = next(each for each in batches if record < each.first + each.size)
         if as_heard(batch.authors)[record - batch.first] not in context.lists[source].muted_authors:
             yield from context.examples.from_journal(batch, record - batch.first, source, words)

@@ -28,7 +28,7 @@ class Shortfall(msgspec.Struct):
     p_value: float
     links: list[int]
     examples: list[tuple[int, int]]
-    """For each record to show: where its entry starts in the journal, and its number."""
+    """For each record to show: where its entry starts in the checks' journal, and its number."""
     before: int | None = None
     """How often a quiet pair had met until then."""
     paces: list[float] = []

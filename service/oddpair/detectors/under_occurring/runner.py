@@ -72,8 +72,13 @@ class CheckRunner:
         while self._under_way and self._under_way[0][0].records <= last:
             yield from self._handed(*self._under_way.popleft()[1].result())
         for due in dues:
-            made = self._relayed.pop(due.records, None)
-            yield from self._handed(*(made or self._reporter.report(due, forgotten, chances)))
+            if relayed := self._relayed.pop(due.records, None):
+                report, reached = relayed
+                # Each process joins the journal's entries in its own way, since a flush ends one.
+                reached.resume = self._journal.entry_start(reached.resume)
+                yield from self._handed(report, reached)
+            else:
+                yield from self._handed(*self._reporter.report(due, forgotten, chances))
 
     def restart(self) -> None:
         """Drop the checks under way and all that they have read. The next call begins them anew."""
