@@ -52,6 +52,13 @@ def test_a_search_stays_within_each_string(texts):
         assert set(found.tolist()) == frequencies
 
 
+@given(st.lists(st.text(":/a", max_size=5)).flatmap(lambda own: st.permutations([*enumerate(own)])))
+def test_a_search_takes_strings_in_any_order(shuffled):
+    strings = as_strings([text for _, text in sorted(shuffled)])
+    found = strings.take(np.array([at for at, _ in shuffled], np.int64)).holding(b":/")
+    assert found.tolist() == [at for at, (_, text) in enumerate(shuffled) if ":/" in text]
+
+
 @given(st.lists(st.lists(st.integers(0, 400), max_size=300), max_size=5))
 def test_the_first_of_each_value_in_a_record(records):
     values = np.array([value << 32 for record in records for value in record], np.int64)

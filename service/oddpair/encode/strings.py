@@ -83,10 +83,9 @@ class Strings(Column[str]):
         return Strings(np.concatenate([self.data, others.data]), firsts, ends)
 
     def holding(self, *needles: bytes) -> Ints:
-        """Return which strings hold any of the needles, whose last bytes should be rare.
-
-        The strings must lie in order.
-        """
+        """Return which strings hold any of the needles, whose last bytes should be rare."""
+        if (self.firsts[1:] < self.ends[:-1]).any():  # As after a merge of partitions.
+            return self.packed().holding(*needles)
         holds = np.zeros(len(self), np.bool_)
         for needle in needles if len(self) else ():
             data = self.data[: self.ends[-1]]
