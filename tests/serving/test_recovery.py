@@ -68,6 +68,26 @@ def test_a_restored_state_repeats_nothing_and_loses_nothing(broker, known):
     assert [int(stamp[33:]) for stamp in stamps] == list(range(1, len(known.alerts) + 1))
 
 
+def test_a_check_that_outlasts_the_replay_is_not_repeated_when_a_day_is_forgotten(broker, known):
+    topic, flags = Topic(broker), [*known.flags, "--history=2d", "--alerts=under_occurring"]
+    topic.produce(known.records[:100])
+    with Service(topic, STATE.absolute(), *flags) as service:
+        service.catch_up(100)
+        oddpair("backup", "backup", "--state", STATE)
+        topic.produce(known.records[100:4000])
+        service.catch_up(4000)
+        service.stop()
+    assert topic.alerts()
+    oddpair("restore", "backup", "--state", STATE)
+    topic.produce(known.records[4000:4500])
+    slow = changed("oddpair.pipeline:Pipeline.finished", 0)
+    with Service(topic, STATE.absolute(), *flags, command=slow) as service:
+        wait_for(lambda: service.metrics().get("oddpair_limited_total forgotten"))
+        service.stop()
+    ids = [alert["id"] for alert in topic.alerts()]
+    assert len(ids) == len(set(ids))
+
+
 def test_a_damaged_state_is_rebuilt_with_the_alerts_that_it_still_owed(broker, known):
     topic = Topic(broker)
     topic.produce(known.records[:2000])

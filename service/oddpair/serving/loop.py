@@ -97,6 +97,7 @@ class Loop:
             message = "The topic's first %s offsets have expired, so the counts will lack them."
             _log.warning(message, f"{gone:,}", extra={"event": "partial"})
         with suppress(StoppedWaitingError), closing(self._lookahead):
+            self._collect_finished()
             while not stop.is_set():
                 self._give_way(stop)
                 self._turn()
@@ -134,8 +135,7 @@ class Loop:
         self._counted = self._intake.offsets
         if has_caught_up := self._replay.advance(self._counted, self._pipeline.counted):
             _log.info("Caught up. Alerts are new from here on.", extra={"event": "caught_up"})
-        # An edit that is still to be repeated must find every earlier check done.
-        self._collect(None if self._edits.waiting else self._pipeline.finished)
+        self._collect_finished()
         self._publish(now=has_caught_up)
         self._publisher.check(now=False)
         if self._is_started() and self._outlets.tend():
@@ -148,6 +148,12 @@ class Loop:
         self._commit(flush=False)
         self._edits.publish()
         self._commit(flush=False)
+
+    def _collect_finished(self) -> None:
+        """Also wait for the checks whose alerts were sent, or a later step might collect them."""
+        sent = 0 if self._replay.until else self._replay.checked
+        # An edit that is still to be repeated must find every earlier check done.
+        self._collect(None if self._edits.waiting else max(self._pipeline.finished, sent))
 
     def _collect(self, until: int | None = None) -> None:
         collected = self._pipeline.collect(until)
