@@ -132,3 +132,20 @@ def test_a_member_of_baskets_alerts_when_it_floods_another_channel():
     (alert,) = emerging(records, basket="tags", by="channel")
     assert (alert.items, alert.where, alert.relation) == (["storm"], ["channel=zig"], "basket")
     assert_valid("alert", [alert.model_dump(mode="json")])
+
+
+def test_small_baskets_whose_rare_items_recur_are_no_conversation():
+    """In a conversation, a flood would have only one window to grow in."""
+    rng = random.Random(0)
+    records = [
+        {
+            "time": 1_700_000_000 + 5 * n,
+            "desk": "ab"[n % 2],
+            "tags": [rng.randrange(30), f"r{n // 4}"],
+        }
+        for n in range(11_000)
+    ]
+    for record in records[1::6] + records[9000::100][:14]:
+        record["tags"].append("promo")
+    with Oddpair(basket="tags", by="desk", alerts="emerging") as pairs:
+        assert ["promo"] in [alert.items for alert in pairs.feed(records)]

@@ -67,10 +67,10 @@ def samples_of(records: Ints, oldest: Ints, before: int) -> tuple[Ints, Ints]:
     return ends, lengths
 
 
-def measure(chains: Chains, sample: slice, window: int | None) -> StreamPace:
+def measure(chains: Chains, sample: slice, window: int | None, *, is_text: bool) -> StreamPace:
     """Measure the pace on a run of records. A `window` that is given is kept."""
     records = np.arange(sample.start, sample.stop)
-    authors = count_authors(chains, records) if _is_conversation(chains, sample) else 0
+    authors = count_authors(chains, records) if is_text and _is_conversation(chains, sample) else 0
     weight = min(1.0, max(LEAST_WEIGHT, SMALL_ROOM / authors)) if authors else 1.0
     if window or not (gap := _usual_gap(chains.times[sample])):
         return StreamPace(window or HOUR, window or HOUR, weight)

@@ -198,7 +198,7 @@ class RecentWindow:
         if key not in self._paces:
             if len(self._paces) >= _MOST_PACES:
                 self._paces.clear()
-            self._paces[key] = measure(self.chains, sample, window)
+            self._paces[key] = measure(self.chains, sample, window, is_text=self.source == "text")
         return self._paces[key]
 
     def _count_latest_duplicates(self) -> None:
