@@ -71,6 +71,13 @@ def test_like_texts_with_no_author_that_share_their_instants_are_a_batch(seconds
     assert named(emerging(records_of(posts))) == [STORY] * alerts
 
 
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_like_texts_at_the_first_time_of_a_stream_have_no_tick_to_compare_with():
+    undated = [{"text": text} for *_, text in background()]
+    dated = [{"time": at(0).isoformat(), "text": "zebra volcano"}] * 60
+    assert STORY in named(emerging(undated + dated, keep_duplicates=True))
+
+
 @pytest.mark.parametrize(("count", "alerts"), [(6, 0), (14, 1)])
 def test_replies_to_one_person_take_a_crowd(count, alerts):
     assert len(emerging(records_of(background(), burst(8, count, "@ann {} birthday")))) == alerts

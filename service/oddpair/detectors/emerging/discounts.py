@@ -104,7 +104,7 @@ def _is_batch(finding: StoryFinding, recent: RecentWindow, window: int) -> bool:
     times = recent.chains.times[: finding.record - recent.first + 1]
     own = times[np.array(finding.support[:_COMPARED]) - recent.first]
     tick = times[-1] - times[max(0, int(np.searchsorted(times, times[-1])) - 1)]
-    return bool(0 < _FEWEST_TICKS * tick <= window and 2 * len(np.unique(own)) <= len(own))
+    return bool(0 < tick <= window // _FEWEST_TICKS and 2 * len(np.unique(own)) <= len(own))
 
 
 @kernel(refcounts=True)
