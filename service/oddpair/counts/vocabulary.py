@@ -8,7 +8,7 @@ from oddpair.counts.blocks import Run, join, row_sums, sorted_run, split, swappe
 from oddpair.counts.lexicon import Lexicon
 from oddpair.counts.table import Table
 from oddpair.encode.bags import MEMBER, REPEAT, STOP, Bags, Draft
-from oddpair.encode.strings import Strings
+from oddpair.encode.strings import taken
 from oddpair.runtime.arrays import (
     Growing,
     Ints,
@@ -110,17 +110,11 @@ class Vocabulary:
         numbers = known[draft.tokens]
         if len(unknown := np.flatnonzero(numbers < 0)):
             new = label(draft.tokens[unknown])[0]
-            items = self.keys.intern(_taken(draft.keys, new))
-            spellings = self.spellings.intern(_taken(draft.spellings, new))
+            items = self.keys.intern(taken(draft.keys, new))
+            spellings = self.spellings.intern(taken(draft.spellings, new))
             known[new] = join(items, spellings)
             numbers[unknown] = known[draft.tokens[unknown]]
         return split(numbers)
-
-
-def _taken(names: Sequence[str], indexes: Ints) -> Sequence[str]:
-    if isinstance(names, Strings):
-        return names.take(indexes)
-    return list(map(names.__getitem__, indexes.tolist()))
 
 
 @kernel(refcounts=True)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from oddpair.detectors.emerging.support import holds
 from oddpair.runtime.arrays import Floats, Ints, Small
 from oddpair.runtime.compiled import kernel
 from oddpair.sequence.chains import Chains
@@ -242,9 +243,8 @@ def _nearest(
 @kernel
 def _is_heard(texts: Texts, record: int, other: int) -> bool:
     """Whether the other record's author is neither this one's nor muted."""
-    author, muted = texts.chains.authors[other], texts.muted_authors
-    place = np.searchsorted(muted, author)
-    is_muted = place < len(muted) and muted[place] == author
+    author = texts.chains.authors[other]
+    is_muted = holds(texts.muted_authors, author)
     return not author or not (is_muted or author == texts.chains.authors[record])
 
 

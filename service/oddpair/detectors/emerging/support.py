@@ -1,6 +1,6 @@
 """How much a supporting record counts. The tests of pairs and of single items share these rules."""
 
-from oddpair.runtime.arrays import Ints
+from oddpair.runtime.arrays import Ints, bisect
 from oddpair.runtime.compiled import kernel
 from oddpair.sequence.chains import Chains
 
@@ -13,11 +13,8 @@ _SOME_NEWCOMERS, _MOST_NEWCOMERS = 0.45, 0.7
 
 @kernel
 def holds(ascending: Ints, value: int) -> bool:
-    low, high = 0, len(ascending)
-    while low < high:
-        middle = (low + high) // 2
-        low, high = (middle + 1, high) if ascending[middle] < value else (low, middle)
-    return bool(low < len(ascending) and ascending[low] == value)
+    place = bisect(ascending, value)
+    return bool(place < len(ascending) and ascending[place] == value)
 
 
 @kernel
