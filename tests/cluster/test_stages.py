@@ -21,10 +21,9 @@ from oddpair.cluster.manifest import Manifest, dynamic_config
 from oddpair.cluster.messages import addressed, unpacked
 from oddpair.cluster.plan import Plan
 from oddpair.cluster.rankings import Rankings
-from oddpair.cluster.stages import CHECKS
 from oddpair.cluster.state import QuixStore
 from oddpair.cluster.tables import alike, in_order
-from oddpair.detectors.under_occurring.reporter import Reporter
+from oddpair.detectors.under_occurring.reporter import CHECKS, Reporter
 from oddpair.encode.strings import as_strings
 from oddpair.pipeline import Pipeline
 from oddpair.settings.commands import ClusterSettings

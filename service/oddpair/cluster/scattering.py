@@ -14,9 +14,10 @@ from oddpair.cluster.control import Head, entry
 from oddpair.cluster.manifest import Manifest
 from oddpair.cluster.messages import Outgoing, addressed, packed
 from oddpair.cluster.plan import Placement, Plan
-from oddpair.cluster.stages import CHECKS, PROGRESS, SEED, StageProgress, discard_unneeded
+from oddpair.cluster.stages import PROGRESS, SEED, StageProgress, discard_unneeded
 from oddpair.cluster.tables import alike
 from oddpair.counts.share import WHOLE, Share
+from oddpair.detectors.under_occurring.reporter import CHECKS
 from oddpair.model.errors import BrokerError, StateError
 from oddpair.settings.base import validated
 from oddpair.settings.commands import ClusterSettings

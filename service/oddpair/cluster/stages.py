@@ -23,7 +23,7 @@ from oddpair.counts.batch import decode_batch, encode_batch
 from oddpair.counts.duplicates import Duplicate
 from oddpair.counts.share import NOTHING
 from oddpair.detectors.registry import Detectors
-from oddpair.detectors.under_occurring.reporter import CheckProgress
+from oddpair.detectors.under_occurring.reporter import CHECKS
 from oddpair.encode.encoder import Encoded, Encoder
 from oddpair.encode.records import ABSENT, are_absent
 from oddpair.encode.strings import Integers, Strings
@@ -73,7 +73,6 @@ class StageProgress(msgspec.Struct):
 
 
 PROGRESS = Value(keys.STAGE_PROGRESS, StageProgress)
-CHECKS = Value(keys.DETECTORS + b"under_occurring", CheckProgress)
 
 
 class AnnouncerDetails(msgspec.Struct):

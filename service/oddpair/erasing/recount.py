@@ -17,6 +17,7 @@ from oddpair.counts.batch import Batch, without_duplicates
 from oddpair.counts.counts import Counts
 from oddpair.counts.journal import Journal
 from oddpair.detectors.registry import Detectors
+from oddpair.detectors.under_occurring.reporter import CHECKS
 from oddpair.encode.encoder import Encoded
 from oddpair.erasing.entries import ReadBack, read_back
 from oddpair.model.relations import AlertKind
@@ -110,6 +111,7 @@ def recount(
     settings = Settings(
         **old.identity.counting, alerts=tuple(kinds), examples=rules.examples, memory=memory
     )
+    checked = old.transaction.read(CHECKS).records  # Any later check still owes its alerts.
     stages = _SequenceAgain, DetectStage, CountStage, AlertStage
     with closing(_Recount(store, settings, stages, detectors=detectors, beat=beat)) as driver:
         for records in read_back(old):
@@ -118,7 +120,7 @@ def recount(
             driver.process(segment)
             # Joining would drop the texts that only some entries have.
             driver.stream.journal.seal()
-            driver.collect()
+            driver.collect(checked)
             driver.commit()
             beat()
         driver.commit(flush=True)

@@ -2,6 +2,7 @@
 
 import json
 import random
+from contextlib import closing
 from datetime import timedelta
 from itertools import pairwise
 
@@ -13,6 +14,7 @@ from oddpair.encode.records import from_mappings
 from oddpair.model.errors import SettingsError
 from oddpair.pipeline import Pipeline
 from oddpair.settings.commands import RunSettings
+from oddpair.state.rocks import RocksStore
 from oddpair.state.scratch import ScratchStore
 from tests.support.avoidance import GAP, PARTED, START, avoiding
 from tests.support.commands import (
@@ -158,6 +160,21 @@ def test_checks_in_the_background_change_nothing(small, history):
     alerts += pipeline.collect()
     assert behind > 3
     assert [json.loads(alert.value) for alert in alerts] == alerts_of(records, history=history)
+
+
+def test_an_erasure_leaves_the_checks_that_a_kill_cut_short_to_alert(small, tmp_path):
+    records = [record | {"id": number} for number, record in enumerate(small[0])]
+    settings = RunSettings(**ONLY)
+    with closing(RocksStore.writer(tmp_path / "state")) as store:
+        pipeline = Pipeline(store, settings)
+        pipeline.step(from_mappings(records, settings.fields))
+        told = [json.loads(alert.value) for alert in pipeline.collect(len(records) // 2)]
+        pipeline.commit()
+        pipeline.close()
+    with Oddpair(state=tmp_path / "state", **ONLY) as pairs:
+        assert pairs.erase(id=len(records) - 1).records == 1
+        owed = as_json(pairs.feed([]))
+    assert told and owed and told + owed == alerts_of(records[:-1])
 
 
 def test_turning_the_kind_on_later_raises_nothing_about_past_checkpoints(small, tmp_path):

@@ -17,6 +17,8 @@ from oddpair.detectors.under_occurring.schedule import Due
 from oddpair.detectors.under_occurring.window import CheckWindow, WindowPart
 from oddpair.model.errors import TooLittleDataError
 from oddpair.model.relations import RELATIONS, RelationName
+from oddpair.state import keys
+from oddpair.state.values import Value
 
 if TYPE_CHECKING:
     from oddpair.detectors.under_occurring.checker import Checker
@@ -30,6 +32,9 @@ class CheckProgress(msgspec.Struct):
     """Where in the journal the records of the last refit start."""
     fitted: tuple[int, int] | None = None
     """How many records had been forgotten at that refit, and how many counted."""
+
+
+CHECKS = Value(keys.DETECTORS + b"under_occurring", CheckProgress)
 
 
 class Reporter:
