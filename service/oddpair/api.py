@@ -12,7 +12,7 @@ from oddpair.alerting.list_edits import ListEdit, edit_list
 from oddpair.alerting.marks.log import MarkCommand
 from oddpair.detectors.registry import Detectors
 from oddpair.encode.field_check import FieldCheck, field_names
-from oddpair.encode.frames import Rows, rows_of
+from oddpair.encode.frames import InputRows, rows_of
 from oddpair.encode.groups import Grouper
 from oddpair.erasing.eraser import accept, erase_pending
 from oddpair.model.errors import SettingsError, StateError
@@ -151,7 +151,9 @@ class Oddpair(Queries):
         self._current = None
         self._release()
 
-    def _step(self, rows: Rows, keys: list[Any], *, final: bool) -> tuple[list[Alert], list[Any]]:
+    def _step(
+        self, rows: InputRows, keys: list[Any], *, final: bool
+    ) -> tuple[list[Alert], list[Any]]:
         """Count a batch. Return its alerts, and the keys of a group that the next may continue."""
         pipeline, records, groups, end = self._open(), rows.records(keys), None, len(keys)
         if not pipeline.counted:

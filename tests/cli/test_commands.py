@@ -171,6 +171,18 @@ def test_an_interrupted_run_is_resumed(tmp_path, how):
         assert (cut.records, cut.top(limit=2000)) == (whole.records, whole.top(limit=2000))
 
 
+def test_a_signal_that_reaches_another_thread_ends_a_wait():
+    program = """
+import signal, threading
+from oddpair.cli.terminal import stop_on_signals
+stop = stop_on_signals()
+assert not stop.wait(0.01)
+threading.Timer(0.2, lambda: signal.pthread_kill(threading.get_ident(), signal.SIGTERM)).start()
+assert stop.wait()
+"""
+    assert subprocess.run([sys.executable, "-c", program], timeout=60, check=False).returncode == 0
+
+
 @pytest.mark.parametrize(("words", "heavy"), [("run --help", "numpy"), ("top --state S", "numba")])
 def test_quick_commands_leave_heavy_libraries_alone(state, words, heavy):
     command = [sys.executable, "-X", "importtime", "-m", "oddpair", *words.split()]

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from oddpair.encode.categories import Categories
 from oddpair.encode.chunks import LINE_END, PARAGRAPH, RECORD_END, chunks_of
-from oddpair.encode.columns import Coded, Lists
+from oddpair.encode.columns import Coded, ListColumn
 from oddpair.encode.groups import Grouper
 from oddpair.encode.numbering import Numbering
 from oddpair.encode.packing import as_msgpack
@@ -168,7 +168,7 @@ def test_cells_give_the_same_tokens_in_any_form(cells, data):
     for form in (
         plain,
         Coded(cells, which),
-        Lists(starts_of([*map(len, cells)]), members).take(which),
+        ListColumn(starts_of([*map(len, cells)]), members).take(which),
     ):
         assert list(form) == [form[at] for at in range(len(form))] == plain
         draft = Categories((), exact=False, remembered=100).encode([form])

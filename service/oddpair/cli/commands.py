@@ -30,7 +30,7 @@ Part = type[Options] | Callable[[FlagParser], object]
 """A model whose every field is a flag, or a function that adds to the parser."""
 
 
-class Command(NamedTuple):
+class Subcommand(NamedTuple):
     """A subcommand."""
 
     purpose: str
@@ -90,20 +90,20 @@ _LIST = [
 _ERASED = "erase the records with this {}; it may be repeated"
 
 COMMANDS = {
-    "demo": Command(
+    "demo": Subcommand(
         "show oddpair at work on a generated stream",
         [_switch("--web", "show it live, in a browser"), _JSON, Listening, _STATE],
     ),
-    "run": Command(
+    "run": Subcommand(
         "count files, and print their alerts",
         [_FILES, _JSON, *_SHARED, Formats, Files, Running, Notifying],
     ),
-    "serve": Command("count a Kafka topic, and publish its alerts", [*_SERVING, Sharding]),
-    "send": Command(
+    "serve": Subcommand("count a Kafka topic, and publish its alerts", [*_SERVING, Sharding]),
+    "send": Subcommand(
         "send files to a Kafka topic",
         [_FILES, Connecting, Formats, Files, _only(Counting, "group_by")],
     ),
-    "top": Command(
+    "top": Subcommand(
         "list the highest-scoring tuples of a state",
         [
             _switch(
@@ -113,11 +113,11 @@ COMMANDS = {
             *(_CSV, _JSON, TopOptions, Connecting, _NAME, _STATE),
         ],
     ),
-    "missing": Command(
+    "missing": Subcommand(
         "list the pairs that meet less often than the other items predict",
         [_CSV, _JSON, MissingOptions, Keeping],
     ),
-    "blind-test": Command(
+    "blind-test": Subcommand(
         "write or score a test of whether readers tell those from random pairs",
         [
             _argument("path", "the sheet, a CSV file", type=Path, metavar="SHEET"),
@@ -125,19 +125,19 @@ COMMANDS = {
         ],
         "blind_test",
     ),
-    "explain": Command(
+    "explain": Subcommand(
         "show the counts, scores and reasons for one pair or triple",
         [_items(nargs="+", metavar="ITEM"), _JSON, ModelOptions, Keeping],
     ),
-    "records": Command(
+    "records": Subcommand(
         "list the records behind a tuple or an alert, newest first",
         [_items(metavar="ITEM"), _all_but(RecordOptions, "items"), _CSV, _JSON, _STATE],
     ),
-    "digest": Command(
+    "digest": Subcommand(
         "list the stories of a period, by how large they grew",
         [_JSON, DigestOptions, DigestFormat, Keeping],
     ),
-    "mark": Command(
+    "mark": Subcommand(
         "mark an alert as useful or as noise, to get more or fewer like it",
         [
             _words(
@@ -149,16 +149,16 @@ COMMANDS = {
             Keeping,
         ],
     ),
-    "alerts": Command(
+    "alerts": Subcommand(
         "search the alerts of a state by word, kind and date",
         [
             _words("words", "a word, or the start of one, that an alert must have", metavar="WORD"),
             *(_all_but(AlertOptions, "text"), _CSV, _JSON, _STATE),
         ],
     ),
-    "mute": Command("add to the mute list of a state, or print it", _LIST, "lists"),
-    "watch": Command("add to the watch list of a state, or print it", _LIST, "lists"),
-    "erase": Command(
+    "mute": Subcommand("add to the mute list of a state, or print it", _LIST, "lists"),
+    "watch": Subcommand("add to the watch list of a state, or print it", _LIST, "lists"),
+    "erase": Subcommand(
         "remove an author's records, or single ones, from a state and its disk",
         [
             _repeated("--author", _ERASED.format("author"), dest="authors", metavar="NAME"),
@@ -166,8 +166,8 @@ COMMANDS = {
             *(_JSON, Keeping),
         ],
     ),
-    "view": Command("serve the page and the JSON API for a state", [Listening, Keeping]),
-    "report": Command(
+    "view": Subcommand("serve the page and the JSON API for a state", [Listening, Keeping]),
+    "report": Subcommand(
         "write a state's findings as one HTML file",
         [
             _argument(
@@ -180,12 +180,12 @@ COMMANDS = {
             *(ReportOptions, Keeping),
         ],
     ),
-    "backup": Command("copy a state, even while it is being written", [_BACKUP, _STATE]),
-    "restore": Command("make a state folder from a backup", [_BACKUP, _STATE]),
-    "rebuild": Command(
+    "backup": Subcommand("copy a state, even while it is being written", [_BACKUP, _STATE]),
+    "restore": Subcommand("make a state folder from a backup", [_BACKUP, _STATE]),
+    "rebuild": Subcommand(
         "count a topic again into a lost state, without repeating its alerts", [*_SERVING]
     ),
-    "gather": Command(
+    "gather": Subcommand(
         "copy a cluster's counts into one state folder",
         [
             _switch(
@@ -195,7 +195,7 @@ COMMANDS = {
             *(Connecting, _NAME, Keeping),
         ],
     ),
-    "scatter": Command(
+    "scatter": Subcommand(
         "start a cluster from a state folder",
         [
             *(Connecting, Keeping, Forgetting, _NAME),

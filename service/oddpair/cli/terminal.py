@@ -1,13 +1,17 @@
 """Messages, signals and the progress bar."""
 
+import math
 import signal
 import sys
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from threading import Event
 
 from oddpair.model.controls import printable
+
+_POLL_SECONDS = 0.05
 
 
 def say(message: str) -> None:
@@ -18,13 +22,32 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+class _SignalEvent(Event):
+    """An event that a signal's handler can set.
+
+    The handler must not take the event's lock, which the code that it interrupts may hold. And a
+    signal that reaches another thread is only handled once the main thread wakes, so waits poll.
+    """
+
+    is_signalled = False
+
+    def is_set(self) -> bool:
+        return self.is_signalled or super().is_set()
+
+    def wait(self, timeout: float | None = None) -> bool:
+        deadline = time.monotonic() + (math.inf if timeout is None else timeout)
+        while not self.is_set() and (left := deadline - time.monotonic()) > 0:
+            super().wait(min(left, _POLL_SECONDS))
+        return self.is_set()
+
+
 def stop_on_signals() -> Event:
     """Return an event that SIGINT and SIGTERM set. A second signal kills, which loses nothing."""
-    stop = Event()
+    stop = _SignalEvent()
 
     def handle(number: int, _: object) -> None:
         signal.signal(number, signal.SIG_DFL)
-        stop.set()
+        stop.is_signalled = True
 
     signal.signal(signal.SIGINT, handle)
     signal.signal(signal.SIGTERM, handle)

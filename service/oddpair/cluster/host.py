@@ -20,7 +20,7 @@ from oddpair.cluster.journal import JournalStore, JournalTopic
 from oddpair.cluster.messages import Outgoing
 from oddpair.cluster.plan import Placement, Plan
 from oddpair.cluster.source import IntakeStatus
-from oddpair.cluster.stages import Checker, ClusterStage, EncodingStage, Sequencer, Shard
+from oddpair.cluster.stages import CheckingStage, ClusterStage, EncodingStage, Sequencer, Shard
 from oddpair.cluster.state import QuixStore
 from oddpair.cluster.topics import outwait_transactions
 from oddpair.serving.metrics import Metrics, family, lag_reading, pipeline_readings
@@ -33,7 +33,7 @@ from oddpair.transport.kafka.names import Names
 
 _log = logging.getLogger(__name__)
 KINDS: dict[str, type[ClusterStage]] = {"encoder": EncodingStage, "sequencer": Sequencer}
-KINDS |= {"shard": Shard, "checker": Checker, "announcer": Announcer}
+KINDS |= {"shard": Shard, "checker": CheckingStage, "announcer": Announcer}
 _JOURNAL_SHARE = 12
 """A stage keeps its journal's latest entries in one part in so many of --memory."""
 _SPENT = {

@@ -340,7 +340,7 @@ class Shard(CountingStage):
         return Findings([own.findings for own in segments], taken(driver.suppressed), rankings)
 
 
-class Checker(Shard):
+class CheckingStage(Shard):
     """The stage that looks for under-occurring pairs. It owns no tuples."""
 
     runs = FollowStage, CountStage, CheckStage

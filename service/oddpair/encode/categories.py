@@ -10,7 +10,7 @@ import numpy as np
 
 from oddpair.encode.bags import FIELD_SHIFT, Draft
 from oddpair.encode.cells import Cell
-from oddpair.encode.columns import Coded, Lists
+from oddpair.encode.columns import Coded, ListColumn
 from oddpair.encode.markup import without_colours
 from oddpair.encode.numbering import Numbering
 from oddpair.encode.strings import Strings, as_strings
@@ -113,8 +113,8 @@ def _flattened(cells: Sequence[Any]) -> tuple[Strings, Ints]:
     if isinstance(cells, Coded):
         used = Coded.of(cells)
         values, sizes = _flattened(list(used.values))
-        cells = Lists(starts_of(sizes), values).take(used.indexes)
-    if isinstance(cells, Lists):
+        cells = ListColumn(starts_of(sizes), values).take(used.indexes)
+    if isinstance(cells, ListColumn):
         return as_strings(cells.members), np.diff(cells.starts)
     if (plain := Strings.of(cells)) is not None:
         return plain, np.ones(len(cells), np.int64)

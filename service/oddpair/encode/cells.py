@@ -9,7 +9,7 @@ from functools import cache, partial
 from numbers import Real
 from typing import Any
 
-from oddpair.encode.columns import Lists
+from oddpair.encode.columns import ListColumn
 from oddpair.encode.records import Records, UnreadableError, as_text_value
 from oddpair.encode.strings import Integers, Strings
 
@@ -38,8 +38,12 @@ def cells_of(
     is_plain = not separator and not is_list
     if is_plain and (plain := _as_written(values) or records.strings(name)) is not None:
         return plain
-    if not separator and isinstance(values, Lists) and (members := _as_written(values.members)):
-        return Lists(values.starts, members)
+    if (
+        not separator
+        and isinstance(values, ListColumn)
+        and (members := _as_written(values.members))
+    ):
+        return ListColumn(values.starts, members)
     return records.converted(name, partial(as_cell, separator=separator, is_list=is_list), "")
 
 

@@ -65,15 +65,15 @@ class Coded(Column[Value]):
         return map(self.values.__getitem__, self.indexes.tolist())
 
 
-class Lists(Column[list[Value]]):
+class ListColumn(Column[list[Value]]):
     """Record `r` has the list of the `members` from `starts[r]` up to `starts[r + 1]`."""
 
     def __init__(self, starts: Ints, members: Sequence[Value]) -> None:
         self.starts, self.members = starts, members
 
-    def take(self, which: Ints | slice) -> "Lists[Value]":
+    def take(self, which: Ints | slice) -> "ListColumn[Value]":
         firsts, ends = self.starts[:-1][which], self.starts[1:][which]
-        return Lists(starts_of(ends - firsts), taken(self.members, spans(firsts, ends)[1]))
+        return ListColumn(starts_of(ends - firsts), taken(self.members, spans(firsts, ends)[1]))
 
     def _at(self, index: int) -> list[Value]:
         return list(self.members[self.starts[:-1][index] : self.starts[1:][index]])

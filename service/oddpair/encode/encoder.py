@@ -12,7 +12,7 @@ from oddpair.encode.bags import Draft
 from oddpair.encode.baskets import BasketReader
 from oddpair.encode.categories import Categories, is_among, value_key
 from oddpair.encode.cells import Cell, as_cell, cells_of, split
-from oddpair.encode.columns import Coded, Lists
+from oddpair.encode.columns import Coded, ListColumn
 from oddpair.encode.languages import WordRules
 from oddpair.encode.links import NO_LINKS, Links, links_of
 from oddpair.encode.records import (
@@ -175,7 +175,7 @@ def _note_empty(records: Records, settings: RecordSettings) -> None:
     empty = np.arange(records.size)
     for name in settings.item_fields:
         values = records.columns[name]
-        if isinstance(values, Integers | Lists) or records.strings(name) is not None:
+        if isinstance(values, Integers | ListColumn) or records.strings(name) is not None:
             return
         is_empty = is_nothing if name in settings.text else lambda value: value is ABSENT
         empty = empty[Coded.of(picked(values, empty)).mapped(is_empty).array(bool)]
@@ -226,7 +226,7 @@ def _authors(records: Records, name: str | None) -> Ints:
 def _encodable(records: Records, name: str, cells: Sequence[Value]) -> Sequence[Value]:
     """Return the same cells, and note the records of those that are not valid Unicode."""
     different = cells.values if isinstance(cells, Coded) else cells
-    is_checked = isinstance(cells, Strings | Lists)
+    is_checked = isinstance(cells, Strings | ListColumn)
     if not is_checked and not _is_unicode("".join(map(_joined, different))):
         reason = f"field {name!r} holds bytes of another --encoding, or half a surrogate pair"
         for index, cell in enumerate(cells):

@@ -15,7 +15,7 @@ _RECORD_BYTES = 64
 _PAGE_ROWS = 1024
 
 
-class Rows:
+class InputRows:
     """Mappings and strings. A batch is a list of keys, and here each row is its own key."""
 
     def __init__(self, rows: Iterable[Any], settings: RecordSettings) -> None:
@@ -49,7 +49,7 @@ class Rows:
             yield (row,), size
 
 
-class Frame(Rows):
+class Frame(InputRows):
     """A pandas, polars or Arrow frame, read a column at a time. A key is a row's position."""
 
     def __init__(
@@ -104,9 +104,9 @@ class Frame(Rows):
         return list(np.where(np.isnat(times), "", np.datetime_as_string(times)).tolist())
 
 
-def rows_of(records: Any, settings: RecordSettings) -> Rows:
+def rows_of(records: Any, settings: RecordSettings) -> InputRows:
     if isinstance(records, str | Mapping):
-        return Rows([records], settings)
+        return InputRows([records], settings)
     if isinstance(records, bytes | PathLike) or not (
         isinstance(records, Iterable) or hasattr(records, "__getitem__")
     ):
@@ -122,7 +122,7 @@ def rows_of(records: Any, settings: RecordSettings) -> Rows:
         return Frame(frame.columns, columns, len(frame), settings)
     if hasattr(records, "to_batches"):  # An Arrow table.
         return Frame(records.column_names, records.columns, len(records), settings)
-    return Rows(records, settings)
+    return InputRows(records, settings)
 
 
 def _size(value: Any) -> int:

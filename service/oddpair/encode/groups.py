@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from xxhash import xxh3_64_intdigest
 
-from oddpair.encode.columns import Lists, absent
+from oddpair.encode.columns import ListColumn, absent
 from oddpair.encode.records import (
     ABSENT,
     Records,
@@ -29,7 +29,7 @@ class Groups(NamedTuple):
     """Records that were joined from consecutive rows, with the rows of each."""
 
     records: Records
-    rows: Lists[int]
+    rows: ListColumn[int]
     """The rows of each record. One that cannot be read stands alone, and splits no group."""
     open_from: int
     """The first row that was left, since its group may go on."""
@@ -64,7 +64,7 @@ class Grouper:
             name: self._column(name, values, starts, order) for name, values in rows.columns.items()
         }
         return Groups(
-            Records(len(firsts), columns, faults), Lists(starts, order.tolist()), len(order)
+            Records(len(firsts), columns, faults), ListColumn(starts, order.tolist()), len(order)
         )
 
     def merged(self, name: str, values: Iterable[Any]) -> Any:
@@ -80,7 +80,7 @@ class Grouper:
     def _column(self, name: str, values: Sequence[Any], starts: Ints, order: Ints) -> Sequence[Any]:
         if are_absent(values):
             return absent(len(starts) - 1)
-        groups = Lists(starts, taken(values, order))
+        groups = ListColumn(starts, taken(values, order))
         if name not in self._single and isinstance(values, Strings | Integers):
             return groups
         return [self.merged(name, own) for own in groups]

@@ -115,7 +115,7 @@ def test_screen(seed, values):
         return SampledMembers(first, np.cumsum([0, *map(len, own)]), items, items * 0)
 
     windows = np.array([[560, 600], [580, 620], [700, 800], [550, 900], [850, 900], [870, 910]])
-    search = screen.Screen(is_basket=True)
+    search = screen.PairScreen(is_basket=True)
     for past in (members(300, 1200), members(0, 550)):
         search.restart(past.first)
         search.add(past)

@@ -92,7 +92,7 @@ class ChangeSearch:
         """`columns` is 0 for baskets."""
         self._rows = rows
         self.column_pairs = max(1, columns * (columns - 1) // 2)
-        self._screen = screen.Screen(is_basket=not columns)
+        self._screen = screen.PairScreen(is_basket=not columns)
 
     def candidates(self, ends: Ints, state: Calibration, share: float) -> list[Candidate]:
         """Return, in order, the pairs with `share` of their threshold at these boundaries."""

@@ -63,7 +63,7 @@ class _Group(NamedTuple):
     """Scratch, with a column for each index."""
 
 
-class Screen:
+class PairScreen:
     """Compares windows with all the records before them, from `since` on."""
 
     def __init__(self, *, is_basket: bool) -> None:
