@@ -190,6 +190,32 @@ def test_a_campaign_lists_its_copies(monkeypatch, text, step):
         assert not pairs.records_of("zorblat", where="author=bot3")
 
 
+@pytest.mark.parametrize("by", [None, "channel"])
+@pytest.mark.parametrize(
+    ("entry", "text", "is_listed"),
+    [
+        ("zebra", "zebra {}", True),
+        ("zebra volcano", "zebra {} volcano", True),
+        ("zeb*", "zebra {}", True),
+        ("Boeing 737", "Boeing 737 {}", False),
+        ("737", "737 {}", False),
+        ("author:v*", "{}", False),
+    ],
+)
+def test_a_watched_entry_leads_to_its_records_or_says_why_not(by, entry, text, is_listed):
+    records = records_of(background(), burst(8, count=3, text=text))
+    with Oddpair(alerts="emerging", by=by) as pairs:
+        pairs.watch(entry)
+        alerts = pairs.feed([record | {"channel": "zig"} for record in records])
+        alert = alerts[-1]
+        if is_listed:
+            own = [record["id"] for record in records if record["author"].startswith("v")]
+            assert [row.id for row in pairs.records_of(alert=alert.id)] == own[::-1]
+        else:
+            with pytest.raises(OddpairError, match="only its examples are known"):
+                pairs.records_of(alert=alert.id)
+
+
 def test_a_campaign_whose_site_was_erased_says_so():
     with Oddpair(state="state", alerts="campaign") as pairs:
         (alert, *_) = pairs.feed(spam_stream(SPAM + " https://skins.example/{page}"))

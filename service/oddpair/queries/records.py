@@ -19,6 +19,7 @@ from pydantic import Field
 
 from oddpair.alerting.entries import entry_of
 from oddpair.alerting.examples import counted_words, plain_text
+from oddpair.alerting.lists import Entries
 from oddpair.alerting.log import ERASED, AlertLog
 from oddpair.alerting.rules import RULES
 from oddpair.counts.batch import PackedBatch
@@ -125,11 +126,7 @@ def _of_alert(view: View, name: str, copies: Copies) -> _Sought:
 
 def _of_items_in(view: View, alert: _Logged, items: list[str]) -> list[Filter]:
     if alert.pattern == "watched":
-        if not entry_of(items[0], view.word_rules).keys:
-            raise SettingsError(
-                f"The watched entry {items[0]!r} is not an item, so only its examples are known."
-            )
-        return _holding(view, items, None)
+        return [_of_entry(view, items[0])]
     if alert.site:
         return [partial(_linking, link_key(alert.site))]
     if alert.kind in ("surprising", "custom") or len(items) == 1:
@@ -141,6 +138,23 @@ def _of_items_in(view: View, alert: _Logged, items: list[str]) -> list[Filter]:
     least = 2 if alert.kind == "emerging" else len(items) // 2 + 1
     own = [partial(_with_any, {"text": np.concatenate(view.find("text", item))}) for item in items]
     return [partial(_passing, own, least)]
+
+
+def _of_entry(view: View, typed: str) -> Filter:
+    """Match the items that an entry of the watch list names."""
+    entry = entry_of(typed, view.word_rules)
+    is_item = any(all(map(len, view.find(source, typed))) for source in entry.keys)
+    if not is_item and (entry.author or entry.site or entry.passage):
+        raise SettingsError(
+            f"The watched entry {typed!r} is not an item, so only its examples are known."
+        )
+    vocabularies = view.counts.vocabularies.items()
+    return partial(_listed, {name: Entries([entry], name, own.keys) for name, own in vocabularies})
+
+
+def _listed(lists: dict[Source, Entries], entry: PackedBatch) -> Ints:
+    sources = entry.unpacked().bags.items()
+    return reduce(np.union1d, (bags.records()[lists[name].flags(bags)] for name, bags in sources))
 
 
 def _logged(view: View, name: str) -> _Logged:
