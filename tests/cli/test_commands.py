@@ -83,6 +83,15 @@ def test_users_text_stays_text(state):
     assert json.loads(printed)["items"][0] == "[b]Rex\x1b[2J\x9b"
 
 
+def test_a_locale_that_lacks_a_character_stops_nothing(monkeypatch):
+    with Oddpair(state="S", columns="name,breed") as pairs:
+        pairs.feed([{"name": "Zoë", "breed": "Pug"}] * 3 + [{"name": "Max"}] * 5)
+        pairs.mute("Zoë")
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    assert "name=Zo\\xeb" in on_a_terminal("top", "--state", "S")
+    assert oddpair("mute", "--state", "S").stdout == "Zoë\n"
+
+
 def test_alerts_and_dead_letters_cannot_act_on_a_terminal(tmp_path):
     loud = "Rex\x1b]0;title\x07\x9b2J\u202e"
     records = [{"name": loud, "breed": "Pug"}, *[{"name": "Max", "breed": "Mix"}] * 30] * 30

@@ -1,6 +1,7 @@
 """`oddpair mute` and `oddpair watch`."""
 
 import argparse
+import sys
 
 from oddpair.alerting.list_edits import EDIT_LISTS, ListEdit, listed_entries
 from oddpair.cli.flags import load_settings
@@ -22,8 +23,8 @@ def main(arguments: argparse.Namespace) -> int:
         raise SettingsError("Name the entries to remove.")
     with open_values(arguments) as state:
         entries = [each.entry for each in listed_entries(state) if each.list == name]
-    for entry in entries:
-        print(printable(entry))
+    # In UTF-8, as --mute and --watch read it.
+    sys.stdout.buffer.writelines(f"{printable(entry)}\n".encode() for entry in entries)
     if not entries:
         say(f"The {name} list is empty.")
     return 0

@@ -8,6 +8,7 @@ import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from importlib import import_module
+from io import TextIOWrapper
 
 from oddpair.cli.commands import COMMANDS
 from oddpair.cli.flags import FlagParser
@@ -29,6 +30,8 @@ def program() -> None:
 
     # Looking for plugins reads every installed package's list, and none should see the settings.
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
+    if isinstance(sys.stdout, TextIOWrapper):  # A locale may lack some of a record's characters.
+        sys.stdout.reconfigure(errors="backslashreplace")
     atexit.register(leave)  # It runs after later handlers, and once other threads have ended.
     statuses.append(main())
     raise SystemExit(statuses[0])
