@@ -102,14 +102,14 @@ class WordRules:
 
     def typed_keys(self, typed: str) -> list[str]:
         """Return the keys of the words in a query. An acronym's key is in capitals."""
-        words = self._typed_words(typed)
+        words = self.typed_words(typed)
         plain = self.plain_keys(words)
         keyed = zip(words, plain, self.item_keys(words, plain), strict=True)
         return [word if self.may_be_acronym(word, key) else item for word, key, item in keyed]
 
     def typed_stops(self, typed: str) -> list[bool]:
         """Return whether each word in a query is a stop word."""
-        words = self._typed_words(typed)
+        words = self.typed_words(typed)
         keyed = zip(words, self.plain_keys(words), strict=True)
         return [
             key in self.stop_words and not self.may_be_acronym(word, key) for word, key in keyed
@@ -120,7 +120,8 @@ class WordRules:
         """The user's own stop words match in any case."""
         return frozenset(self.plain_keys([*_NO_ACRONYMS.split(), *self.counting.stop_words]))
 
-    def _typed_words(self, typed: str) -> list[str]:
+    def typed_words(self, typed: str) -> list[str]:
+        """Return the words in a query, as they are spelt there."""
         chunks = "".join(chunk + END for chunk in typed.split())
         return [piece for piece in self.pieces(chunks) if piece not in (BREAK, END)]
 

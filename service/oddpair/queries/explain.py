@@ -25,7 +25,8 @@ def explain(
 ) -> list[Explanation]:
     """Return one row for each relation in which these items can form a tuple.
 
-    An alert may name three items that are counted only in pairs. Then each pair is explained.
+    An alert may name three items, or a long phrase, that are counted only in pairs. Then each pair
+    is explained.
     """
     if options.concepts:
         return [explain_concepts(fitted_to(view, modelled(view, options)[0], options), typed)]
@@ -40,12 +41,22 @@ def explain(
         ]
 
     explanations = explained(typed)
-    if not explanations and len(typed) > 2 and not any(map(view.why_uncounted, typed)):
-        explanations = explained(*combinations(typed, 2))
+    if not explanations and not any(map(view.why_uncounted, typed)):
+        parts = [part for text in typed for part in _parts(view, text)]
+        explanations = explained(*combinations(parts, min(2, len(parts))))
     explanations += _of_channel(view, typed)
     if not explanations:
         raise SettingsError(_why_none(view, typed))
     return explanations
+
+
+def _parts(view: View, typed: str) -> list[str]:
+    """Return the words of a phrase, without its stop words. A value or a member stays whole."""
+    sources, rules = view.counting.sources, view.word_rules
+    if any(len(view.find(source, typed)[0]) for source in sources if source != "text"):
+        return [typed]
+    stops = zip(rules.typed_words(typed), rules.typed_stops(typed), strict=True)
+    return [word for word, is_stop in stops if not is_stop]
 
 
 def _of_channel(view: View, typed: Sequence[str]) -> Iterator[Explanation]:

@@ -1,0 +1,28 @@
+"""What `explain` makes of the words that a person types."""
+
+import pytest
+
+from oddpair import Oddpair
+
+
+@pytest.fixture(scope="module")
+def news():
+    settings = {"text": "text", "basket": "tags", "language": "en", "keep_duplicates": True}
+    with Oddpair(relations="words,basket", **settings) as pairs:
+        record = {"text": "Libya no-fly zone hits the 737", "tags": ["fly zone", "war", "air"]}
+        pairs.feed([record] * 3 + [{"text": "red fox"}] * 5)
+        yield pairs
+
+
+@pytest.mark.parametrize(
+    ("typed", "explained"),
+    [
+        (["no-fly zone"], [{"fly", "zone"}]),
+        (["Libya no-fly zone"], [{"Libya", "fly"}, {"Libya", "zone"}, {"fly", "zone"}]),
+        (["Libya", "no-fly"], [{"Libya", "fly"}]),
+        (["the zone"], [{"zone"}]),
+        (["fly zone", "war"], [{"fly zone", "war"}]),
+    ],
+)
+def test_a_phrase_is_explained_pair_by_pair(news, typed, explained):
+    assert [set(row.items) for row in news.explain(*typed)] == explained
