@@ -2,7 +2,7 @@
 
 import pytest
 
-from oddpair import Oddpair
+from oddpair import Oddpair, OddpairError
 
 
 @pytest.fixture(scope="module")
@@ -26,3 +26,11 @@ def news():
 )
 def test_a_phrase_is_explained_pair_by_pair(news, typed, explained):
     assert [set(row.items) for row in news.explain(*typed)] == explained
+
+
+@pytest.mark.parametrize("typed", ["737", "https://spam.example/a", "zebra"])
+def test_what_gives_no_word_is_not_just_called_unseen(news, typed):
+    for query in (news.explain, news.records_of):
+        with pytest.raises(OddpairError, match="is not an item") as refused:
+            query(typed)
+        assert ("give no word" in str(refused.value)) == (typed != "zebra")

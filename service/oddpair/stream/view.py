@@ -74,7 +74,9 @@ class View:
 
     def absence(self, typed: str) -> str:
         kept = ", and that --history has kept" if self.stream.counts.forgotten else ""
-        return f"{typed!r} is not an item of any record that was counted{kept}."
+        is_wordless = "text" in self.counting.sources and not self.word_rules.typed_keys(typed)
+        why = " In text, numbers, links and punctuation give no word." if is_wordless else ""
+        return f"{typed!r} is not an item of any record that was counted{kept}.{why}"
 
     def why_uncounted(self, typed: str) -> str | None:
         """Say why no tuple can hold what `typed` names, if that is so."""
