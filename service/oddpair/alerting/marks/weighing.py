@@ -83,6 +83,6 @@ class Weigher:
             verdicts = [mark.useful for mark in self.marks.standing(end).values()]
             factor = preferences.factor(features_of("", items, []))
             yield (
-                f"{verdicts.count(True)} alerts are marked as useful and {verdicts.count(False)} "
-                f"as noise. These items alone would now multiply a strength by {factor:.2f}."
+                f'{verdicts.count(True)} "useful" and {verdicts.count(False)} "noise" so far. '
+                f"These items alone would now multiply a strength by {factor:.2f}."
             )

@@ -98,9 +98,11 @@ def _verdict(finding: StoryFinding, context: Context, least: float = 0.0) -> str
 
 def _left_out(recent: RecentWindow, records: Ints, is_use: Flags) -> Iterator[str]:
     if duplicates := recent.duplicates_of(records, recent.size):
-        yield f"{duplicates:,} copies of its recent records were left out."
+        copies, were = ("copy", "was") if duplicates == 1 else ("copies", "were")
+        yield f"{duplicates:,} {copies} of its recent records {were} left out."
     if repeats := np.count_nonzero(~is_use):
-        yield f"{repeats:,} of its recent records were passed over, as floods or commands."
+        were = "was" if repeats == 1 else "were"
+        yield f"{repeats:,} of its recent records {were} passed over, as floods, commands or muted."
 
 
 def replayed_pair(context: Context, subject: Subject, past: PastSurges) -> Iterator[str]:
