@@ -73,6 +73,13 @@ def test_a_terminal_gets_a_bar_sentences_and_a_table(tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["in.jsonl"]
 
 
+def test_one_word_is_explained_without_a_table_of_scores():
+    with Oddpair(state="S") as pairs:
+        pairs.feed(["red fox", "blue fox"])
+    assert on_a_terminal("explain", "fox", "--state", "S").startswith("As words, in 2 records: fox")
+    assert rows("explain", "fox", "--state", "S")[0]["observed"] == 2
+
+
 def test_users_text_stays_text(state):
     for words in (["top"], ["explain", "pug", "name=[b]Rex\x1b[2J\x9b"]):
         shown = on_a_terminal(*words, "--state", state)

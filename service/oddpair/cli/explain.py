@@ -15,11 +15,14 @@ def main(arguments: argparse.Namespace) -> int:
     with open_snapshot(arguments) as snapshot:
         rows = snapshot.explain(*arguments.items, **given(arguments, ModelOptions.model_fields))
     printer = Printer(as_json=arguments.json)
-    printer.rows(rows)
+    # A word by itself has no expected count, lift or score that would tell a reader anything.
+    table = [row for row in rows if len(row.items) > 1 or not printer.for_people]
+    printer.rows(table)
     for row in rows if printer.for_people else ():
         counts = zip(row.items, row.marginals, strict=True)
         marginals = ", ".join(f"{item} {count:,}" for item, count in counts)
-        print()
+        if table or row is not rows[0]:
+            print()
         print(printable(f"As {row.relation}, in {row.records:,} records: {marginals}."))
         for line in (*row.reasons, *_prediction(row)):
             print(printable(f"  {line}"))
