@@ -75,6 +75,13 @@ def test_the_api_has_the_digest_of_the_command(state):
     assert len(printed["stories"]) == 2
 
 
+def test_an_empty_digest_says_that_its_period_was_the_default():
+    with Oddpair(state="quiet") as pairs:
+        pairs.feed(records_of(background(hours=1)))
+    assert "pass --since" in oddpair("digest", "--state", "quiet").stderr
+    assert not oddpair("digest", "--since", "7d", "--state", "quiet").stderr
+
+
 def test_a_state_without_times_has_no_digest():
     with Oddpair(state="S") as pairs:
         pairs.feed(["otter pond"])

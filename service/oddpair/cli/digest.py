@@ -6,8 +6,9 @@ import sys
 from collections.abc import Iterator
 from urllib.parse import quote
 
-from oddpair.cli.flags import load_options
+from oddpair.cli.flags import given, load_options
 from oddpair.cli.states import open_snapshot
+from oddpair.cli.terminal import say
 from oddpair.model.controls import blanked
 from oddpair.model.digest import Digest, DigestStory
 from oddpair.settings.queries import DigestFormat, DigestOptions
@@ -21,6 +22,9 @@ def main(arguments: argparse.Namespace) -> int:
         digest = snapshot.digest(**dict(options))
     lines = {"text": _text, "markdown": _markdown, "html": _html, "json": _json}[form](digest)
     sys.stdout.buffer.writelines(f"{blanked(line)}\n".encode() for line in lines)
+    if not digest.stories and not given(arguments, ["since", "until"]):
+        sys.stdout.flush()
+        say("That is the stream's last 24 hours. For a longer period, pass --since.")
     return 0
 
 
