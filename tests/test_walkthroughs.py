@@ -91,7 +91,7 @@ def test_live_comments(broker, local):
     with ExitStack() as cleanup:
         walk(WALKS[0], cleanup, 12_000, **local, **{"localhost:9092": broker.address})
         assert "otter" in json.dumps(answer(local, "/api/alerts?kind=emerging"))
-        why = oddpair("explain", "otter", "fountain", "--state", "live").stdout
+        why = oddpair("explain", "otter", "fountain", "--state", "chat").stdout
     assert "an alert has named these items together" in why
 
 
