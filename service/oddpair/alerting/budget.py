@@ -70,4 +70,4 @@ class Budget(msgspec.Struct, dict=True):
 
 
 BUDGETS = Value(keys.BUDGETS, dict[str, Budget])
-"""One for each kind of alert."""
+"""One for each kind of alert, and one for its scheduled checks."""

@@ -98,18 +98,20 @@ class Context:
         time: int,
         finding: Finding | None = None,
         *,
-        is_recent: bool = True,
+        is_scheduled: bool = False,
         is_exempt: bool = False,
     ) -> bool:
         """Ask for one alert. Each kind has --alerts-per-day of its own.
 
         With a `finding`, the marks weigh it first. See `Weigher.factor`. An exempt alert
-        spends what credit there is, but only the marks can stop it.
+        spends what credit there is, but only the marks can stop it. Scheduled checks have a budget
+        apart, since when they ask, among the others of their kind, depends on the batches.
         """
-        budget = self.stream.transaction.tracked(BUDGETS).setdefault(kind, Budget())
+        account = f"{kind} checks" if is_scheduled else kind
+        budget = self.stream.transaction.tracked(BUDGETS).setdefault(account, Budget())
         is_huge, factor = budget.is_huge(strength), 1.0
         if finding:
-            factor = self.weigher.factor(kind, finding, is_huge=is_huge, is_recent=is_recent)
+            factor = self.weigher.factor(kind, finding, is_huge=is_huge, is_recent=not is_scheduled)
         if not self.rules.per_day or time == NO_TIME:
             return factor >= NOISE
         is_allowed = budget.allows(factor * strength, time, self.rules.per_day)

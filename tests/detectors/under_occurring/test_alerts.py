@@ -202,6 +202,18 @@ def test_lists_and_the_budget_apply(small, tmp_path):
     assert max(alert["p_value"] for alert in watched) > max(alert["p_value"] for alert in alerts)
 
 
+def test_a_budget_is_spent_alike_however_late_the_checks_are_collected(small):
+    """Baskets have falls too, which are of the same kind and are raised at once."""
+    records = [record | {"tags": record["text"].split(", ")} for record in small[0]]
+    options = {"basket": "tags", "alerts_per_day": 1}
+    with Oddpair(**ONLY, **options) as pairs:
+        steps = [records[first : first + 500] for first in range(0, len(records), 500)]
+        prompt = as_json(alert for step in steps for alert in pairs.feed(step))
+    assert {bool(alert.get("story")) for alert in prompt} == {True, False}
+    late = alerts_of(records, **options)
+    assert {alert["id"] for alert in late} == {alert["id"] for alert in prompt}
+
+
 def test_the_number_of_threads_changes_no_figure(wide, tmp_path):
     records, expected = wide
     path = write_lines(tmp_path / "in.jsonl", records)

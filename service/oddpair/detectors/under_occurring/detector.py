@@ -113,7 +113,7 @@ class UnderOccurring(ScheduledDetector):
                 relation=relation, record=record, items=shortfall.items, strength=strength
             )
             alerts = is_watched or context.is_within_budget(
-                self.kind, strength, report.time, found, is_recent=False
+                self.kind, strength, report.time, found, is_scheduled=True
             )
             outcome = Outcome(shortfall.pattern, report.records, alerts)
             self._outcomes.add(shortfall, outcome, report.time)
