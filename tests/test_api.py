@@ -153,6 +153,18 @@ def test_a_frames_paths_are_followed_and_its_bad_rows_kept_whole(convert):
         assert [letter[::2] for letter in counter.dead_letters] == [(2501, rows[2500])]
 
 
+@pytest.mark.parametrize("convert", [pa.table, pa.record_batch, pl.DataFrame, pd.DataFrame])
+@pytest.mark.parametrize("show", [(), "time"])
+def test_a_time_that_python_cannot_hold_fails_only_its_own_row(convert, show):
+    times = np.array([0, 10**15, 1000], "datetime64[ms]")
+    with Oddpair(show=show) as counter:
+        with pytest.warns(UserWarning, match="1 of the records"):
+            counter.feed(convert({"text": ["red", "grey", "blue"], "time": times}))
+        assert (counter.records, counter.dead_letters[0][2]["text"]) == (2, "grey")
+        with pytest.warns(UserWarning, match="outside the years"):
+            counter.feed({"text": "green", "time": times[1]})
+
+
 def test_where_takes_several_values_for_a_field():
     with Oddpair(columns="a,b") as counter:
         counter.feed([{"a": a, "b": "x"} for a in "pqrr"])

@@ -89,8 +89,7 @@ class Frame(InputRows):
         return [ABSENT] * (part.stop - part.start)
 
     def _cells(self, name: str, part: slice) -> list[Any]:
-        column = self._columns[name][part]
-        cells: list[Any] = column.to_pylist() if hasattr(column, "to_pylist") else column.to_list()
+        cells = _listed(self._columns[name][part])
         if name in self._settings.text:  # A frame reads an empty cell as null, and it still counts.
             return [cell if type(cell) is str or not is_nothing(cell) else "" for cell in cells]
         return cells
@@ -120,9 +119,19 @@ def rows_of(records: Any, settings: RecordSettings) -> InputRows:
         frame = records.reset_index(named) if named else records
         columns = (column.reset_index(drop=True) for _, column in frame.items())
         return Frame(frame.columns, columns, len(frame), settings)
-    if hasattr(records, "to_batches"):  # An Arrow table.
+    if hasattr(records, "column_names") and hasattr(records, "columns"):  # Arrow.
         return Frame(records.column_names, records.columns, len(records), settings)
     return InputRows(records, settings)
+
+
+def _listed(column: Any) -> list[Any]:
+    """A value that Python cannot hold, such as a date after 9999, becomes text."""
+    try:
+        cells: list[Any] = column.to_pylist() if hasattr(column, "to_pylist") else column.to_list()
+    except (ValueError, OverflowError):
+        half = len(column) // 2
+        return _listed(column[:half]) + _listed(column[half:]) if half else ["out of range"]
+    return cells
 
 
 def _size(value: Any) -> int:

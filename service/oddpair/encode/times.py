@@ -71,11 +71,15 @@ def milliseconds(value: Any, dates: Dates = "auto") -> int:
     """Read a date, a time or an epoch number. A time with no zone is in UTC."""
     if isinstance(value, str):
         value = _parsed(value, dates)
-    elif isinstance(value, np.datetime64):
-        value = value.astype("datetime64[ms]").item()
     elif is_nothing(value):
         return NO_TIME
-    if isinstance(value, datetime):
+    elif hasattr(value, "to_datetime64"):  # That of pandas may lie beyond Python's years.
+        value = value.to_datetime64()
+    if isinstance(value, np.datetime64):
+        if np.isnat(value):
+            return NO_TIME
+        time = int(value.astype("datetime64[ms]").astype(np.int64))
+    elif isinstance(value, datetime):
         time = ((value if value.tzinfo else value.replace(tzinfo=UTC)) - _EPOCH) // _MILLISECOND
     elif isinstance(value, date):
         time = (value - _EPOCH.date()) // _MILLISECOND
