@@ -165,6 +165,14 @@ def test_a_time_that_python_cannot_hold_fails_only_its_own_row(convert, show):
             counter.feed({"text": "green", "time": times[1]})
 
 
+@pytest.mark.parametrize("method", ["records_of", "top", "explain", "mute"])
+def test_a_name_typed_in_another_encoding_is_refused(method):
+    with Oddpair(basket="items") as shop:
+        shop.feed([{"items": ["café", "tea"]}])
+        with pytest.raises(OddpairError, match="not valid Unicode"):
+            getattr(shop, method)(*["caf\udce9", "tea"][: 1 + (method == "explain")])
+
+
 def test_where_takes_several_values_for_a_field():
     with Oddpair(columns="a,b") as counter:
         counter.feed([{"a": a, "b": "x"} for a in "pqrr"])

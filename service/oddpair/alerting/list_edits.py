@@ -8,6 +8,7 @@ from oddpair.alerting.entries import entry_of, objection
 from oddpair.alerting.lists import LISTS, Lists
 from oddpair.alerting.rules import RULES
 from oddpair.encode.languages import WordRules
+from oddpair.encode.strings import check_typed
 from oddpair.model.errors import SettingsError
 from oddpair.model.output import ListedEntry
 from oddpair.state import keys
@@ -29,6 +30,10 @@ class ListEdit(msgspec.Struct):
     name: ListName
     entries: list[str]
     remove: bool = False
+
+    def __post_init__(self) -> None:
+        for entry in self.entries:
+            check_typed(entry)
 
 
 def with_added(files: Lists, transaction: Transaction) -> Lists:

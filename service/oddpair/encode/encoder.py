@@ -25,7 +25,7 @@ from oddpair.encode.records import (
     is_nothing,
 )
 from oddpair.encode.rich_text import joined_text
-from oddpair.encode.strings import Integers, Strings, as_strings, picked
+from oddpair.encode.strings import Integers, Strings, as_strings, is_unicode, picked
 from oddpair.encode.text import Tokeniser
 from oddpair.encode.times import NO_TIME, are_impossible, are_live, or_arrivals, own_times
 from oddpair.encode.words import loose_key
@@ -227,20 +227,13 @@ def _encodable(records: Records, name: str, cells: Sequence[Value]) -> Sequence[
     """Return the same cells, and note the records of those that are not valid Unicode."""
     different = cells.values if isinstance(cells, Coded) else cells
     is_checked = isinstance(cells, Strings | ListColumn)
-    if not is_checked and not _is_unicode("".join(map(_joined, different))):
+    if not is_checked and not is_unicode("".join(map(_joined, different))):
         reason = f"field {name!r} holds bytes of another --encoding, or half a surrogate pair"
         for index, cell in enumerate(cells):
-            if not _is_unicode(_joined(cell)):
+            if not is_unicode(_joined(cell)):
                 records.faults.setdefault(index, reason)
     return cells
 
 
 def _joined(cell: Cell) -> str:
     return cell if isinstance(cell, str) else "".join(cell)
-
-
-def _is_unicode(text: str) -> bool:
-    try:
-        return text.isascii() or bool(text.encode())
-    except UnicodeEncodeError:
-        return False

@@ -7,6 +7,7 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 
+from oddpair.model.errors import SettingsError
 from oddpair.runtime.arrays import Bytes, Ints, starts_of
 from oddpair.runtime.compiled import kernel
 
@@ -140,6 +141,19 @@ def as_strings(values: Sequence[str]) -> Strings:
     strings = Strings.of(values)
     assert strings is not None
     return strings
+
+
+def is_unicode(text: str) -> bool:
+    try:
+        return text.isascii() or bool(text.encode())
+    except UnicodeEncodeError:
+        return False
+
+
+def check_typed(name: str) -> None:
+    """Refuse a name that no record can hold, as from a terminal with another encoding."""
+    if not is_unicode(name):
+        raise SettingsError(f"{name[:80]!r} is not valid Unicode. Write it in UTF-8.")
 
 
 def picked(values: Sequence[Any], indexes: Ints) -> Sequence[Any]:

@@ -7,6 +7,7 @@ import numpy as np
 
 from oddpair.encode.categories import field_of
 from oddpair.encode.languages import WordRules
+from oddpair.encode.strings import check_typed
 from oddpair.encode.typed import column_named, keys_named
 from oddpair.encode.words import word_keys
 from oddpair.model.errors import SettingsError, closest
@@ -66,6 +67,7 @@ class View:
 
     def find(self, source: Source, typed: str) -> list[Ints]:
         """Return, for each thing that `typed` names, the items that it may mean."""
+        check_typed(typed)
         vocabulary = self.stream.counts.vocabularies[source]
         found = list(map(vocabulary.counted, keys_named(source, typed, self.counting)))
         if source == "columns" and "=" in typed and not len(found[0]):
