@@ -324,13 +324,17 @@ class Stories(msgspec.Struct):
         since = time - _WORD_LIFE * pace.window if len(items) == 1 else -math.inf
         # People tell of one moment in few and different words, so their records overlap less.
         share = _SOME if pace.participant_weight < 1 else _MOST
-        near = [each for each in self.running if each.reaches(finding)]
+        near = [each for each in self.running if each.alerts and each.reaches(finding)]
         telling = [each for each in near if items <= each.told and each.time >= since]
         support = set(finding.support)
         own = telling + [each for each in near if each.has_support_of(finding, support, share)]
         own += [each for each in near if items & each.new_items]
+        if not own:  # Hundreds of stories may not have alerted, and the first that fits will do.
+            untold = (each for each in self.running if not each.alerts)
+            fitting = (each for each in untold if each.has_support_of(finding, support, share))
+            return next(fitting, None), False
         is_told = bool(telling) or not all(each.has_moved_on(finding) for each in own)
-        return max(own, key=lambda story: story.told_at, default=None), is_told
+        return max(own, key=lambda story: story.told_at), is_told
 
     def _related(self, topic: Topic, finding: Finding, time: int, window: int) -> Story | None:
         """Return the story that is most like a topic, and of equals the latest.
