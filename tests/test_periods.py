@@ -161,6 +161,15 @@ def test_a_state_without_times_has_no_periods():
             untimed.top(since="1h")
 
 
+def test_a_state_with_too_few_times_is_not_said_to_have_none():
+    with Oddpair(alerts="none") as young:
+        young.feed([{"text": "one two", "time": at(minutes)} for minutes in (0, 1)])
+        with pytest.raises(SettingsError, match="once 3 records have times"):
+            young.top(since="1h")
+        young.feed({"text": "one two", "time": at(2)})
+        assert young.top(since="1h", min_count=1)
+
+
 def test_the_command_says_what_the_period_holds(state):
     result = oddpair("top", "--state", state, "--since", "1d", "--until", "2024-01-03")
     assert "264 records, from 2024-01-02 02:00:00 to 2024-01-02 23:59:59 UTC" in result.stderr

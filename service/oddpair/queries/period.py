@@ -15,6 +15,7 @@ from oddpair.encode.typed import spelt_out
 from oddpair.model.errors import SettingsError
 from oddpair.model.output import Period
 from oddpair.runtime.arrays import Flags, Ints
+from oddpair.sequence.votes import QUORUM
 from oddpair.sequence.watermark import Watermark
 from oddpair.settings.units import milliseconds_in
 from oddpair.state.scratch import ScratchStore
@@ -65,6 +66,11 @@ def span_of(watermark: Watermark, since: str | None, until: str | None) -> Span:
 
 def bounds_of(watermark: Watermark, since: str | None, until: str | None) -> tuple[int, int]:
     """Return the times that `since` and `until` name, which the stream may not reach."""
+    if watermark.now == NO_TIME and watermark.is_dated:
+        raise SettingsError(
+            f"The stream's time starts once {QUORUM} records have times, so it has no periods for "
+            "--since and --until yet."
+        )
     if watermark.now == NO_TIME:
         raise SettingsError(
             "The state has no times, so it has no periods for --since and --until. "
