@@ -32,6 +32,7 @@ class Sample(NamedTuple):
 
 
 SAMPLES = {
+    "Headlines": Sample("headlines/headlines.jsonl.gz", {}, ("japan", "quake")),
     "2013": Sample("headlines2013/headlines.jsonl.gz", {}, ("snowden", "moscow")),
     "Tweets": Sample(
         "tweets/tweets.jsonl.gz", {"by": "label"}, ("boston", "explosion"), "label=on-topic"

@@ -46,6 +46,12 @@ def test_links_lead_somewhere(page):
             assert anchor in [slug.replace(" ", "-") for slug in slugs]
 
 
+def test_the_benchmarks_that_are_named_exist():
+    text = "".join(page.read_text("utf-8") for page in PAGES)
+    present = {path.stem for path in (ROOT / "benchmarks").iterdir()}
+    assert set() < set(re.findall(r"benchmarks\.([a-z_]+)", text)) <= present
+
+
 def test_the_table_of_settings_is_current_and_whole():
     page = (ROOT / "docs/settings.md").read_text("utf-8")
     assert page == with_table(page), "Run `make schemas`."

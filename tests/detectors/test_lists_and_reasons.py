@@ -1,6 +1,7 @@
 import pytest
 
 from oddpair import Oddpair, OddpairError, Snapshot
+from oddpair.encode.unspaced import spaced
 from tests.support.stories import STORY, background, burst, emerging, named, records_of
 
 
@@ -24,6 +25,23 @@ def test_a_muted_item_is_never_told(tmp_path):
     records = records_of(background(), burst(8, text="zebra {} volcano lava"))
     (alert,) = emerging(records, mute=listed(tmp_path / "mute", "lava"))
     assert "lava" not in alert.items
+
+
+@pytest.mark.parametrize(
+    ("word", "text", "other"),
+    [("内卷", "连卖水果都开始内卷了", "水果"), ("裁判所", "裁判所の判決", "判決")],
+)
+def test_a_word_is_known_by_its_name_though_alone_it_would_be_cut(tmp_path, word, text, other):
+    assert len(spaced(word).split()) == 2
+    records = records_of(background(), burst(8, text=f"{text} {{}}"))
+    with Oddpair(alerts="emerging") as pairs:
+        assert any(word in alert.items for alert in pairs.feed(records))
+        assert len(pairs.records_of(word)) == 8
+        assert pairs.explain(word, other)[0].observed == 8
+        assert {word in row.items for row in pairs.top(word)} == {True}
+    for entry in (word, f"{word} {other}"):
+        muted = emerging(records, mute=listed(tmp_path / "mute", entry))
+        assert not any(word in alert.items for alert in muted)
 
 
 def test_lists_take_effect_between_batches(tmp_path):

@@ -63,7 +63,7 @@ def entry_of(typed: str, rules: WordRules) -> ListEntry:
         if source == "text":
             _read_as_text(entry, parts, rules)
         elif len(parts) == 1:
-            entry.keys[source] = keys_named(source, parts[0], counting)
+            entry.keys[source] = keys_named(source, parts[0], rules)
         else:
             value = parts if column is None else _parts(typed.partition("=")[2].strip())
             value = value if counting.exact_items else list(map(folded, value))
@@ -93,7 +93,7 @@ def objection(
         return None
     if is_muting and all(rules.typed_stops(typed)):
         return "it has only stop words, which raise no alert"
-    if any(len(key) > LONGEST_WORD for (key,) in entry.keys["text"]):
+    if any(len(key) > LONGEST_WORD for key, *_ in entry.keys["text"]):
         return f"no word has over {LONGEST_WORD} characters"
     return None
 
@@ -140,7 +140,11 @@ def _read_as_text(entry: ListEntry, parts: list[str], rules: WordRules) -> None:
     elif is_pattern:
         entry.patterns["text"] = _glob(rules.plain_keys(parts) if flags else parts, "", flags)
     else:
-        entry.keys["text"] = [[key] for key in words]
+        entry.keys["text"] = [
+            list(dict.fromkeys([key, *rules.uncut_keys(chunk)]))
+            for chunk in sample.removeprefix("site:").split()
+            for key in rules.typed_keys(chunk)
+        ]
 
 
 def _parts(typed: str) -> list[str]:

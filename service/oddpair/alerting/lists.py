@@ -48,9 +48,7 @@ class Entries:
         self._single = [
             (typed, key) for typed, parts in named if len(parts) == 1 for key in parts[0]
         ]
-        self._several = [
-            (typed, [choices[0] for choices in parts]) for typed, parts in named if len(parts) > 1
-        ]
+        self._several = [(typed, parts) for typed, parts in named if len(parts) > 1]
         self._patterns = [
             (each.typed, own) for each in entries if (own := each.patterns.get(source))
         ]
@@ -104,7 +102,7 @@ class Entries:
     def _together(self, bags: Bags) -> Iterator[tuple[str, list[int]]]:
         records = bags.records() if self._several else NO_INTS
         for typed, words in self._several:
-            matches = [bags.items == item for item in self._lexicon.find(words)]
+            matches = [np.isin(bags.items, self._lexicon.find(choices)) for choices in words]
             held = sum(np.bincount(records[at], minlength=len(bags.starts)) > 0 for at in matches)
             is_named = np.any(matches, axis=0) & (np.asarray(held)[records] == len(words))
             yield typed, np.flatnonzero(is_named).tolist()

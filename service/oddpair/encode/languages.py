@@ -1,11 +1,12 @@
 """The rules for words that depend on `--language`, `--stop-words` and `--stem`."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from functools import cached_property
 
 import regex
 
 from oddpair.encode.stop_words import stop_words
+from oddpair.encode.unspaced import is_unspaced
 from oddpair.encode.words import BREAK, END, pieces, word_keys
 from oddpair.settings.counting import Counting
 
@@ -35,10 +36,19 @@ _NO_ACRONYMS = (
 
 
 class WordRules:
-    """Splits chunks into words and gives each its key, under one state's settings."""
+    """Splits chunks into words and gives each its key, under one state's settings.
 
-    def __init__(self, counting: Counting, stored_stop_words: Collection[str] | None = None):
-        self.counting = counting
+    A segmenter may cut a word that is typed alone, though it kept it whole in a sentence. So a
+    query's word is not cut if `is_counted` knows its key.
+    """
+
+    def __init__(
+        self,
+        counting: Counting,
+        stored_stop_words: Collection[str] | None = None,
+        is_counted: Callable[[str], bool] = lambda _: False,
+    ) -> None:
+        self.counting, self._is_counted = counting, is_counted
         self._stored_stop_words = stored_stop_words
         languages = counting.language
         self._is_turkish = "tr" in languages
@@ -122,8 +132,15 @@ class WordRules:
 
     def typed_words(self, typed: str) -> list[str]:
         """Return the words in a query, as they are spelt there."""
-        chunks = "".join(chunk + END for chunk in typed.split())
-        return [piece for piece in self.pieces(chunks) if piece not in (BREAK, END)]
+        found = []
+        for chunk in typed.split():
+            is_whole = any(map(self._is_counted, self.uncut_keys(chunk)))
+            found += [chunk] if is_whole else self.pieces(chunk + END)
+        return [piece for piece in found if piece not in (BREAK, END)]
+
+    def uncut_keys(self, chunk: str) -> list[str]:
+        """Return the key that a chunk has as one word, if it is in a script without spaces."""
+        return self.item_keys([chunk], self.plain_keys([chunk])) if is_unspaced(chunk) else []
 
     def _without_elisions(self, piece: str) -> Iterator[str]:
         parts = [piece] if piece.isascii() and piece.isalpha() else _at_apostrophe(piece)

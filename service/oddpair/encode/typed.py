@@ -28,11 +28,12 @@ def column_named(typed: str, counting: Counting) -> int | None:
     return counting.columns.index(match) if sign and match else None
 
 
-def keys_named(source: Source, typed: str, counting: Counting) -> list[list[str]]:
+def keys_named(source: Source, typed: str, rules: WordRules) -> list[list[str]]:
     """Return, for each thing that `typed` names, the keys that it may mean.
 
     Text may name several words. A value without its column may be in any column.
     """
+    counting = rules.counting
     typed = spelt_out(typed, counting)
     exact, column = counting.exact_items, column_named(typed, counting)
     if source == "columns":
@@ -43,4 +44,4 @@ def keys_named(source: Source, typed: str, counting: Counting) -> list[list[str]
         return [[]]
     if source == "basket":
         return [[value_key(0, typed, exact=exact)]]
-    return [[key] for key in WordRules(counting).typed_keys(typed)] or [[]]
+    return [[key] for key in rules.typed_keys(typed)] or [[]]

@@ -13,6 +13,11 @@ _HAN = regex.compile(r"\p{Han}+")
 _KEEPS_WHOLE = regex.compile(r"(?r)(?:[#@]|://\S{0,300}[/=_])")
 
 
+def is_unspaced(text: str) -> bool:
+    """Whether all of a text is in such scripts, so that it may be one word or several."""
+    return bool(_RUN.fullmatch(text))
+
+
 def spaced(text: str) -> str:
     return _RUN.sub(_segmented, text)
 

@@ -25,6 +25,7 @@ from oddpair.alerting.rules import RULES
 from oddpair.counts.batch import PackedBatch
 from oddpair.counts.duplicates import Duplicate, repost_owners
 from oddpair.encode.authors import as_written, author_hash
+from oddpair.encode.languages import WordRules
 from oddpair.encode.links import link_key
 from oddpair.encode.times import NO_TIME, as_datetime, milliseconds
 from oddpair.encode.typed import column_named
@@ -142,7 +143,7 @@ def _of_items_in(view: View, alert: _Logged, items: list[str]) -> list[Filter]:
 
 def _of_entry(view: View, typed: str) -> Filter:
     """Match the items that an entry of the watch list names."""
-    entry = entry_of(typed, view.word_rules)
+    entry = entry_of(typed, WordRules(view.counting))  # As the lists read it.
     is_item = any(all(map(len, view.find(source, typed))) for source in entry.keys)
     if not is_item and (entry.author or entry.site or entry.passage):
         raise SettingsError(

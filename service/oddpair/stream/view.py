@@ -1,6 +1,7 @@
 """A state as queries see it: items found by what people type, and tuples turned into rows."""
 
 from collections.abc import Callable, Hashable
+from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -42,7 +43,9 @@ class View:
     def __init__(self, stream: StreamState, memory_limit: int) -> None:
         self.stream = stream
         self.counting = stream.counting
-        self.word_rules = WordRules(stream.counting, stream.identity.stop_words)
+        self.word_rules = WordRules(
+            stream.counting, stream.identity.stop_words, partial(_is_counted, stream)
+        )
         self.counts = stream.counts
         """In the view of a period or of `--where`, these are its own, and `stream` has all."""
         self.all_time = stream.counts
@@ -69,7 +72,7 @@ class View:
         """Return, for each thing that `typed` names, the items that it may mean."""
         check_typed(typed)
         vocabulary = self.stream.counts.vocabularies[source]
-        found = list(map(vocabulary.counted, keys_named(source, typed, self.counting)))
+        found = list(map(vocabulary.counted, keys_named(source, typed, self.word_rules)))
         if source == "columns" and "=" in typed and not len(found[0]):
             self._check_column(typed)
         return found
@@ -139,3 +142,8 @@ class View:
         is_meant = self.counting.sources == ["columns"] or closest(name, columns)
         if is_meant and column_named(typed, self.counting) is None:
             self.column(name)
+
+
+def _is_counted(stream: StreamState, word_key: str) -> bool:
+    words = stream.counts.vocabularies.get("text")
+    return words is not None and len(words.counted([word_key])) > 0
