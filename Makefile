@@ -37,7 +37,7 @@ kafka: $(READY)
 bench: $(READY).dev
 	$(BIN)/python -m pip install --quiet --editable '.[bench]'
 	$(BIN)/python -m compileall -q service
-	for name in speed growth interfaces serving queries watching board shards; do \
+	for name in speed growth interfaces serving watching board shards queries; do \
 		$(BIN)/python -m benchmarks.$$name || exit; \
 	done
 
