@@ -54,7 +54,7 @@ class Allocator:
         self.churn = 0
         with suppress(OSError, AttributeError):
             resident = int(Path("/proc/self/statm").read_bytes().split()[1]) * mmap.PAGESIZE
-            share = 15 / 16 if self.reuses else 0 if fully else 3 / 4
+            share = 7 / 8 if self.reuses else 0 if fully else 3 / 4
             least = self._limit * (3 / 4 if self.reuses else 1 / 2)
             if resident > max(min(self._usual + _GROWTH, share * self._limit), least):
                 self._usual = resident
