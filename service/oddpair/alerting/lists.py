@@ -1,6 +1,8 @@
 """The mute list and the watch list. They affect alerts, and never counts."""
 
 from collections.abc import Iterator, Sequence
+from functools import reduce
+from itertools import chain
 from typing import NamedTuple
 
 import msgspec
@@ -102,7 +104,13 @@ class Entries:
     def _together(self, bags: Bags) -> Iterator[tuple[str, list[int]]]:
         records = bags.records() if self._several else NO_INTS
         for typed, words in self._several:
-            matches = [np.isin(bags.items, self._lexicon.find(choices)) for choices in words]
+            # A list may have thousands of entries, so each gets one look-up and plain comparisons.
+            names = list(chain.from_iterable(words))
+            item_of = dict(zip(names, self._lexicon.find(names), strict=True))
+            matches = [
+                reduce(np.logical_or, (bags.items == item_of[key] for key in choices))
+                for choices in words
+            ]
             held = sum(np.bincount(records[at], minlength=len(bags.starts)) > 0 for at in matches)
             is_named = np.any(matches, axis=0) & (np.asarray(held)[records] == len(words))
             yield typed, np.flatnonzero(is_named).tolist()
