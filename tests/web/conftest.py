@@ -1,4 +1,5 @@
 import shutil
+from functools import partial
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -9,6 +10,14 @@ from tests.web.serving import Site
 from tests.web.town import FLAGS, town
 
 _QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+_GO_WITHIN_PAGE = """(url) => new Promise((done) => {
+  const [from, to] = [location, new URL(url)];
+  if (!to.hash || to.hash === from.hash || to.href.split("#")[0] !== from.href.split("#")[0]) {
+    return done(false);
+  }
+  addEventListener("hashchange", () => done(true), { once: true });
+  location.assign(url);
+})"""
 
 
 @pytest.fixture(scope="package")
@@ -46,11 +55,22 @@ def browser():
         yield playwright.chromium.launch(executable_path=path, args=_QUIET)
 
 
+def _go(tab, load, url):
+    """Go to an address, and stay in the page if only the part after # differs, as a browser does.
+
+    Playwright's own `goto` takes any change of address for its arrival. It can thus return too
+    early, when the page notes its place after a scroll.
+    """
+    if not tab.evaluate(_GO_WITHIN_PAGE, url):
+        load(url)
+
+
 @pytest.fixture
 def page(browser):
     """A tab that must run none of the data, break no policy, and ask no other host."""
     tab, faults = browser.new_page(reduced_motion="reduce"), []
     tab.set_default_timeout(120_000)
+    tab.goto = partial(_go, tab, tab.goto)
     tab.on("pageerror", lambda error: faults.append(error.stack))
     tab.on("console", lambda line: "Policy" in line.text and faults.append(line.text))
     own = ("http://127.0.0.1:", "file:", "data:", "blob:")

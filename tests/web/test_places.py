@@ -86,7 +86,6 @@ def test_a_word_that_is_not_counted_is_not_called_rare_and_terms_are_explained(p
 def test_every_ranking_downloads_whole(page, site):
     for view, name in (("explore", "top"), ("missing", "missing")):
         page.goto(f"{site.url}/#{view}?of=words")
-        page.reload()
         with page.expect_download() as download:
             page.get_by_role("button", name="Download CSV").first.click()
         _, *saved = read_csv(Path(download.value.path()).read_bytes())
