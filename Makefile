@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
+# In the order of the folders, so that each folder's fixtures are made once.
+PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 LOWEST := .venv-lowest
 # A subset that is chosen to reach the dependencies.
 LOWEST_TESTS := tests/libraries tests/encode tests/sources/files/test_formats.py tests/sources/feeds tests/released \
@@ -9,13 +11,16 @@ LOWEST_TESTS := tests/libraries tests/encode tests/sources/files/test_formats.py
 	tests/web/test_api.py tests/web/test_queries.py tests/test_api.py \
 	tests/serving/test_serve.py::test_every_codec_and_only_committed_input_is_read
 
-.PHONY: demo test check lowest kafka bench quality soak schemas
+.PHONY: demo test kernels check lowest kafka bench quality soak schemas
 
 demo: $(READY)
 	$(BIN)/oddpair demo
 
 test: $(READY).dev
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(PYTEST)
+
+kernels: $(READY).dev
+	$(BIN)/python deploy/compile_kernels.py
 
 check: $(READY).dev
 	$(BIN)/ruff check .
@@ -51,6 +56,7 @@ quality: $(READY).dev
 	$(BIN)/python -m benchmarks.tables
 
 soak: $(READY).dev
+	$(PYTEST) -m soak
 	$(BIN)/python -m benchmarks.memory
 	$(BIN)/python -m benchmarks.faults
 	$(BIN)/python -m benchmarks.cluster

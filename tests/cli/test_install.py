@@ -13,7 +13,7 @@ def run(*words, **options):
     return subprocess.run(words, check=True, capture_output=True, text=True, **options).stdout
 
 
-@pytest.mark.parametrize("route", ["wheel", "git"])
+@pytest.mark.parametrize("route", ["wheel", pytest.param("git", marks=pytest.mark.soak)])
 def test_an_installed_copy_counts_and_ranks(tmp_path, route):
     if route == "wheel":
         run(sys.executable, "-m", "build", "--outdir", tmp_path / "dist", ROOT)

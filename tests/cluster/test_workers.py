@@ -6,6 +6,7 @@ from contextlib import closing
 from operator import itemgetter
 from pathlib import Path
 
+import pytest
 from kafka import KafkaConsumer, TopicPartition
 
 from oddpair import Snapshot
@@ -107,6 +108,7 @@ def test_a_kill_a_join_and_a_freeze_change_nothing(broker, data, tmp_path, hook)
     )
 
 
+@pytest.mark.soak
 def test_from_one_process_to_two_shards_to_three_and_back(broker, tmp_path):
     topic, counted = Topic(broker), ["--relations", "words,phrases,trigrams"]
     alerts, counts = alone(RECORDS, *counted)
@@ -140,6 +142,7 @@ def test_from_one_process_to_two_shards_to_three_and_back(broker, tmp_path):
     assert digest_of("gathered") == counts
 
 
+@pytest.mark.soak
 def test_marks_lists_and_erasures_do_what_they_do_in_one_process(broker, tmp_path):
     """The command line goes through a worker's folder, and the page through any worker."""
     records = [record | {"author": f"a{record['id'] % 23}"} for record in RECORDS]
@@ -179,6 +182,7 @@ def test_marks_lists_and_erasures_do_what_they_do_in_one_process(broker, tmp_pat
         wait_for(lambda: not any(path.exists() and path.read_bytes() for path in orphans))
 
 
+@pytest.mark.soak
 def test_a_running_worker_ends_a_commit_that_hides_its_alerts(broker, tmp_path):
     """Its producer is gone, so nothing else would ever end it."""
     alerts, _ = alone(RECORDS)
@@ -200,6 +204,7 @@ def test_a_running_worker_ends_a_commit_that_hides_its_alerts(broker, tmp_path):
         workers.stop()
 
 
+@pytest.mark.soak
 def test_mistakes_are_refused_and_expired_offsets_are_restored(broker, tmp_path):
     alerts, counts = alone(RECORDS)
     topic = Topic(broker)

@@ -18,7 +18,7 @@ from xxhash import xxh3_128
 
 from oddpair.queries.snapshot import Snapshot
 from tests.support.commands import oddpair, wait_for
-from tests.support.kafka import Service, encoded
+from tests.support.kafka import SCRAPE_PAUSE, Service, encoded
 
 _WAITING = ("oddpair_consumer_lag", "oddpair_batches_under_way", "oddpair_refits_pending")
 
@@ -79,7 +79,7 @@ class Workers(ExitStack):
             are_in = all(worker.get("/readyz")[0] == 200 for worker in self.running)
             return are_in and sum(map(len, held)) == len(set().union(*held)) == self.shards + 4
 
-        wait_for(is_settled)
+        wait_for(is_settled, pause=SCRAPE_PAUSE)
 
     def metrics(self):
         total = Counter()
@@ -99,7 +99,7 @@ class Workers(ExitStack):
             is_whole = "oddpair_consumer_lag 0" in metrics and "oddpair_state_records" in metrics
             return is_whole and metrics["oddpair_state_records"] == records and not any(waiting)
 
-        wait_for(is_done, seconds)
+        wait_for(is_done, seconds, SCRAPE_PAUSE)
 
     def kill_and_wipe(self, worker):
         self.running.remove(worker)

@@ -30,9 +30,9 @@ def interrupted(records, state, cuts, **settings):
     ("name", "count", "settings"),
     [
         ("comments", 47_048, {"window": "2m", "alerts_per_day": 5000}),
-        ("tweets", 40_000, {"alerts_per_day": 5}),
+        pytest.param("tweets", 40_000, {"alerts_per_day": 5}, marks=pytest.mark.soak),
         # More than the recent past holds, so that its edge is crossed too.
-        ("headlines", 220_000, {"alerts_per_day": 10}),
+        pytest.param("headlines", 220_000, {"alerts_per_day": 10}, marks=pytest.mark.soak),
     ],
 )
 def test_batches_and_crashes_change_nothing_in_real_streams(data, tmp_path, name, count, settings):

@@ -137,6 +137,7 @@ def test_chinese_topics_give_whole_words(data):
     assert sum(len(a) == len(b) == 1 for a, b in top) <= len(top) // 5
 
 
+@pytest.mark.soak
 def test_repetition_is_never_quadratic():
     """At this length a quadratic rule would take hours, and the cap on CPU time would end it."""
     units = ["a.", "a-", "1.", "a'", "a@", "#_", "](", "&amp;", "<a ", "<!--", "<script>", '<a b="']

@@ -54,6 +54,7 @@ def finish(service, records=8000):
     service.stop()
 
 
+@pytest.mark.soak
 def test_kills_at_random_moments_change_nothing(broker, tmp_path):
     records, rng, topic = chatter(40_000, phrases=150), random.Random(3), Topic(broker, 3)
     records[100:100] = [b"{broken"]
@@ -114,6 +115,7 @@ def test_expired_commit_metadata_is_found_behind_an_open_transaction(
     known.check(topic, state)
 
 
+@pytest.mark.soak
 def test_a_broker_that_dies_at_the_start_or_in_a_transaction_changes_nothing(
     broker, topic, state, known, serving
 ):
@@ -238,6 +240,7 @@ def test_of_two_services_on_copies_of_a_state_one_stops(topic, state, known, ser
     known.check(topic, state)
 
 
+@pytest.mark.soak
 def test_lost_input_is_passed_over_only_when_that_is_accepted(broker, topic, state, serving):
     topic.produce([b"red fox"])
     finish(serving(), 1)

@@ -111,6 +111,7 @@ def test_a_damaged_state_is_rebuilt_with_the_alerts_that_it_still_owed(broker, k
     known.check(topic, STATE)
 
 
+@pytest.mark.soak
 def test_a_lost_state_is_rebuilt_in_another_order_after_the_group_has_expired(broker, known):
     topic = Topic(broker, partitions=2)
     topic.produce(known.records[1:6000:2], lambda _: 1)
@@ -141,6 +142,7 @@ def test_a_lost_state_is_rebuilt_in_another_order_after_the_group_has_expired(br
         assert counts_of(snapshot) == known.counts
 
 
+@pytest.mark.soak
 def test_marks_and_lists_come_back_where_they_were_made(broker, known):
     topic, state = Topic(broker), ["--state", STATE]
 
@@ -203,6 +205,7 @@ def test_wrong_dates_leave_neither_serve_nor_rebuild_at_their_time(broker):
         )
 
 
+@pytest.mark.soak
 def test_a_rebuild_counts_what_retention_has_left(broker, known):
     topic = Topic(broker)
     topic.produce(known.records[:6000])

@@ -5,6 +5,7 @@ from collections import Counter
 from itertools import pairwise
 from types import SimpleNamespace
 
+import pytest
 from kafka import KafkaProducer
 from scipy.sparse import triu
 from sklearn.feature_extraction.text import CountVectorizer
@@ -25,6 +26,7 @@ from tests.support.plain import ENGLISH, plain_tokens, read_records, stored_pair
 from tests.support.stories import STORY, background, burst, records_of
 
 
+@pytest.mark.soak
 def test_reuters_gives_independent_counts_and_known_phrases(broker, data, tmp_path):
     path, topic = data / "reuters" / "reuters.jsonl.gz", Topic(broker, partitions=3)
     assert "Sent 21,578 records" in oddpair("send", path, *topic.flags).stderr

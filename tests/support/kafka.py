@@ -13,6 +13,8 @@ from prometheus_client.parser import text_string_to_metric_families
 from tests.support.broker import free_port
 from tests.support.commands import ODDPAIR, by_kind, json_lines, wait_for
 
+SCRAPE_PAUSE = 0.1  # Reading the metrics more often slows the service that is waited for.
+
 
 class Topic:
     def __init__(self, broker, partitions=1, name=None, configs=None):
@@ -113,7 +115,7 @@ class Service:
             is_idle = not any(count for name, count in metrics.items() if name.startswith(waiting))
             return metrics.get("oddpair_state_records", -1) >= records and is_idle
 
-        wait_for(is_done)
+        wait_for(is_done, pause=SCRAPE_PAUSE)
 
     def stop(self):
         self.process.terminate()
