@@ -134,6 +134,21 @@ def test_back_returns_to_the_row_the_opened_pair_and_the_zoom(page, site):
     assert centre() == pytest.approx(place, abs=1)
 
 
+def test_going_back_in_the_midst_of_a_scroll_keeps_the_earlier_view_s_place(page, site):
+    page.set_viewport_size({"width": 1200, "height": 500})
+    page.goto(f"{site.url}#explore?of=basket&all=50&at=all+41")
+    row = page.locator('[data-place="all 41"]')
+    expect(row).to_be_in_viewport()
+    page.goto(f"{site.url}#records?items=otter")
+    page.locator(".records li").nth(15).scroll_into_view_if_needed()
+    # The end of a scroll notes the place, as a click does. Here that is just as the address changes.
+    page.evaluate("addEventListener('popstate', () => document.body.click())")
+    page.go_back()
+    expect(row).to_be_attached()
+    assert re.search(r"at=all\+4\d", page.url)
+    expect(row).to_be_in_viewport()
+
+
 def test_a_hanging_server_is_not_live_and_its_errors_go_when_it_answers(page, site):
     def growing(route):
         state["read"] += 1

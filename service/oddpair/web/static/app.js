@@ -103,7 +103,8 @@ async function poll() {
   if (api.isLive) setTimeout(poll, POLL_MS);
 }
 
-addEventListener("hashchange", route);
+// Not on "hashchange", which comes later: until then the old view could write in the new address.
+addEventListener("popstate", route);
 if (!api.isLive) document.querySelector('nav [href="#lists"]').remove();
 trackPlace(main);
 poll();
