@@ -73,6 +73,7 @@ CASES = {
     "S&P; S&amp;P; AT&amp;T COVID‑19": "s&p|s&p|at&t covid-19",
     "👨‍👩‍👧 👍🏽🇺🇸🇫🇷": "👨‍👩‍👧 👍🏽 🇺🇸 🇫🇷",
     "up 12 3.5 1,000 50% $5 ２０２２ ١٢٣ 10:30 #1 points": "up|points",
+    "at 9:30am 24/7Wall 3.5/4x 1/2/2024 ends": "at|30am|7wall|4x|ends",
     "@ada.bsky.social @ada@example.social said": "@ada.bsky.social @ada@example.social said",
     "@ada:example.org @ada-quill @Ada.Thanks": "@ada:example.org @ada-quill @ada|thanks",
     "@ada: hi @bob. Bye @cy:http://x.org/a": "@ada|hi @bob|bye @cy",
@@ -161,6 +162,7 @@ FRAGMENTS = [
     "http://",
     "<a ",
     "amp",
+    "9:3",
     "<!--",
 ]
 TEXTS = st.one_of(st.text(), st.lists(st.sampled_from(FRAGMENTS), max_size=30).map("".join))

@@ -23,7 +23,7 @@ _LINK = r"""
   | [\w.+-]{1,64}+@[\w-]{1,63}+(?:\.[\w-]{1,63}+){1,4}+
   | (?:[A-Za-z0-9-]{1,63}+\.){1,4}(?:[a-z]{2,6}|COM|ORG|NET)(?:/|\?\w{1,32}=)\S*+
 """
-_NUMBER = rf"\p{{N}}++(?:[.,:/]\p{{N}}++){{0,8}}+(?!{_W})"
+_NUMBER = rf"\p{{N}}++(?:[.,]\p{{N}}++){{0,8}}+(?!{_W})"
 # As in @ada-quill, @ada.example.org, @ada@example.org and @ada:example.org, but not "@ada.Thanks".
 _REST_OF_HANDLE = r"""
     (?: (?:[-.]|[@:](?=[\w-]{1,63}+\.\w)) (?!https?:|www\.) (?:[a-z\d]|(?<!\.)[A-Z]|[A-Z]{2})
