@@ -56,7 +56,7 @@ quality: $(READY).dev
 	$(BIN)/python -m benchmarks.tables
 
 soak: $(READY).dev
-	$(PYTEST) -m soak
+	$(PYTEST) -m 'soak or hypothesis' --hypothesis-profile soak
 	$(BIN)/python -m benchmarks.memory
 	$(BIN)/python -m benchmarks.faults
 	$(BIN)/python -m benchmarks.cluster

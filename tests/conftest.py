@@ -14,6 +14,7 @@ settings.register_profile(
     max_examples=60,
     suppress_health_check=list(HealthCheck),
 )
+settings.register_profile("soak", settings.get_profile("seeded"), max_examples=300)
 settings.load_profile("seeded")
 
 

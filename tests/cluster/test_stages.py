@@ -244,7 +244,7 @@ def test_ranges_are_learnt_once_and_kept_where_a_state_is_gathered_from():
     assert announced.ranges == sequenced.ranges
 
 
-@pytest.mark.parametrize("history", [None, "300d"])
+@pytest.mark.parametrize("history", [None, pytest.param("300d", marks=pytest.mark.soak)])
 def test_the_checker_finds_the_under_occurring_pairs_that_the_announcer_tells_of(
     data, history, monkeypatch
 ):

@@ -62,6 +62,7 @@ def check_the_page(worker, alerts):
     assert worker.get("/api/missing")[0] == 400
 
 
+@pytest.mark.soak
 def test_a_kill_a_join_and_a_freeze_change_nothing(broker, data, tmp_path, hook):  # noqa: F811
     records = parted(read_records(data / "reuters" / "reuters.jsonl.gz")[:4000], 2800)
     alerts, counts = alone(records)
@@ -142,7 +143,6 @@ def test_from_one_process_to_two_shards_to_three_and_back(broker, tmp_path):
     assert digest_of("gathered") == counts
 
 
-@pytest.mark.soak
 def test_marks_lists_and_erasures_do_what_they_do_in_one_process(broker, tmp_path):
     """The command line goes through a worker's folder, and the page through any worker."""
     records = [record | {"author": f"a{record['id'] % 23}"} for record in RECORDS]

@@ -7,6 +7,7 @@ from unittest.mock import patch
 
 import pytest
 from hypothesis import example, given
+from hypothesis import settings as hypothesis_settings
 from hypothesis import strategies as st
 from scipy.stats import poisson
 
@@ -34,6 +35,8 @@ records = st.fixed_dictionaries(
 interruptions = st.sampled_from(["none", "flush", "crash", "restart"])
 streams = st.lists(st.tuples(st.lists(records, min_size=1, max_size=9), interruptions), max_size=7)
 REPEATS = {"text": "x x x x", "basket": [], "a": [], "b": [], "c": []}
+# Each example opens several states, so these take a part of the usual number.
+fewer_examples = hypothesis_settings(max_examples=hypothesis_settings().max_examples // 4)
 
 
 @pytest.fixture(autouse=True)
@@ -63,6 +66,7 @@ def fed(stream, state, **settings):
     return pairs, alerts
 
 
+@fewer_examples
 @given(streams.filter(len), st.booleans(), st.booleans())
 @example([([REPEATS], "none")], False, False)
 @example([([REPEATS], "none")], True, False)
@@ -101,6 +105,7 @@ def assert_equal_counts(queries, plain):
             assert math.isfinite(row.score) and math.isfinite(row.lift)
 
 
+@fewer_examples
 @given(streams, st.booleans())
 def test_alerts_equal_a_plain_replay(stream, occurrences):
     # Irrational, so that no score lands on it and rounding cannot matter.

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from oddpair import Oddpair, Snapshot
@@ -15,6 +15,7 @@ from oddpair.model.errors import SettingsError
 from tests.counts.test_exactness import (
     assert_equal_counts,
     fed,
+    fewer_examples,
     streams,
     tiny_blocks,  # noqa: F401
 )
@@ -57,7 +58,7 @@ def assert_nothing_else_is_kept(counts, plain):
             assert joint.get(run.keys).all()
 
 
-@settings(max_examples=40)
+@fewer_examples
 @given(streams.filter(len), st.integers(0, 99), st.sampled_from([1, 3]))
 def test_what_remains_equals_a_plain_count_of_the_kept_days(stream, seed, days):
     stream, options = dated(stream, seed), {"history": f"{days}d", **LOW}
@@ -75,7 +76,7 @@ def test_what_remains_equals_a_plain_count_of_the_kept_days(stream, seed, days):
     assert alerts == in_one_batch
 
 
-@settings(max_examples=25)
+@fewer_examples
 @given(streams.filter(lambda stream: len(stream) > 1), st.integers(0, 99))
 def test_a_history_can_be_set_on_an_existing_state(stream, seed):
     stream = dated(stream, seed)
@@ -93,7 +94,7 @@ def test_part_of_a_day_is_refused():
         Oddpair(history="36h")
 
 
-@settings(max_examples=15)
+@fewer_examples
 @given(streams.filter(len), st.integers(0, 99))
 def test_wrong_dates_give_one_result_for_any_batches_and_restarts(stream, seed):
     rng, offset = random.Random(seed), 0

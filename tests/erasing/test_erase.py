@@ -63,7 +63,10 @@ def counts(queries):
 def assert_same_counts(queries, other):
     (size, own), (other_size, expected) = counts(queries), counts(other)
     assert size == other_size
-    assert own == {key: (count, pytest.approx(mean)) for key, (count, mean) in expected.items()}
+    assert own.keys() == expected.keys()
+    ours, theirs = (np.reshape([each[key] for key in own], (-1, 2)).T for each in (own, expected))
+    np.testing.assert_array_equal(ours[0], theirs[0])
+    np.testing.assert_allclose(ours[1], theirs[1], rtol=1e-6)
 
 
 def on_disk(folder=STATE):

@@ -92,6 +92,7 @@ def test_a_kill_after_each_step_changes_nothing(topic, state, known, serving):
     known.check(topic, state)
 
 
+@pytest.mark.soak
 def test_expired_commit_metadata_is_found_behind_an_open_transaction(
     broker, topic, state, known, serving
 ):
@@ -138,7 +139,10 @@ def test_a_broker_that_dies_at_the_start_or_in_a_transaction_changes_nothing(
     known.check(other, state.with_name("other"))
 
 
-@pytest.mark.parametrize("then", ["running", "stopped", "killed"])
+@pytest.mark.parametrize(
+    "then",
+    ["running", *(pytest.param(then, marks=pytest.mark.soak) for then in ("stopped", "killed"))],
+)
 def test_a_commit_that_a_partition_was_not_told_of_is_ended(topic, state, known, serving, then):
     """The first producer leaves its partitions out of its commits, as a restarting broker may."""
     manager = "kafka.producer.transaction_manager:TransactionManager"
@@ -171,6 +175,7 @@ def test_a_commit_that_a_partition_was_not_told_of_is_ended(topic, state, known,
     assert then != "running" or "hanging" in [entry["event"] for entry in service.entries()]
 
 
+@pytest.mark.soak
 def test_the_probes_fail_while_the_broker_is_frozen(broker, topic, state, known, serving):
     topic.produce(known.records[:4000])
     service = serving(command=changed("oddpair.serving.metrics.CUT_OFF_SECONDS", 2))
@@ -213,6 +218,7 @@ def test_a_second_service_is_refused_and_the_first_goes_on(topic, state, known, 
     known.check(topic, state)
 
 
+@pytest.mark.soak
 def test_of_two_new_services_one_stops_and_the_other_counts_all(broker, state, known):
     topic, states = Topic(broker, 2), [state, state.with_name("other")]
     with ExitStack() as cleanup:
@@ -227,6 +233,7 @@ def test_of_two_new_services_one_stops_and_the_other_counts_all(broker, state, k
     known.check(topic, state)
 
 
+@pytest.mark.soak
 def test_of_two_services_on_copies_of_a_state_one_stops(topic, state, known, serving):
     topic.produce(known.records[:2000])
     first, copy = serving(), state.with_name("copy")

@@ -21,6 +21,8 @@ from tests.support.commands import ODDPAIR, oddpair, wait_for, write_lines
 from tests.support.kafka import Service, Topic
 from tests.support.plain import chatter
 
+pytestmark = pytest.mark.soak  # They start brokers of their own.
+
 HUGE = b"la " * 12_000_000
 
 
@@ -76,7 +78,6 @@ def test_serve_makes_its_topics_and_cuts_what_they_cannot_take(managed, tmp_path
     assert topic.committed(".board")
 
 
-@pytest.mark.soak
 def test_a_cluster_does_so_too_and_logs_in_with_an_extension(managed, tmp_path):
     topic, login = with_huge_texts(managed), ["--sasl-extension", "logicalCluster=lkc-1"]
     with Workers(topic, tmp_path, 1, "--alerts", "surprising", "--compression", "none") as workers:

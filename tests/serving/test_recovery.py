@@ -68,6 +68,7 @@ def test_a_restored_state_repeats_nothing_and_loses_nothing(broker, known):
     assert [int(stamp[33:]) for stamp in stamps] == list(range(1, len(known.alerts) + 1))
 
 
+@pytest.mark.soak
 def test_a_check_that_outlasts_the_replay_is_not_repeated_when_a_day_is_forgotten(broker, known):
     topic, flags = Topic(broker), [*known.flags, "--history=2d", "--alerts=under_occurring"]
     topic.produce(known.records[:100])
@@ -183,6 +184,7 @@ def test_marks_and_lists_come_back_where_they_were_made(broker, known):
     assert remembered() == ([], lost[1], f"{muted[1]}\n")
 
 
+@pytest.mark.soak
 def test_wrong_dates_leave_neither_serve_nor_rebuild_at_their_time(broker):
     records = shifted(records_of(background(), burst(8)), 27_000, range(500, 510))
     topic, known = Topic(broker), SimpleNamespace(flags=["--history=5d", "--alerts=emerging"])
@@ -227,6 +229,7 @@ def test_a_rebuild_counts_what_retention_has_left(broker, known):
     assert {alert["id"] for alert in topic.alerts() if alert not in sent} == expected != set()
 
 
+@pytest.mark.soak
 def test_a_rebuild_that_counts_more_records_does_not_alert_on_the_past(broker, known):
     topic = Topic(broker)
     topic.produce([record | {"part": record["id"] % 4} for record in known.records])

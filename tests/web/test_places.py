@@ -141,7 +141,7 @@ def test_going_back_in_the_midst_of_a_scroll_keeps_the_earlier_view_s_place(page
     expect(row).to_be_in_viewport()
     page.goto(f"{site.url}#records?items=otter")
     page.locator(".records li").nth(15).scroll_into_view_if_needed()
-    # The end of a scroll notes the place, as a click does. Here that is just as the address changes.
+    # The end of a scroll notes the place, as a click does. Here it ends as the address changes.
     page.evaluate("addEventListener('popstate', () => document.body.click())")
     page.go_back()
     expect(row).to_be_attached()

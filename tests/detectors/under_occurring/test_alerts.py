@@ -235,6 +235,7 @@ def test_too_little_memory_for_the_checks_is_refused():
     Oddpair(memory="640MiB", alerts="emerging").close()
 
 
+@pytest.mark.soak
 def test_serve_publishes_each_alert_once_across_a_kill(wide, broker, tmp_path):
     records, expected = wide
     topic = Topic(broker)
