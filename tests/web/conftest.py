@@ -9,6 +9,8 @@ from tests.support.commands import json_lines, oddpair, write_lines
 from tests.web.serving import Site
 from tests.web.town import FLAGS, town
 
+# The first has no window to draw, so it takes half the time.
+_BROWSERS = "chromium-headless-shell", "chromium", "chromium-browser"
 _QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
 _GO_WITHIN_PAGE = """(url) => new Promise((done) => {
   const [from, to] = [location, new URL(url)];
@@ -47,7 +49,7 @@ def site(state):
 
 @pytest.fixture(scope="package")
 def browser():
-    path = shutil.which("chromium") or shutil.which("chromium-browser")
+    path = next(filter(None, map(shutil.which, _BROWSERS)), None)
     if not path:
         skip("chromium is not on PATH")
     expect.set_options(timeout=120_000)
