@@ -34,7 +34,7 @@ lowest: $(READY).dev
 	$(BIN)/uv pip freeze --quiet --python $(LOWEST) --exclude-editable > $(LOWEST)/versions.txt
 	$(BIN)/uv pip install --quiet --python $(LOWEST) --constraints $(LOWEST)/versions.txt \
 		hypothesis jsonschema openapi-spec-validator pandas playwright polars pytest
-	NUMBA_CACHE_DIR=$(CURDIR)/$(LOWEST)/numba $(LOWEST)/bin/pytest $(LOWEST_TESTS)
+	NUMBA_CACHE_DIR=$(CURDIR)/$(LOWEST)/numba $(LOWEST)/bin/pytest -m '' $(LOWEST_TESTS)
 
 kafka: $(READY)
 	$(BIN)/python -m tests.support.broker

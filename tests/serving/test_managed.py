@@ -21,8 +21,6 @@ from tests.support.commands import ODDPAIR, oddpair, wait_for, write_lines
 from tests.support.kafka import Service, Topic
 from tests.support.plain import chatter
 
-pytestmark = pytest.mark.soak  # They start brokers of their own.
-
 HUGE = b"la " * 12_000_000
 
 
@@ -68,6 +66,7 @@ def check_outputs(topic):
         assert letter.key == b"k"
 
 
+@pytest.mark.soak
 def test_serve_makes_its_topics_and_cuts_what_they_cannot_take(managed, tmp_path):
     topic = with_huge_texts(managed)
     with Service(topic, tmp_path / "state", "--alerts", "surprising") as service:
@@ -78,6 +77,7 @@ def test_serve_makes_its_topics_and_cuts_what_they_cannot_take(managed, tmp_path
     assert topic.committed(".board")
 
 
+@pytest.mark.soak
 def test_a_cluster_does_so_too_and_logs_in_with_an_extension(managed, tmp_path):
     topic, login = with_huge_texts(managed), ["--sasl-extension", "logicalCluster=lkc-1"]
     with Workers(topic, tmp_path, 1, "--alerts", "surprising", "--compression", "none") as workers:
@@ -88,6 +88,7 @@ def test_a_cluster_does_so_too_and_logs_in_with_an_extension(managed, tmp_path):
     check_outputs(topic)
 
 
+@pytest.mark.soak
 def test_a_token_without_its_extension_is_refused(managed, monkeypatch):
     monkeypatch.setattr("oddpair.transport.kafka.cluster.CONNECT_SECONDS", 2)
     login = {"tls_ca": managed.authority, "sasl": "OAUTHBEARER", "sasl_password": token()}
@@ -97,6 +98,7 @@ def test_a_token_without_its_extension_is_refused(managed, monkeypatch):
         validated(Connecting, login | {"sasl_extension": "pool=a\x01auth"})
 
 
+@pytest.mark.soak
 def test_a_config_that_is_needed_and_refused_is_named(managed):
     with closing(KafkaCluster(Connecting(brokers=managed.address))) as cluster:
         cluster.ensure("open", {}, {"segment.ms": "600000", "retention.ms": "600000"})
@@ -105,6 +107,7 @@ def test_a_config_that_is_needed_and_refused_is_named(managed):
             cluster.ensure("locked", {"cleanup.policy": "compact"})
 
 
+@pytest.mark.soak
 def test_feeds_are_sent_after_the_broker_has_forgotten_the_producer(forgetful):
     topic = Topic(forgetful)
 
@@ -126,6 +129,7 @@ def test_feeds_are_sent_after_the_broker_has_forgotten_the_producer(forgetful):
     assert [json.loads(message.value)["id"] for message in topic.committed("")] == ["1", "2"]
 
 
+@pytest.mark.soak
 def test_serve_publishes_after_the_broker_has_forgotten_the_producer(forgetful, tmp_path):
     topic = Topic(forgetful)
     topic.produce([b"red fox", b"{first"])
@@ -139,6 +143,7 @@ def test_serve_publishes_after_the_broker_has_forgotten_the_producer(forgetful, 
 
 
 @pytest.mark.parametrize(("codec", "is_small"), [("auto", True), ("gzip", True), ("none", False)])
+@pytest.mark.soak
 def test_send_compresses_as_it_is_told(managed, tmp_path, codec, is_small):
     topic, path = Topic(managed), write_lines(tmp_path / "in.jsonl", [{"text": "la " * 30_000}])
     oddpair("send", path, *topic.flags, "--compression", codec)
