@@ -9,7 +9,7 @@ from tests.support.commands import json_lines, oddpair, write_lines
 from tests.web.serving import Site
 from tests.web.town import FLAGS, town
 
-# The first has no window to draw, so it takes half the time.
+# The first has no window to draw, so it is quicker.
 _BROWSERS = "chromium-headless-shell", "chromium", "chromium-browser"
 _QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
 _GO_WITHIN_PAGE = """(url) => new Promise((done) => {
